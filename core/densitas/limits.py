@@ -1,0 +1,14 @@
+"""The limits on input. The service reads each from a `DENSITAS_*` variable of the same name."""
+
+from pydantic import BaseModel, PositiveInt
+
+
+class Limits(BaseModel, frozen=True):
+    max_body_bytes: PositiveInt = 512 * 2**20
+    max_rows: PositiveInt = 10_000_000
+    max_columns: PositiveInt = 256
+    max_points: PositiveInt = 1_000_000
+    max_candidates: PositiveInt = 10_000
+
+
+DEFAULT_LIMITS = Limits()

@@ -1,0 +1,66 @@
+"""What a fit reports about itself. Plain data: the library, the model file and HTTP share these shapes."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from densitas.options import Criterion, Method
+
+
+class PointMass(BaseModel, frozen=True):
+    """A much-repeated value in a continuous column, modelled as a narrow spike."""
+
+    column: str
+    value: float
+    mass: float = Field(description="The share of the rows at this value")
+    width: float
+
+
+class Summary(BaseModel, frozen=True):
+    """What the fit chose and noticed."""
+
+    method: Method
+    params: dict[str, Any]
+    bounds: dict[str, tuple[float | None, float | None]]
+    point_masses: list[PointMass]
+    warnings: list[str]
+
+
+class Candidate(BaseModel, frozen=True):
+    """One row of the cross-validation table."""
+
+    method: Method
+    params: dict[str, Any]
+    score: float | None = Field(description="The criterion on held-out rows; null if the candidate was dropped")
+    log_likelihood: float | None = Field(None, description="The mean held-out log-density, where it was computed")
+    weight: float = Field(0.0, description="The candidate's share of the final model")
+    note: str | None = Field(None, description="Why the candidate was dropped")
+
+
+class CrossValidationTable(BaseModel, frozen=True):
+    criterion: Criterion
+    folds: int
+    candidates: list[Candidate]
+    choice: Candidate = Field(description="The candidate with the most weight")
+
+
+class FitMetrics(BaseModel, frozen=True):
+    """Figures from the fit. The held-out ones are null when the rows are too few."""
+
+    cv: CrossValidationTable | None
+    log_likelihood: float | None = Field(description="The mean log-density of held-out rows; higher is better")
+    score_objective: float | None = Field(description="The mean ½|∇log p|² + Δlog p of held-out rows; lower is better")
+    log_partition: float | None = Field(description="log Z, for sme and ame")
+    log_partition_se: float | None = Field(description="The standard error of log Z")
+    fit_seconds: float
+
+
+class PointMetrics(BaseModel, frozen=True):
+    """Figures on the caller's rows. The last three need the true density."""
+
+    rows: int = Field(description="The rows scored; those with a missing value are skipped")
+    log_likelihood: float | None = Field(description="Null if a row is outside the bounds")
+    score_objective: float | None
+    correlation: float | None = None
+    mse: float | None = None
+    kl: float | None = None

@@ -1,0 +1,1 @@
+"""The densitas service: HTTP, jobs, storage, the command, the client and the console."""
