@@ -13,3 +13,28 @@ class Outliers:
     p_value: Floats
     is_outlier: Bools
     strange_columns: list[list[str]]  # the columns to blame, worst first; empty unless the row is flagged
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The density on a grid over one or two columns.
+
+    `density[i]` is at `axes[0][i]`, and `density[i, j]` is at `(axes[0][i], axes[1][j])`. Each axis ascends, but its
+    steps need not be equal. The region where the density is at least `levels[k]` holds `mass[k]` of the probability.
+    """
+
+    columns: list[str]
+    axes: list[Floats]
+    density: Floats
+    mass: Floats
+    levels: Floats
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A peak of the density."""
+
+    point: Floats
+    log_density: float
+    density: float
+    mass: float  # the share of the probability that climbs to this peak
