@@ -1,0 +1,59 @@
+"""What was read from a training table. It is stored with the model, and queries are matched against it."""
+
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from densitas.errors import InputError
+from densitas.tables.options import DateOrder, Decimal
+from densitas.tables.table import find_name, listed
+
+
+class Column(BaseModel, frozen=True):
+    """A modelled column, over the rows used."""
+
+    name: str
+    mean: float
+    min: float
+    max: float
+    kind: Literal["number", "time"] = Field("number", description="Time is in seconds since 1970-01-01 UTC")
+
+
+class IgnoredColumn(BaseModel, frozen=True):
+    name: str
+    reason: str
+
+
+class Source(BaseModel, frozen=True):
+    """What a query may share with the training table."""
+
+    names: list[str] = Field([], description="Every column of the table, in order")
+    constants: dict[str, float] = Field({}, description="The value of each column left out as constant")
+    missing: list[float | str] = []
+    decimal: Decimal | None = None
+    date_order: DateOrder | None = None
+
+
+class Description(BaseModel, frozen=True):
+    rows: int
+    rows_dropped: int = 0
+    columns: list[Column]
+    ignored_columns: list[IgnoredColumn] = []
+    warnings: list[str] = []
+    source: Source = Source()
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The modelled columns."""
+        return [column.name for column in self.columns]
+
+    def resolve(self, name: str) -> str:
+        """The exact name of the modelled column called `name`, in any letter case."""
+        if (index := find_name(name, self.names)) is not None:
+            return self.names[index]
+        if (index := find_name(name, [column.name for column in self.ignored_columns])) is not None:
+            problem = f"column {name!r} was left out of the model ({self.ignored_columns[index].reason})"
+        else:
+            problem = f"the model has no column {name!r}"
+        raise InputError(f"{problem}; its columns are {listed(self.names)}")
