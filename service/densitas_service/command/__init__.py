@@ -5,17 +5,38 @@ import sys
 import typer
 
 from densitas.errors import DensitasError
-from densitas_service.command import serving
+from densitas_service.command import asking, fitting, serving
+from densitas_service.command.output import printable
 
 app = typer.Typer(
-    help="Density estimation for tables.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    help="Density estimation for tables. Every command but serve and worker works on local files, with no server.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-app.command()(serving.serve)
-app.command()(serving.worker)
+for command in (
+    fitting.fit,
+    fitting.show,
+    asking.density,
+    asking.score,
+    asking.outliers,
+    asking.sample,
+    asking.cdf,
+    asking.quantile,
+    asking.modes,
+    asking.plot,
+    serving.serve,
+    serving.worker,
+):
+    app.command()(command)
 
 
 def main() -> None:
     try:
         app()
     except DensitasError as error:
-        sys.exit(f"densitas: {error}")
+        sys.exit(f"densitas: {printable(str(error))}")
+    except OSError as error:
+        sys.exit(f"densitas: {error.filename}: {error.strerror}" if error.filename else f"densitas: {error}")

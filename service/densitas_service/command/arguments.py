@@ -1,0 +1,125 @@
+"""The arguments that subcommands share, and how their text becomes the library's options."""
+
+import csv
+import inspect
+import json
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import ValidationError
+from typer import Argument, Option
+
+from densitas.errors import InputError
+from densitas.limits import Limits
+from densitas.tables import ReadOptions, Upload
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file from `densitas fit` or the service")]
+Rows = Annotated[Path, Argument(metavar="FILE", show_default=False, help="A table, or - for standard input")]
+Columns = Annotated[list[str] | None, Option("--columns", "-c", metavar="A,B", help="Only these columns (a marginal)")]
+Given = Annotated[
+    list[str] | None, Option("--given", "-g", metavar="COLUMN=VALUE", help="Hold a column fixed (a conditional)")
+]
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output")]
+Format = Annotated[Literal["csv", "json"] | None, Option("--format", "-f", help="csv, unless the output is a .json")]
+
+STDIN = Path("-")
+_LISTS = ("names", "missing")
+
+
+def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give `command` one flag for each of the reader's options. They reach it together, as `reading`."""
+    signature = inspect.signature(command)
+    flags = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[list[str] | None, Option(metavar="A,B", help=field.description)]
+            if name in _LISTS
+            else Annotated[str | None, Option(metavar="VALUE", help=field.description)],
+        )
+        for name, field in ReadOptions.model_fields.items()
+    ]
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        texts = {name: arguments.pop(name) for name in ReadOptions.model_fields}
+        try:
+            reading = ReadOptions.model_validate(texts | {name: listed(texts[name]) for name in _LISTS})
+        except ValidationError as error:
+            raise InputError.from_validation(error) from None
+        command(**arguments, reading=reading)
+
+    own = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]
+    run.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *flags]}
+    return run
+
+
+def listed(flags: list[str] | None) -> list[str] | None:
+    """The items of a flag that may be repeated, or hold several with commas. Quotes protect a comma, as in CSV."""
+    return [item for row in csv.reader(flags, skipinitialspace=True) for item in row] if flags else None
+
+
+def assignments(flag: str, texts: list[str] | None, form: str) -> dict[str, str]:
+    pairs = [text.rpartition("=") for text in texts or []]
+    if not all(name and value for name, _, value in pairs):
+        raise InputError(f"{flag} takes {form}")
+    return {name: value for name, _, value in pairs}
+
+
+def number(flag: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{flag}: {text!r} is not a number") from None
+
+
+def literal(text: str) -> Any:
+    """A JSON value, a list of them without its brackets, or else the text itself."""
+    try:
+        values = json.loads(f"[{text}]")
+    except (ValueError, RecursionError):
+        return text
+    return values[0] if len(values) == 1 else values
+
+
+def question(columns: list[str] | None, given: list[str] | None) -> dict[str, Any]:
+    fixed = assignments("--given", given, "COLUMN=VALUE, such as distance_km=20")
+    return {"columns": listed(columns), "given": {name: number("--given", text) for name, text in fixed.items()}}
+
+
+def limits() -> Limits:
+    """The limits on input, from the same variables as the service's."""
+    variables = {name: os.environ.get(f"DENSITAS_{name.upper()}") for name in Limits.model_fields}
+    try:
+        return Limits.model_validate({name: text for name, text in variables.items() if text})
+    except ValidationError as error:
+        raise InputError(f"bad setting: {InputError.from_validation(error)}") from None
+
+
+def source(rows: Path) -> Path | Upload:
+    """What to hand the reader: a file's path, or the bytes of a pipe."""
+    enough = limits().max_body_bytes + 1  # for the reader to refuse
+    if rows != STDIN:
+        if rows.is_file():
+            return rows
+        with rows.open("rb") as pipe:
+            return Upload(pipe.read(enough))
+    if sys.stdin.isatty():
+        raise InputError("no rows to read: name a file, or pipe one in")
+    return Upload(sys.stdin.buffer.read(enough))
+
+
+def check_output(output: Path | None, *inputs: Path) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that would destroy an input."""
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"cannot write {output}: name a file in a folder that exists")
+    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is also an input; choose another name for the output")

@@ -1,0 +1,93 @@
+"""The subcommands that make a model file, and say what is in one."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+import densitas
+from densitas.errors import InputError
+from densitas.options import Criterion, Method
+from densitas.tables import ReadOptions
+from densitas_service.command.arguments import (
+    STDIN,
+    ModelFile,
+    Rows,
+    assignments,
+    check_output,
+    limits,
+    listed,
+    literal,
+    number,
+    source,
+    with_read_options,
+)
+from densitas_service.command.output import write
+from densitas_service.command.report import candidate_lines, model_lines
+from densitas_service.progress import progress_bar
+
+_BOUNDS = "COLUMN=LOWER:UPPER, such as price=0: or share=0:1"
+
+
+@with_read_options
+def fit(
+    rows: Rows = STDIN,
+    *,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write")],
+    method: Annotated[Method, Option("--method", "-m", help="The estimator")] = "auto",
+    params: Annotated[
+        list[str] | None, Option("--param", "-p", metavar="NAME=VALUE", help="Fix a parameter, or list a grid: s=1,2")
+    ] = None,
+    columns: Annotated[list[str] | None, Option("--columns", "-c", metavar="A,B", help="The columns to model")] = None,
+    weights: Annotated[str | None, Option(metavar="COLUMN", help="The column of the rows' weights")] = None,
+    bounds: Annotated[list[str] | None, Option(metavar="COLUMN=LO:HI", help="A column's range: price=0:")] = None,
+    transform: Annotated[Literal["auto", "none"] | None, Option(help="none fits the data exactly as it is")] = None,
+    folds: Annotated[int | None, Option(help="The number of cross-validation folds")] = None,
+    criterion: Annotated[Criterion | None, Option(help="What cross-validation judges by")] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same model")] = 0,
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Print neither progress nor the summary")] = False,
+    reading: ReadOptions,
+) -> None:
+    """Fit a density to a table, and save the model."""
+    check_output(output, rows)
+    fixed = assignments("--param", params, "NAME=VALUE, such as bandwidth=0.3")
+    data = source(rows)
+    with progress_bar(not quiet) as progress:
+        model = densitas.fit(
+            data,
+            method,
+            {name: literal(text) for name, text in fixed.items()},
+            columns=listed(columns),
+            weights=weights,
+            bounds={name: _interval(text) for name, text in assignments("--bounds", bounds, _BOUNDS).items()},
+            transform=transform,
+            cv={name: value for name, value in (("folds", folds), ("criterion", criterion)) if value is not None},
+            seed=seed,
+            progress=progress,
+            limits=limits(),
+            **reading.model_dump(exclude_none=True),
+        )
+    model.save(output)
+    if not quiet:
+        print(*model_lines(model), sep="\n", file=sys.stderr)
+
+
+def show(
+    model_file: ModelFile,
+    format: Annotated[Literal["text", "json"], Option("--format", "-f", help="json holds every candidate")] = "text",
+) -> None:
+    """What was read, what was chosen, and how the candidates compare."""
+    model = densitas.load(model_file)
+    if format == "json":
+        read, chosen = model.description.model_dump(exclude={"source"}), model.summary.model_dump()
+        warnings = list(dict.fromkeys(read["warnings"] + chosen["warnings"]))
+        write(None, format, {**read, **chosen, "warnings": warnings, "metrics": model.metrics().model_dump()})
+    else:
+        print(*model_lines(model), *candidate_lines(model), sep="\n")
+
+
+def _interval(text: str) -> list[float | None]:
+    if text.count(":") != 1:
+        raise InputError(f"--bounds takes {_BOUNDS}")
+    return [number("--bounds", end) if end else None for end in text.split(":")]
