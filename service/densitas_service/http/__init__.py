@@ -1,0 +1,1 @@
+"""The HTTP layer. `app.create_app` puts it together."""

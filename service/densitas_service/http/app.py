@@ -1,0 +1,38 @@
+"""The ASGI application."""
+
+from functools import cache
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from densitas_service.http.access import Gate
+from densitas_service.http.capacity import Admission, Capacity
+from densitas_service.http.context import Context
+from densitas_service.http.openapi import specification
+from densitas_service.http.problems import HANDLED, explain
+from densitas_service.http.routes import ROUTES
+from densitas_service.http.telemetry import Telemetry
+from densitas_service.registry import Registry
+from densitas_service.settings import Settings
+
+
+def create_app(settings: Settings, registry: Registry) -> FastAPI:
+    app = FastAPIOffline(
+        title="densitas",
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_oauth2_redirect_url="/docs/oauth2-redirect",
+        swagger_ui_parameters={"validatorUrl": None},
+        redirect_slashes=False,
+        exception_handlers=dict.fromkeys(HANDLED, explain),
+        # FastAPI's own spans would record query strings, and those can hold values from rows.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.router.routes[:0] = ROUTES  # routes are tried in order, and include_router would add a level to each request
+    app.openapi = cache(specification)  # type: ignore[method-assign]
+    capacity = Capacity(settings)
+    app.state.context = Context(settings, registry, capacity)
+    app.add_middleware(Admission, capacity)
+    app.add_middleware(Gate, settings)
+    app.add_middleware(Telemetry)
+    return app

@@ -1,0 +1,118 @@
+"""How much one process takes on: where each piece of work runs, and when a request is shed with a 503.
+
+Work is placed by its estimated seconds. The cheapest runs on the event loop, since a trip to a thread would cost more
+than the work. The rest goes to one of three lanes, so that a small question never queues behind a large one.
+"""
+
+import asyncio
+import math
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, TypeVarTuple
+
+from fastapi import Request
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from densitas.errors import LimitError
+from densitas.machine import memory_bytes
+from densitas_service.errors import UnavailableError
+from densitas_service.http.access import PROBES
+from densitas_service.http.problems import problem
+from densitas_service.settings import Settings
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+_INLINE_SECONDS = 0.0005
+DATABASE_SECONDS = 0.01
+_OPEN_REQUESTS = 1_024
+_UNCOUNTED_BYTES = 2**18  # so that small requests are served while large ones hold the whole budget
+_BUSY = "the service is busy; retry in a moment"
+
+
+class Lane:
+    """Threads for work of up to `seconds`, with a bounded line of requests waiting for them."""
+
+    def __init__(self, seconds: float, threads: int, line: int) -> None:
+        self.seconds = seconds
+        self.places = threads + line
+        self.turn = asyncio.Semaphore(threads)
+        self.threads = ThreadPoolExecutor(threads, "densitas-lane")
+
+    async def run(self, request: Request, work: Callable[[], T]) -> T:
+        if not self.places:
+            raise UnavailableError(_BUSY)
+        self.places -= 1
+        try:
+            waits = self.turn.locked()
+            async with self.turn:
+                if waits and await request.is_disconnected():
+                    raise ClientDisconnect
+                return await asyncio.get_running_loop().run_in_executor(self.threads, work)
+        finally:
+            self.places += 1
+
+
+class Capacity:
+    """Used from the event loop alone, so it needs no lock."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.lanes = (Lane(0.05, threads=2, line=256), Lane(2.0, threads=2, line=64), Lane(math.inf, threads=2, line=8))
+        self.most_bytes = memory_bytes() // 2
+        self.budget = min(self.most_bytes // 2 // settings.workers, 2 * 2**30)
+        self.held = 0
+        self.open_requests = 0
+        # The loop gives up the GIL at each system call, and by default a busy thread may then keep it for 5 ms.
+        sys.setswitchinterval(0.0001)
+
+    async def run(self, request: Request, seconds: float, work: Callable[[*Args], T], *args: *Args) -> T:
+        if seconds <= _INLINE_SECONDS:
+            return work(*args)
+        lane = next(lane for lane in self.lanes if seconds <= lane.seconds)
+        return await lane.run(request, lambda: work(*args))
+
+    def check(self, request: Request, size: int) -> None:
+        """Refuse unless the request could hold `size` bytes. Alone, it may pass the budget."""
+        if size > self.most_bytes:
+            raise LimitError(
+                f"this request needs about {size / 2**30:.1f} GiB of memory, and {self.most_bytes / 2**30:.1f} GiB "
+                "is the most that this machine can give one; split it, or use a binary format"
+            )
+        others = self.held - request.scope["held_bytes"]
+        if others and size > _UNCOUNTED_BYTES and others + size > self.budget:
+            raise UnavailableError(_BUSY)
+
+    def hold(self, request: Request, size: int) -> None:
+        """Count `size` bytes in all against the budget, until the request's answer is sent."""
+        if size > _UNCOUNTED_BYTES and (more := size - request.scope["held_bytes"]) > 0:
+            self.check(request, size)
+            self.held += more
+            request.scope["held_bytes"] = size
+
+    def release(self, scope: Scope) -> None:
+        self.held -= scope["held_bytes"]
+        scope["held_bytes"] = 0
+
+
+class Admission:
+    """Bounds the open requests, and gives back what each one held, however it ends."""
+
+    def __init__(self, app: ASGIApp, capacity: Capacity) -> None:
+        self.app = app
+        self.capacity = capacity
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        capacity = self.capacity
+        if scope["type"] != "http" or scope["path"] in PROBES:
+            return await self.app(scope, receive, send)
+        if capacity.open_requests >= _OPEN_REQUESTS:
+            return await problem(scope, 503, _BUSY)(scope, receive, send)
+        scope["held_bytes"] = 0
+        capacity.open_requests += 1
+        try:
+            await self.app(scope, receive, send)
+        finally:
+            capacity.open_requests -= 1
+            capacity.release(scope)

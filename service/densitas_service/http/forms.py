@@ -1,0 +1,121 @@
+"""What a route takes: its options, perhaps rows, and every way of sending the two."""
+
+import re
+from difflib import get_close_matches
+from typing import Any, Generic, TypeVar
+from urllib.parse import parse_qsl
+
+import orjson
+from fastapi import Request
+from pydantic import BaseModel, ValidationError
+
+from densitas.errors import InputError, LimitError
+from densitas.limits import Limits
+from densitas.options import Params
+from densitas.tables import Upload, parse_json
+from densitas_service.http.bodies import Body, split_parts
+from densitas_service.http.fields import accepted_types, decode_fields, given_twice
+
+Options = TypeVar("Options", bound=BaseModel)
+
+SCHEMA_REFERENCE = "#/components/schemas/{model}"
+_OPENS_AS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}[\[{]")
+_JSON_LINES = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
+_PER_ROW_OPTIONS = ("weights", "true_density", "probabilities")
+_MOST_OPTION_BYTES = 2**21  # room for a bandwidth matrix of 256 columns
+
+
+class Form(Generic[Options]):
+    """`rows` names the member of a JSON body that holds the rows, if the route takes any."""
+
+    def __init__(self, options: type[Options], rows: str | None = None) -> None:
+        self.options = options
+        self.rows = rows
+        self.schema = options.model_json_schema(ref_template=SCHEMA_REFERENCE)
+        self.types = {name: accepted_types(schema) for name, schema in self.schema["properties"].items()}
+        self.defaults = None if self.schema.get("required") else options()
+
+    def read(self, request: Request, body: Body, limits: Limits) -> tuple[Options, Any]:
+        """The options, and the rows in whichever form the reader of tables will get them."""
+        fields = _query_fields(request)
+        options: dict[str, Any] = {}
+        rows: Any = None
+        if body.media_type == "multipart/form-data":
+            for name, part in split_parts(body):
+                if name != "file" or not self.rows:
+                    fields.append((name, bytes(part.content).decode(errors="replace")))
+                elif rows is None:
+                    rows = part
+                else:
+                    raise InputError("the multipart body has more than one part called file; send one table")
+            if self.rows and rows is None:
+                raise InputError("the multipart body needs a part called file, as in curl -F file=@data.csv")
+        elif body.content:
+            options, rows = self._split(body, limits)
+        if self.rows and rows is None:
+            raise InputError(f'{self.rows}: required; send {{"{self.rows}": [[…], …]}} with any options, or a file')
+        if fields:
+            spelled = decode_fields(fields, self.types)
+            if twice := spelled.keys() & options.keys():
+                raise given_twice(min(twice))
+            options |= spelled
+        return self._validate(options, len(body.content)), rows
+
+    def query(self, request: Request) -> Options:
+        """The options of a request that has no body."""
+        return self._validate(decode_fields(_query_fields(request), self.types), 0)
+
+    def _split(self, body: Body, limits: Limits) -> tuple[dict[str, Any], Any]:
+        """curl labels any body as a form unless told otherwise, so the bytes decide what is JSON."""
+        if self.rows is None:
+            if not _OPENS_AS_JSON.match(body.content) or not isinstance(
+                whole := parse_json(body.content, limits), dict
+            ):
+                raise InputError(f"the body must be a JSON object, with any of: {', '.join(self.types)}")
+            return whole, None
+        upload, media_type = Upload(body.content, body.media_type or None), body.media_type
+        if media_type in _JSON_LINES or not (media_type == "application/json" or _OPENS_AS_JSON.match(body.content)):
+            return {}, upload
+        try:
+            whole = parse_json(body.content, limits)
+        except InputError as error:
+            if isinstance(error, LimitError) or media_type == "application/json":
+                raise
+            return {}, upload  # JSON Lines, or text that starts with a bracket
+        if isinstance(whole, dict) and (self.rows in whole or not whole or not self.types.keys().isdisjoint(whole)):
+            rows = whole.pop(self.rows, None)
+        else:
+            whole, rows = {}, whole
+        if isinstance(rows, str):  # the reader would take it for the path of a file on this machine
+            raise InputError(f"{self.rows}: must be a list or an object, not text; send a file as the body itself")
+        return whole, rows
+
+    def _validate(self, options: dict[str, Any], body_bytes: int) -> Options:
+        if not options and self.defaults is not None:
+            return self.defaults
+        for name, value in options.items():
+            if name not in self.types:
+                raise InputError(f"{name}: unknown option; {self._advice(name)}")
+            # pydantic's complaints about a huge option would take far more memory than the option does.
+            if body_bytes > _MOST_OPTION_BYTES and name not in _PER_ROW_OPTIONS and _size(value) > _MOST_OPTION_BYTES:
+                raise LimitError(f"{name}: this option is over {_MOST_OPTION_BYTES:,} bytes; shorten it")
+        try:
+            return self.options.model_validate(options)
+        except ValidationError as error:
+            raise InputError.from_validation(error) from None
+
+    def _advice(self, name: str) -> str:
+        if "params" in self.types and name in {field.alias or key for key, field in Params.model_fields.items()}:
+            return f"give it as params.{name}"
+        if close := get_close_matches(name[:100], self.types, n=1):
+            return f"did you mean {close[0]}?"
+        return f"this route takes {', '.join(self.types) or 'no options'}"
+
+
+def _query_fields(request: Request) -> list[tuple[str, str]]:
+    query = request.scope["query_string"]
+    return parse_qsl(query.decode(errors="replace"), keep_blank_values=True) if query else []
+
+
+def _size(value: Any) -> int:
+    return len(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY))

@@ -1,0 +1,96 @@
+"""Answers as JSON or as NumPy's format, written so that a large one never holds up other requests."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import Request, Response
+from starlette.types import Receive, Scope, Send
+
+from densitas.arrays import Floats
+
+JSON = "application/json"
+NPY = "application/x-npy"
+MODEL_ID_HEADER = "Densitas-Model-Id"  # for the answers that are not JSON
+_SLICE_NUMBERS = 4_096  # orjson holds the GIL throughout a call, so each call is kept short
+_SLICE_BYTES = 2**18
+_ACCEPTED = re.compile(r"(application/(?:x-npy|json))[^,]*?(?:;\s*q=([01](?:\.\d*)?))?\s*(?:,|$)")
+
+Chunk = bytes | memoryview
+
+
+class ChunkedResponse(Response):
+    """A body of known length, sent a piece at a time so that it is never copied whole."""
+
+    def __init__(self, chunks: Sequence[Chunk], media_type: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(None, 200, {"content-length": str(sum(map(len, chunks))), **(headers or {})}, media_type)
+        self.chunks = chunks
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        for chunk in self.chunks:
+            for start in range(0, len(chunk), _SLICE_BYTES):
+                piece = bytes(chunk[start : start + _SLICE_BYTES])
+                await send({"type": "http.response.body", "body": piece, "more_body": True})
+        await send({"type": "http.response.body"})
+
+
+def json_response(answer: Mapping[str, Any]) -> Response:
+    """NaN and the infinities become null."""
+    if _is_long(answer):
+        return ChunkedResponse(list(json_chunks(answer)), JSON)
+    return Response(_dumps(answer), media_type=JSON)
+
+
+def npy_response(values: Floats, headers: Mapping[str, str]) -> Response:
+    values, header = np.ascontiguousarray(values), BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
+    return ChunkedResponse([header.getvalue(), raw_bytes(values)], NPY, headers)
+
+
+def raw_bytes(values: Floats) -> memoryview:
+    return values.ravel().view(np.uint8).data
+
+
+def prefers_npy(request: Request) -> bool:
+    accept = b",".join([value for name, value in request.scope["headers"] if name == b"accept"]).lower()
+    if b"x-npy" not in accept:
+        return False
+    quality = {kind: float(q or 1) for kind, q in _ACCEPTED.findall(accept[:1_000].decode("latin-1"))}
+    return 0 < quality.get(NPY, 0) >= quality.get(JSON, 0)
+
+
+def json_chunks(value: Any) -> Iterator[bytes]:
+    if not _is_long(value):
+        yield _dumps(value)
+    elif isinstance(value, Mapping):
+        for index, (name, member) in enumerate(value.items()):
+            yield (b"," if index else b"{") + _dumps(name) + b":"
+            yield from json_chunks(member)
+        yield b"}"
+    elif isinstance(value[0], Mapping):
+        for index, member in enumerate(value):
+            yield b"," if index else b"["
+            yield from json_chunks(member)
+        yield b"]"
+    else:
+        step = max(_SLICE_NUMBERS // max(np.size(value[0]), 1), 1)
+        for start in range(0, len(value), step):
+            yield (b"," if start else b"[") + _dumps(value[start : start + step])[1:-1]
+        yield b"]"
+
+
+def _is_long(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.size > _SLICE_NUMBERS
+    if isinstance(value, list):
+        return len(value) > _SLICE_NUMBERS or (bool(value) and isinstance(value[0], dict) and any(map(_is_long, value)))
+    return isinstance(value, dict) and any(map(_is_long, value.values()))
+
+
+def _dumps(value: Any) -> bytes:
+    # orjson hands an array that is not contiguous to `default`.
+    return orjson.dumps(value, default=np.ndarray.copy, option=orjson.OPT_SERIALIZE_NUMPY)

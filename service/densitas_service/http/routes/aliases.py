@@ -1,0 +1,56 @@
+"""Names that stay the same while the model behind them is replaced."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request
+
+from densitas_service.http import examples, schemas
+from densitas_service.http.access import require_full_access
+from densitas_service.http.bodies import receive_body
+from densitas_service.http.capacity import DATABASE_SECONDS
+from densitas_service.http.context import context
+from densitas_service.http.forms import Form
+from densitas_service.http.operations import answers, takes_body
+from densitas_service.http.problems import problems
+
+router = APIRouter(tags=["Aliases"])
+
+AliasName = Annotated[str, Path(examples=["deliveries"])]
+_TARGET = Form(schemas.AliasOptions)
+
+
+@router.get("/aliases", summary="List the aliases", responses={200: answers({"items": [examples.ALIAS]}), **problems()})
+def list_aliases(request: Request) -> schemas.AliasList:
+    return schemas.AliasList(items=[schemas.Alias.model_validate(one) for one in context(request).registry.aliases()])
+
+
+@router.put(
+    "/aliases/{name}",
+    summary="Point an alias at a model",
+    openapi_extra=takes_body(_TARGET, {"model_id": examples.ID}),
+    responses={200: answers(examples.ALIAS), **problems(404, 409, 413, 422)},
+)
+async def set_alias(request: Request, name: AliasName) -> schemas.Alias:
+    """Creates the alias, or moves it in one step. The model must be ready."""
+    require_full_access(request, "move an alias")
+    service, body = context(request), await receive_body(request)
+
+    def point() -> schemas.Alias:
+        target, _ = _TARGET.read(request, body, service.settings)
+        return schemas.Alias.model_validate(service.registry.set_alias(name, target.model_id))
+
+    alias = await service.capacity.run(request, body.reading_seconds + DATABASE_SECONDS, point)
+    request.scope["model_id"] = alias.model_id
+    return alias
+
+
+@router.get("/aliases/{name}", summary="Show an alias", responses={200: answers(examples.ALIAS), **problems(404)})
+def get_alias(request: Request, name: AliasName) -> schemas.Alias:
+    return schemas.Alias.model_validate(context(request).registry.alias(name))
+
+
+@router.delete("/aliases/{name}", status_code=204, summary="Delete an alias", responses=problems(404))
+def delete_alias(request: Request, name: AliasName) -> None:
+    """The model stays."""
+    require_full_access(request, "delete an alias")
+    context(request).registry.delete_alias(name)

@@ -1,0 +1,40 @@
+"""What a platform asks of the service itself."""
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from densitas_service.errors import UnavailableError
+from densitas_service.http import schemas
+from densitas_service.http.context import context
+from densitas_service.http.operations import answers
+from densitas_service.http.problems import problems
+from densitas_service.http.telemetry import exposition
+
+router = APIRouter(tags=["Service"])
+
+_OK = {200: answers({"status": "ok"}), **problems()}
+_SAMPLE = 'densitas_http_requests_total{method="POST",route="/models/{id}/density",status="200"} 42.0\n'
+
+
+@router.get("/healthz", summary="Is the process alive?", responses=_OK)
+@router.get("/v2/health/live", summary="Is the process alive?", responses=_OK, name="v2_live")
+async def live() -> schemas.Health:
+    return schemas.Health()
+
+
+@router.get("/readyz", summary="Are fits accepted?", responses=_OK)
+@router.get("/v2/health/ready", summary="Are fits accepted?", responses=_OK, name="v2_ready")
+def ready(request: Request) -> schemas.Health:
+    if not context(request).registry.ready():
+        raise UnavailableError("the service is starting or stopping, or cannot reach its database; retry in a moment")
+    return schemas.Health()
+
+
+@router.get(
+    "/metrics",
+    summary="Prometheus metrics",
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {"schema": {"type": "string"}, "example": _SAMPLE}}}, **problems()},
+)
+def prometheus(request: Request) -> Response:
+    return Response(exposition(context(request).registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,107 @@
+"""The Open Inference Protocol (KServe's v2), over the same path to a model as every other question."""
+
+from importlib.metadata import version
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from densitas_service.http import examples
+from densitas_service.http.asking import Asked, Effort, LeanRoute, ask
+from densitas_service.http.context import ModelName, context
+from densitas_service.http.forms import Form
+from densitas_service.http.operations import answers, takes_body
+from densitas_service.http.problems import problems
+from densitas_service.http.tensors import (
+    InferenceRequest,
+    InferenceResponse,
+    TensorMetadata,
+    decode_request,
+    encode_response,
+)
+
+router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
+
+
+class ServerMetadata(BaseModel):
+    name: str = "densitas"
+    version: str
+    extensions: list[str] = ["binary_tensor_data"]
+
+
+class ModelMetadata(BaseModel):
+    name: str
+    platform: str = "densitas"
+    inputs: list[TensorMetadata]
+    outputs: list[TensorMetadata]
+
+
+class ModelReady(BaseModel):
+    name: str
+    ready: bool = True
+
+
+def _metadata(name: str, width: int) -> ModelMetadata:
+    return ModelMetadata(
+        name=name,
+        inputs=[TensorMetadata(name="points", shape=[-1, width])],
+        outputs=[TensorMetadata(name="log_density", shape=[-1]), TensorMetadata(name="score", shape=[-1, width])],
+    )
+
+
+def _effort(asked: Asked[InferenceRequest]) -> Effort:
+    points = asked.points.values
+    return Effort(6 * len(points), points.size) if "score" in asked.options.wanted() else Effort(len(points))
+
+
+def _infer(asked: Asked[InferenceRequest]) -> Response:
+    wanted, compute = asked.options.wanted(), {"log_density": asked.model.log_density, "score": asked.model.score}
+    head = {"model_name": asked.request.path_params["id"], "parameters": {"model_id": asked.model_id}}
+    if asked.options.id is not None:
+        head["id"] = asked.options.id
+    return encode_response(head, {name: compute[name](asked.points) for name in wanted}, wanted)
+
+
+async def infer(request: Request, id: ModelName) -> Response:
+    """The input is `points`; the outputs are `log_density` and `score`. Binary tensors work both ways."""
+    return await ask(request, id, decode_request, _effort, _infer)
+
+
+router.add_api_route(
+    "/models/{id}/infer",
+    infer,
+    methods=["POST"],
+    summary="Log-densities and scores, as tensors",
+    response_model=InferenceResponse,
+    responses={200: answers(examples.INFERRED, "application/octet-stream"), **problems(404, 409, 413, 422)},
+    openapi_extra=takes_body(Form(InferenceRequest), examples.QUESTIONS["infer"]),
+    route_class_override=LeanRoute,
+)
+
+
+@router.get(
+    "",
+    summary="The server's metadata",
+    responses={200: answers(ServerMetadata(version="1.0").model_dump()), **problems()},
+)
+def server_metadata() -> ServerMetadata:
+    return ServerMetadata(version=version("densitas"))
+
+
+@router.get(
+    "/models/{id}",
+    summary="A model's tensors",
+    responses={200: answers(_metadata("deliveries", 2).model_dump()), **problems(404)},
+)
+def model_metadata(request: Request, id: ModelName) -> ModelMetadata:
+    return _metadata(id, len(context(request).registry.get(id).description.columns))
+
+
+@router.get(
+    "/models/{id}/ready",
+    summary="Is a model ready?",
+    responses={200: answers(ModelReady(name="deliveries").model_dump()), **problems(404, 409)},
+)
+def model_ready(request: Request, id: ModelName) -> ModelReady:
+    """The status code is the answer: 200 if it is, and 4xx if not."""
+    context(request).registry.model(id)
+    return ModelReady(name=id)

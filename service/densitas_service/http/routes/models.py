@@ -1,0 +1,159 @@
+"""Fitting a model, following its fit, and removing it."""
+
+import asyncio
+import re
+import time
+from contextlib import suppress
+from typing import Annotated
+
+from densitas.fitting.checks import check
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from densitas.errors import InputError
+from densitas.options import FitOptions
+from densitas.tables import read_dataset
+from densitas_service.errors import UnavailableError
+from densitas_service.http import examples, schemas
+from densitas_service.http.access import require_full_access
+from densitas_service.http.bodies import receive_body
+from densitas_service.http.capacity import DATABASE_SECONDS
+from densitas_service.http.context import ModelName, context
+from densitas_service.http.forms import Form
+from densitas_service.http.operations import BINARY, answers, takes_body, takes_query
+from densitas_service.http.problems import problems
+from densitas_service.http.responses import MODEL_ID_HEADER, ChunkedResponse
+from densitas_service.records import Record
+
+router = APIRouter(tags=["Models"])
+
+_FIT = Form(FitOptions, rows="data")
+_PAGE = Form(schemas.PageOptions)
+_WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)', re.IGNORECASE | re.ASCII)
+_LONGEST_WAIT = 3_600.0
+_KEY = r"^[ -~]{1,255}$"
+
+Prefer = Annotated[
+    list[str],
+    Header(description="`wait=N` holds the answer for up to N seconds, until the fit ends", default_factory=list),
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", description="A retry with the same key and request gives the same model"),
+]
+
+_LOCATION = {"headers": {"Location": {"description": "The model's path", "schema": {"type": "string"}}}}
+
+
+@router.post(
+    "/models",
+    status_code=202,
+    summary="Fit a model",
+    openapi_extra=takes_body(_FIT, examples.FIT),
+    responses={
+        201: {"model": schemas.Model, "description": "Ready within the wait", **answers(examples.READY), **_LOCATION},
+        202: {"description": "Accepted", **answers(examples.QUEUED), **_LOCATION},
+        **problems(409, 413, 422, 429),
+    },
+)
+async def fit(
+    request: Request, response: Response, prefer: Prefer, idempotency_key: IdempotencyKey = None
+) -> schemas.Model:
+    """Checks the data at once, stores it, and queues the fit."""
+    require_full_access(request, "fit a model")
+    if idempotency_key is not None and not re.fullmatch(_KEY, idempotency_key):
+        raise InputError("Idempotency-Key: must be 1 to 255 printable ASCII characters, such as a UUID")
+    record = await _submit(request, idempotency_key)
+    request.scope["model_id"] = record.id
+    context(request).capacity.release(request.scope)
+    if seconds := _wait_seconds(prefer):
+        record = await _finished(request, record, seconds)
+        if record.status == "ready":
+            response.status_code = 201
+    response.headers["Location"] = f"/models/{record.id}"
+    return schemas.Model.of(record)
+
+
+async def _submit(request: Request, idempotency_key: str | None) -> Record:
+    service, body = context(request), await receive_body(request)
+
+    def submit() -> Record:
+        options, rows = _FIT.read(request, body, service.settings)
+        dataset = read_dataset(rows, options, service.settings)
+        check(dataset, options, service.settings)
+        return service.registry.submit(dataset, options, idempotency_key)
+
+    return await service.capacity.run(request, body.reading_seconds + DATABASE_SECONDS, submit)
+
+
+def _wait_seconds(prefer: list[str]) -> float:
+    """RFC 7240 has a server ignore any preference that it does not understand."""
+    found = _WAIT.search(",".join(prefer))
+    return min(float(found[1]), _LONGEST_WAIT) if found else 0.0
+
+
+async def _finished(request: Request, record: Record, seconds: float) -> Record:
+    """The record once its fit has ended, or as it stands after `seconds`. The fit may be on another machine."""
+    registry, start = context(request).registry, time.monotonic()
+    while not record.finished and (waited := time.monotonic() - start) < seconds:
+        if registry.draining.is_set() or await request.is_disconnected():
+            break
+        await asyncio.sleep(min(max(waited / 20, 0.005), 0.25, seconds - waited))
+        with suppress(UnavailableError):  # the fit was accepted, and its caller must still learn its id
+            record = await run_in_threadpool(registry.get, record.id)
+    return record
+
+
+@router.get(
+    "/models",
+    summary="List the models",
+    openapi_extra=takes_query(_PAGE),
+    responses={200: answers({"items": [examples.READY], "next_cursor": None}), **problems(422)},
+)
+def list_models(request: Request) -> schemas.ModelPage:
+    options = _PAGE.query(request)
+    page = context(request).registry.page(options.limit, options.cursor, options.status)
+    return schemas.ModelPage(items=[schemas.Model.of(record) for record in page.items], next_cursor=page.cursor)
+
+
+@router.get("/models/{id}", summary="Show a model", responses={200: answers(examples.READY), **problems(404)})
+async def get_model(request: Request, id: ModelName, prefer: Prefer) -> schemas.Model:
+    record = await run_in_threadpool(context(request).registry.get, id)
+    return schemas.Model.of(await _finished(request, record, _wait_seconds(prefer)))
+
+
+@router.post(
+    "/models/{id}/cancel",
+    summary="Cancel a fit",
+    responses={200: answers(examples.QUEUED | {"status": "cancelled"}), **problems(404, 409)},
+)
+def cancel(request: Request, id: ModelName) -> schemas.Model:
+    require_full_access(request, "cancel a fit")
+    record = context(request).registry.cancel(id)
+    request.scope["model_id"] = record.id
+    return schemas.Model.of(record)
+
+
+@router.delete("/models/{id}", status_code=204, summary="Delete a model", responses=problems(404, 409))
+def delete_model(request: Request, id: ModelName) -> None:
+    """Removes its data and its artifact too. Refused while an alias points to it."""
+    require_full_access(request, "delete a model")
+    context(request).registry.delete(id)
+    request.scope["model_id"] = id
+
+
+@router.get(
+    "/models/{id}/artifact",
+    summary="Download a model",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {"schema": BINARY}}}, **problems(404, 409, 413)},
+)
+async def artifact(request: Request, id: ModelName) -> Response:
+    """The joblib file, which `densitas.load` opens."""
+    require_full_access(request, "download a model, which holds training rows")
+    service = context(request)
+    model_id = request.scope["model_id"] = (await run_in_threadpool(service.registry.get, id)).id
+    content = await service.capacity.run(request, 1.0, lambda: service.registry.artifact(model_id))
+    service.capacity.hold(request, len(content))
+    headers = {"Content-Disposition": f'attachment; filename="{model_id}.joblib"', MODEL_ID_HEADER: model_id}
+    return ChunkedResponse([content], "application/octet-stream", headers)
