@@ -35,7 +35,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Page:
-    """Models, newest first. `cursor` fetches the next page, and is None on the last."""
+    """Models, newest first, without their metrics. `cursor` fetches the next page, and is None on the last."""
 
     items: list[Record]
     cursor: str | None

@@ -1,66 +1,176 @@
 """The models and aliases of one deployment. Synchronous and thread-safe; knows nothing of HTTP."""
 
+import hashlib
+import logging
+import re
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import sqlalchemy as sa
+
+from densitas.errors import InputError
 from densitas.options import FitOptions
 from densitas.tables import Dataset
+from densitas_service.errors import ConflictError, QueueFullError, UnavailableError
+from densitas_service.jobs.queue import FitQueue
+from densitas_service.jobs.rows import pack_rows
+from densitas_service.loader import Loader, find_ready
 from densitas_service.records import Alias, Page, Record, Status
 from densitas_service.settings import Settings
+from densitas_service.storage import aliases, catalog
+from densitas_service.storage.files import artifact_key, checksum, rows_key
+from densitas_service.storage.stores import Stores
 
 if TYPE_CHECKING:
     from densitas.model import Model
 
+log = logging.getLogger("densitas.registry")
+
 
 class Registry:
-    """A `name` is a model's id or an alias. Any method but `cached` may raise `UnavailableError`."""
+    """A `name` is a model's id or an alias. Any method but `cached` and `ready` may raise `UnavailableError`."""
 
     def __init__(self, settings: Settings) -> None:
-        raise NotImplementedError
+        self.stores = Stores(settings)
+        self.loader = Loader(self.stores, settings.cache_bytes)
+        self.draining = threading.Event()
+        """Set when the process is told to stop: requests should wait for a fit no longer."""
+        self._queue = FitQueue(self.stores.engine)
+        self._max_queued = settings.max_queued_fits
 
-    def submit(
-        self, dataset: Dataset, options: FitOptions, idempotency_key: str | None = None, fingerprint: str = ""
-    ) -> Record:
-        """Store checked data and queue its fit. A known key gives its model, or InputError for another fingerprint."""
-        raise NotImplementedError
+    def submit(self, dataset: Dataset, options: FitOptions, idempotency_key: str | None = None) -> Record:
+        """Store checked data and queue its fit. The same request with the same key gives the first one's model."""
+        if isinstance(options.weights, list):  # the dataset has them
+            options = options.model_copy(update={"weights": None})
+        values = {"options": catalog.encode(options), "description": catalog.encode(dataset.description)}
+        if idempotency_key is not None:
+            values["idempotency_key"] = checksum(idempotency_key.encode(errors="replace"))
+            values["fingerprint"] = _fingerprint(dataset, values["options"])
+        with self.stores.transaction() as connection:
+            if earlier := self._admit(connection, values):
+                return earlier
+
+        model_id = uuid.uuid4().hex
+        self.stores.files.put(rows_key(model_id), pack_rows(dataset))
+        try:
+            with self.stores.transaction() as connection:
+                number = catalog.count(connection, "accepted")
+                if earlier := self._admit(connection, values):  # again, now that other requests must wait
+                    connection.rollback()
+                else:
+                    catalog.insert(connection, id=model_id, number=number, **values)
+                    self._queue.add(connection, model_id)
+                    return catalog.get(connection, model_id)
+        except (QueueFullError, InputError):
+            self.stores.files.discard(rows_key(model_id))
+            raise
+        self.stores.files.discard(rows_key(model_id))
+        return earlier
 
     def get(self, name: str) -> Record:
-        raise NotImplementedError
+        with self.stores.transaction() as connection:
+            return catalog.get(connection, name)
 
     def page(self, limit: int = 100, cursor: str | None = None, status: Status | None = None) -> Page:
-        raise NotImplementedError
+        if cursor is not None and not re.fullmatch(r"[0-9]{1,18}", cursor):
+            raise InputError("cursor: pass the one from the previous page, unchanged")
+        with self.stores.transaction() as connection:
+            return catalog.page(connection, limit, None if cursor is None else int(cursor), status)
 
     def cancel(self, name: str) -> Record:
         """Stop a fit. Repeating it is harmless; ConflictError if the model is ready or has failed."""
-        raise NotImplementedError
+        with self.stores.transaction() as connection:
+            model_id = catalog.find(connection, name, "id")["id"]
+            catalog.finish(connection, model_id, "cancelled")
+            record = catalog.get(connection, model_id)
+        if record.status != "cancelled":
+            raise ConflictError(
+                f"the fit has already ended, and model {model_id} is {record.status}; delete it instead"
+            )
+        self.stores.files.discard(rows_key(model_id))
+        return record
 
     def delete(self, name: str) -> None:
         """Remove a model, stopping its fit. ConflictError while an alias points to it."""
-        raise NotImplementedError
+        with self._changing() as connection:
+            model_id = catalog.find(connection, name, "id")["id"]
+            if pointers := aliases.pointing_to(connection, model_id):
+                raise ConflictError(
+                    f"the alias {pointers[0].name!r} points to model {model_id}; move or delete the alias first"
+                )
+            artifact_checksum = catalog.delete(connection, model_id)
+        self.stores.files.discard(rows_key(model_id))
+        if artifact_checksum:
+            self.stores.files.discard(artifact_key(model_id, artifact_checksum))
+        log.info("model deleted", extra={"model_id": model_id})
 
     def set_alias(self, name: str, model_id: str) -> Alias:
         """InputError for a bad name; NotFoundError or ConflictError unless the model is ready."""
-        raise NotImplementedError
+        aliases.check_name(name)
+        with self._changing() as connection:
+            alias = aliases.put(connection, name, find_ready(connection, model_id)[0])
+        log.info("alias set", extra={"alias": name, "model_id": alias.model_id})
+        return alias
 
     def alias(self, name: str) -> Alias:
-        raise NotImplementedError
+        with self.stores.transaction() as connection:
+            return aliases.get(connection, name)
 
     def aliases(self) -> list[Alias]:
-        raise NotImplementedError
+        with self.stores.transaction() as connection:
+            return aliases.every(connection)
 
     def delete_alias(self, name: str) -> None:
-        raise NotImplementedError
+        with self._changing() as connection:
+            aliases.delete(connection, aliases.get(connection, name).name)
 
     def cached(self, name: str) -> "tuple[str, Model] | None":
         """The id and the model if this process holds them. No I/O, so it is safe on an event loop."""
-        raise NotImplementedError
+        return self.loader.cached(name)
 
     def model(self, name: str) -> "tuple[str, Model]":
         """NotFoundError; ConflictError unless it is ready; ModelFileError if its artifact is damaged."""
-        raise NotImplementedError
+        return self.loader.model(name)
 
     def artifact(self, name: str) -> bytes:
-        raise NotImplementedError
+        return self.loader.artifact(name)[1]
 
     def ready(self) -> bool:
         """Whether fits are accepted now."""
-        raise NotImplementedError
+        try:
+            with self.stores.transaction() as connection:
+                catalog.deployment_id(connection)
+        except UnavailableError:
+            return False
+        return not self.draining.is_set()
+
+    def _admit(self, connection: sa.Connection, values: dict[str, str]) -> Record | None:
+        """The model of an earlier request with this idempotency key, or else None if the queue has room."""
+        if "idempotency_key" in values and (earlier := catalog.with_key(connection, values["idempotency_key"])):
+            if earlier["fingerprint"] != values["fingerprint"]:
+                raise InputError("this Idempotency-Key came with other data or options before; use a new key")
+            return catalog.get(connection, earlier["id"])
+        if catalog.queue_length(connection) >= self._max_queued:
+            raise QueueFullError(
+                f"{self._max_queued:,} fits are waiting, which is the limit (DENSITAS_MAX_QUEUED_FITS); try again later"
+            )
+        return None
+
+    @contextmanager
+    def _changing(self) -> Iterator[sa.Connection]:
+        """A transaction that caches must hear of. These take turns, so no alias is set to a model being deleted."""
+        with self.stores.transaction() as connection:
+            catalog.count(connection, "revision")
+            yield connection
+        self.loader.announce_change()
+
+
+def _fingerprint(dataset: Dataset, options: str) -> str:
+    digest = hashlib.sha256(repr((options, dataset.description.names)).encode())
+    for array in (dataset.values, dataset.weights):
+        if array is not None:
+            digest.update(array.ravel().data)
+    return digest.hexdigest()

@@ -22,10 +22,10 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-class Settings(BaseSettings, Limits, frozen=True):
+class Settings(BaseSettings, Limits):
     """Also a `Limits`, so it goes wherever the core asks for one."""
 
-    model_config = SettingsConfigDict(env_prefix="DENSITAS_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="DENSITAS_", env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)

@@ -1,0 +1,1 @@
+"""Fits as durable DBOS jobs, each run in a process of its own."""

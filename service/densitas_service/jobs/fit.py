@@ -1,0 +1,113 @@
+"""One fit, from its stored rows to its end. Safe to repeat, and to run on two workers at once."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from densitas_service.errors import UnavailableError
+from densitas_service.jobs.fitter import Beat, Failed, Fitted, FitterDiedError, Fitters
+from densitas_service.records import UNFINISHED, Record
+from densitas_service.settings import Settings
+from densitas_service.storage import catalog
+from densitas_service.storage.files import artifact_key, checksum, rows_key
+from densitas_service.storage.stores import Stores
+
+log = logging.getLogger("densitas.fits")
+T = TypeVar("T")
+
+_ATTEMPTS = 5
+_STORAGE_PATIENCE_SECONDS = 60.0
+
+
+def _patiently(action: Callable[[], T], seconds: float = float("inf")) -> T:
+    """Ride out an outage of the database or the storage."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(UnavailableError):
+            return action()
+        time.sleep(1)
+    return action()
+
+
+class FitJob:
+    def __init__(self, model_id: str, settings: Settings, stores: Stores, fitters: Fitters) -> None:
+        self._id = model_id
+        self._settings = settings
+        self._stores = stores
+        self._fitters = fitters
+        self._progress = (0.0, "starting")
+
+    def run(self) -> None:
+        keys = [rows_key(self._id)]
+        if record := _patiently(self._start):
+            try:
+                outcome = self._fit(record)
+                if isinstance(outcome, Fitted):
+                    keys.append(self._store(outcome.artifact))
+            except UnavailableError:
+                outcome = Failed("the storage was full or could not be reached; post the fit again once it is mended")
+            _patiently(lambda: self._finish(outcome))
+        _patiently(lambda: self._stores.discard_unneeded(keys))
+
+    def _start(self) -> Record | None:
+        with self._stores.transaction() as connection:
+            if catalog.update_unfinished(connection, self._id, status="running", fraction=0.0, stage="starting"):
+                return catalog.get(connection, self._id)
+        return None
+
+    def _fit(self, record: Record) -> Fitted | Failed:
+        log.info("fit started", extra={"model_id": self._id})
+        rows = _patiently(lambda: self._stores.files.get(rows_key(self._id)), _STORAGE_PATIENCE_SECONDS)
+        for _ in range(_ATTEMPTS):
+            try:
+                return self._fitters.run(record, rows or b"", self._watch)
+            except FitterDiedError:
+                log.warning("a fit's process died", extra={"model_id": self._id})
+        return Failed(f"the fit's process was killed {_ATTEMPTS} times, most likely for want of memory; use fewer rows")
+
+    def _watch(self, beat: Beat | None, elapsed: float) -> Failed | None:
+        """Record the progress, and say why the fit must stop, if it must."""
+        seconds, most_bytes = self._settings.max_fit_seconds, self._settings.max_fit_bytes
+        if elapsed > seconds:
+            return Failed(
+                f"the fit ran past the limit of {seconds:g} s; use fewer rows or a smaller grid, "
+                "or raise DENSITAS_MAX_FIT_SECONDS"
+            )
+        if beat and beat.peak_bytes > most_bytes:
+            return Failed(
+                f"the fit ran out of memory (the limit is {most_bytes / 2**20:,.0f} MB); use fewer rows or columns, "
+                "or raise DENSITAS_MAX_FIT_BYTES"
+            )
+        with suppress(UnavailableError), self._stores.transaction() as connection:
+            if beat and (beat.fraction, beat.stage) != self._progress:
+                self._progress = (beat.fraction, beat.stage)
+                catalog.update_unfinished(connection, self._id, fraction=beat.fraction, stage=beat.stage)
+            state = catalog.states(connection, [self._id]).get(self._id)
+            if state is None or state[0] not in UNFINISHED:
+                return Failed("the fit was cancelled")  # never recorded: the model has already ended, or is gone
+        return None
+
+    def _store(self, artifact: bytes) -> str:
+        key = artifact_key(self._id, checksum(artifact))
+        _patiently(lambda: self._stores.files.put(key, artifact), _STORAGE_PATIENCE_SECONDS)
+        return key
+
+    def _finish(self, outcome: Fitted | Failed) -> None:
+        fields: dict[str, Any] = {"model_id": self._id}
+        with self._stores.transaction() as connection:
+            if isinstance(outcome, Failed):
+                # The reason stays out of the log, as it may quote the rows. Postgres refuses NUL.
+                ended = catalog.finish(connection, self._id, "failed", error=outcome.reason.replace("\0", ""))
+                fields["status"] = "failed" if ended else "stopped"
+            else:
+                reports = {
+                    "summary": outcome.summary,
+                    "metrics": outcome.metrics,
+                    "checksum": checksum(outcome.artifact),
+                }
+                if ended := catalog.finish(connection, self._id, "ready", fraction=1.0, **reports):
+                    catalog.count(connection, "fit_milliseconds", round(1000 * outcome.seconds))
+                fields |= {"status": "ready" if ended else "stopped", "seconds": round(outcome.seconds, 3)}
+        log.info("fit ended", extra=fields)

@@ -1,0 +1,95 @@
+"""From a name to a loaded model: through a cache that follows deletes and alias moves, or else from the storage."""
+
+import io
+import mmap
+import os
+import threading
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+import densitas
+from densitas.errors import ModelFileError
+from densitas_service.cache import ModelCache
+from densitas_service.errors import ConflictError
+from densitas_service.storage import catalog
+from densitas_service.storage.files import artifact_key, checksum
+from densitas_service.storage.stores import Stores
+
+if TYPE_CHECKING:
+    from densitas.model import Model
+
+# Memory shared with every process forked from this one. Whoever deletes a model or moves an alias rewrites it, so
+# that all of a server's processes see the change before their next answer. Other machines see it when they `refresh`.
+_last_change = mmap.mmap(-1, 8)
+
+
+def find_ready(connection: sa.Connection, name: str) -> tuple[str, str]:
+    """A ready model's id and checksum."""
+    row = catalog.find(connection, name, "id", "status", "checksum", "error")
+    if row["status"] == "ready":
+        return row["id"], row["checksum"]
+    reasons = {"failed": f"its fit failed: {row['error']}", "cancelled": "its fit was cancelled; post it again"}
+    reason = reasons.get(row["status"], f"it is {row['status']}; wait for it with the header 'Prefer: wait=60'")
+    raise ConflictError(f"model {row['id']} is not ready: {reason}")
+
+
+class Loader:
+    def __init__(self, stores: Stores, cache_bytes: int) -> None:
+        self._stores = stores
+        self._cache = ModelCache(cache_bytes)
+        self._seen_change = _last_change[:]
+        self._seen_revision = -1
+        self._refreshing = threading.Lock()
+        # Requests that miss on the same model wait for one load.
+        self._loading = [threading.Lock() for _ in range(16)]
+
+    def cached(self, name: str) -> "tuple[str, Model] | None":
+        return self._cache.get(name) if self._seen_change == _last_change[:] else None
+
+    def model(self, name: str) -> "tuple[str, Model]":
+        if self._seen_change != _last_change[:]:
+            self.refresh()
+        if found := self._cache.get(name):
+            return found
+        with self._loading[hash(name) % len(self._loading)]:
+            return self._cache.get(name) or self._load(name)
+
+    def artifact(self, name: str) -> tuple[str, bytes]:
+        """The model's id and its file, checked against the database."""
+        model_id, expected = self._find(name)
+        content = self._stores.files.get(artifact_key(model_id, expected))
+        if content is not None and checksum(content) == expected:
+            return model_id, content
+        if self._find(name)[0] != model_id:  # the alias moved on, and its old model was deleted
+            return self.artifact(name)
+        problem = "missing" if content is None else "damaged"
+        raise ModelFileError(f"the artifact of model {model_id} is {problem}; restore it from a backup, or fit again")
+
+    def announce_change(self) -> None:
+        """Call after a delete or an alias change commits."""
+        _last_change[:] = os.urandom(len(_last_change))
+
+    def refresh(self) -> None:
+        """Catch up with the database's deletes and alias changes."""
+        with self._refreshing, self._stores.transaction() as connection:
+            change = _last_change[:]
+            revision = catalog.totals(connection)["revision"]
+            if revision != self._seen_revision:
+                held = self._cache.ids()
+                self._cache.forget(held - catalog.states(connection, held).keys())
+            self._seen_change, self._seen_revision = change, revision
+
+    def _find(self, name: str) -> tuple[str, str]:
+        with self._stores.transaction() as connection:
+            return find_ready(connection, name)
+
+    def _load(self, name: str) -> "tuple[str, Model]":
+        if (found := self._cache.get(self._find(name)[0])) is None:
+            model_id, content = self.artifact(name)
+            found = model_id, densitas.load(io.BytesIO(content))
+        # Look again under the lock: a change during the load is seen here, and a later one by the next refresh.
+        with self._refreshing:
+            if self._find(name)[0] == found[0]:
+                self._cache.put(name, *found)
+        return found

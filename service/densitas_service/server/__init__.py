@@ -1,0 +1,90 @@
+"""`serve` and `work`: one supervisor, warmed once, from which every other process is forked."""
+
+import gc
+import logging
+import os
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from densitas_service import logs
+from densitas_service.errors import StartupError
+from densitas_service.server.folder import lock_database, with_key
+from densitas_service.server.supervisor import Role, Supervisor
+from densitas_service.settings import Settings
+from densitas_service.storage.database import database_url, is_embedded
+
+log = logging.getLogger("densitas.server")
+
+
+def serve(settings: Settings) -> None:
+    """Run `settings.workers` HTTP processes and the fit worker, until SIGINT or SIGTERM."""
+    if is_embedded(settings) and not settings.fit_workers:
+        raise StartupError("DENSITAS_FIT_WORKERS=0 needs a Postgres database, where other workers do the fits")
+    with _started(settings) as stack:
+        database = Path(str(database_url(settings).database))
+        lock = [stack.enter_context(lock_database(database))] if is_embedded(settings) else []
+        # prometheus_client reads this as it is imported, so the HTTP layer is imported after it.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="densitas-"))
+        from densitas_service.server.api import bind, run_api
+
+        listener = stack.enter_context(bind(settings.host, settings.port))
+        settings = with_key(settings).model_copy(update={"port": listener.getsockname()[1]})
+        supervisor = _warm_supervisor(settings, stack)
+        stack.callback(listener.close)  # before the children drain, so that new callers are refused and do not hang
+        roles = [Role("http", partial(run_api, settings, listener))] * settings.workers
+        roles += _fit_roles(settings, unused=[listener, *lock])
+        listener.listen(2048)
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        log.info(f"serving on http://{host}:{settings.port}")
+        supervisor.keep_running(roles)
+
+
+def work(settings: Settings) -> None:
+    """Run a fit worker alone, until SIGINT or SIGTERM."""
+    if is_embedded(settings):
+        raise StartupError("a worker joins a cluster: set DENSITAS_DATABASE_URL to Postgres, or use `densitas serve`")
+    if not settings.fit_workers:
+        raise StartupError("a worker with DENSITAS_FIT_WORKERS=0 would do nothing; unset it")
+    with _started(settings) as stack:
+        _warm_supervisor(settings, stack).keep_running(_fit_roles(settings))
+
+
+@contextmanager
+def _started(settings: Settings) -> Iterator[ExitStack]:
+    logs.configure(settings)
+    log.info("starting")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # as process 1 of a container, it would be ignored
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        yield stack
+    log.info("stopped")
+
+
+def _warm_supervisor(settings: Settings, stack: ExitStack) -> Supervisor:
+    from densitas.fitting.pipeline import warm_up
+
+    from densitas_service.storage.setup import prepare
+
+    supervisor = Supervisor()
+    stack.callback(supervisor.stop, settings.drain_seconds)
+    supervisor.call(partial(prepare, settings))
+    warm_up()
+    gc.freeze()  # the children's collectors then neither walk these objects nor copy their pages
+    return supervisor
+
+
+def _fit_roles(settings: Settings, unused: Sequence[socket.socket | IO[str]] = ()) -> list[Role]:
+    from densitas_service.jobs.fitter import Fitters
+    from densitas_service.jobs.worker import run_worker
+
+    if not settings.fit_workers:
+        return []
+    fitters = Fitters()
+    worker = Role("worker", partial(run_worker, settings, fitters), unused)
+    return [worker, *[Role("fitter", fitters.serve_one, unused)] * settings.fit_workers]

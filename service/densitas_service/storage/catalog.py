@@ -1,0 +1,132 @@
+"""The queries on models and counters. Each runs in its caller's transaction."""
+
+import json
+import re
+import time
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from densitas.options import FitOptions
+from densitas.reports import FitMetrics, Summary
+from densitas.tables import Description
+from densitas_service.errors import NotFoundError
+from densitas_service.records import UNFINISHED, Page, Record, Status
+from densitas_service.storage.schema import aliases, counters, deployment, models
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+"""What an id or an alias may be."""
+
+
+def encode(value: BaseModel) -> str:
+    return json.dumps(value.model_dump())
+
+
+def _record(row: sa.RowMapping) -> Record:
+    return Record(
+        id=row["id"],
+        status=row["status"],
+        fraction=row["fraction"],
+        stage=row["stage"],
+        options=FitOptions.model_validate(json.loads(row["options"])),
+        description=Description.model_validate(json.loads(row["description"])),
+        summary=Summary.model_validate(json.loads(row["summary"])) if row["summary"] else None,
+        metrics=FitMetrics.model_validate(json.loads(row["metrics"])) if row.get("metrics") else None,
+        error=row["error"],
+        created_at=datetime.fromtimestamp(row["created_at"], UTC),
+        finished_at=datetime.fromtimestamp(row["finished_at"], UTC) if row["finished_at"] else None,
+    )
+
+
+def deployment_id(connection: sa.Connection) -> str:
+    return str(connection.execute(sa.select(deployment.c.id)).scalar_one())
+
+
+def count(connection: sa.Connection, counter: str, amount: int = 1) -> int:
+    """Add to a counter, and return it. Its row stays locked, so transactions that begin with this take turns."""
+    update = counters.update().where(counters.c.name == counter).values(value=counters.c.value + amount)
+    return int(connection.execute(update.returning(counters.c.value)).scalar_one())
+
+
+def totals(connection: sa.Connection) -> dict[str, int]:
+    return {row.name: row.value for row in connection.execute(sa.select(counters))}
+
+
+def find(connection: sa.Connection, name: str, *columns: str) -> sa.RowMapping:
+    """Some or all columns of the model whose id or alias is `name`."""
+    target = sa.select(aliases.c.model_id).where(aliases.c.name == name).scalar_subquery()
+    query = sa.select(*(models.c[columns] if columns else models.c)).where(
+        models.c.id == sa.func.coalesce(target, name)
+    )
+    if NAME.fullmatch(name) and (row := connection.execute(query).mappings().first()):
+        return row
+    raise NotFoundError(f"there is no model or alias {name[:80]!r}")
+
+
+def get(connection: sa.Connection, name: str) -> Record:
+    return _record(find(connection, name))
+
+
+def page(connection: sa.Connection, limit: int, before: int | None, status: Status | None) -> Page:
+    query = sa.select(*(column for column in models.c if column is not models.c.metrics))
+    if before is not None:
+        query = query.where(models.c.number < before)
+    if status is not None:
+        query = query.where(models.c.status == status)
+    rows = connection.execute(query.order_by(models.c.number.desc()).limit(limit + 1)).mappings().all()
+    cursor = str(rows[limit - 1]["number"]) if len(rows) > limit else None
+    return Page([_record(row) for row in rows[:limit]], cursor)
+
+
+def states(connection: sa.Connection, ids: Collection[str]) -> dict[str, tuple[Status, str | None]]:
+    """The status and the artifact's checksum of each of these models that exists."""
+    query = sa.select(models.c.id, models.c.status, models.c.checksum).where(models.c.id.in_(ids))
+    return {row.id: (row.status, row.checksum) for row in connection.execute(query)}
+
+
+def unfinished(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(models.c.id).where(models.c.status.in_(UNFINISHED))))
+
+
+def queue_length(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(models.c.status == "queued")).scalar_one()
+
+
+def census(connection: sa.Connection) -> dict[Status, tuple[int, float]]:
+    """For each status, the number of models and when the oldest was accepted."""
+    query = sa.select(models.c.status, sa.func.count(), sa.func.min(models.c.created_at)).group_by(models.c.status)
+    return {status: (number, oldest) for status, number, oldest in connection.execute(query)}
+
+
+def with_key(connection: sa.Connection, idempotency_key: str) -> sa.RowMapping | None:
+    query = sa.select(models.c.id, models.c.fingerprint).where(models.c.idempotency_key == idempotency_key)
+    return connection.execute(query).mappings().first()
+
+
+def insert(connection: sa.Connection, **values: Any) -> None:
+    connection.execute(
+        models.insert(), {"status": "queued", "stage": "queued", "fraction": 0.0, "created_at": time.time(), **values}
+    )
+
+
+def update_unfinished(connection: sa.Connection, model_id: str, **values: Any) -> bool:
+    """Update a model unless it has ended or is gone. A fit may run twice, or after a cancel: the first end stands."""
+    update = models.update().where(models.c.id == model_id, models.c.status.in_(UNFINISHED)).values(**values)
+    return connection.execute(update).rowcount == 1
+
+
+def finish(connection: sa.Connection, model_id: str, status: Status, **values: Any) -> bool:
+    ended = update_unfinished(connection, model_id, status=status, stage=status, finished_at=time.time(), **values)
+    if ended:
+        count(connection, status)
+    return ended
+
+
+def delete(connection: sa.Connection, model_id: str) -> str | None:
+    """Returns the checksum of its artifact, if it had one."""
+    deleted = connection.execute(models.delete().where(models.c.id == model_id).returning(models.c.checksum))
+    checksum: str | None = deleted.scalar_one()
+    return checksum

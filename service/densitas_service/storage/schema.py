@@ -1,0 +1,47 @@
+"""The tables as they are now. A change here needs a revision in migrations/versions; a test compares the two."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("number", sa.BigInteger, nullable=False, unique=True),  # the order of acceptance
+    sa.Column("status", sa.String(16), nullable=False),
+    sa.Column("fraction", sa.Double, nullable=False),
+    sa.Column("stage", sa.Text, nullable=False),
+    # JSON as text: Postgres's JSON types refuse NaN and NUL.
+    sa.Column("options", sa.Text, nullable=False),
+    sa.Column("description", sa.Text, nullable=False),
+    sa.Column("summary", sa.Text),
+    sa.Column("metrics", sa.Text),
+    sa.Column("error", sa.Text),
+    sa.Column("checksum", sa.String(64)),  # the artifact's SHA-256
+    sa.Column("idempotency_key", sa.String(64), unique=True),
+    sa.Column("fingerprint", sa.String(64)),
+    # Seconds since the epoch: SQLite drops time zones.
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("finished_at", sa.Double),
+    sa.Index("models_by_status", "status", "number"),
+)
+
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("name", sa.String(64), primary_key=True),
+    sa.Column("model_id", sa.String(32), sa.ForeignKey("models.id"), nullable=False, index=True),
+    sa.Column("updated_at", sa.Double, nullable=False),
+)
+
+# Totals that only grow: accepted, ready, failed, cancelled, fit_milliseconds, and revision (deletes and alias moves).
+counters = sa.Table(
+    "counters",
+    metadata,
+    sa.Column("name", sa.String(32), primary_key=True),
+    sa.Column("value", sa.BigInteger, nullable=False),
+)
+
+# One row. Its id names this database's folder in the object store, so that a sweep never touches another's files.
+deployment = sa.Table("deployment", metadata, sa.Column("id", sa.String(32), primary_key=True))
