@@ -43,7 +43,7 @@ def _expects(description: str) -> WrapValidator:
 # The range keeps squares and fourth powers within a float.
 Positive = Annotated[float, Field(ge=1e-60, le=1e60, strict=True)]
 Count = Annotated[int, Field(ge=1, le=100_000, strict=True)]
-Positives = Annotated[list[Positive], Field(min_length=1)]
+Positives = Annotated[list[Positive], Field(min_length=1, fail_fast=True)]
 Grid = Annotated[Positive | Positives, _expects("a positive number (1e-60 to 1e60), or a list of them")]
 
 _PARAMS_OF: dict[Method, tuple[str, ...]] = {
@@ -107,7 +107,10 @@ class FitOptions(ReadOptions):
     method: Method = "auto"
     params: Params = Params()
     columns: list[str] | None = Field(None, min_length=1, description="The columns to model; all numeric by default")
-    weights: Annotated[list[float] | str | None, _expects("one finite number per row, or a column's name")] = None
+    weights: Annotated[
+        Annotated[list[float], Field(fail_fast=True)] | str | None,
+        _expects("one finite number per row, or a column's name"),
+    ] = None
     bounds: dict[str, tuple[float | None, float | None]] = Field(
         default_factory=dict, description="Each bounded column's [lower, upper]; null leaves a side open"
     )
@@ -152,3 +155,20 @@ class FitOptions(ReadOptions):
         params = self.params
         in_data_units = (params.bandwidth, params.bandwidth_matrix, params.s)
         return all(value is None for value in in_data_units) and not isinstance(params.base, GaussianBase)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the method's own parameters are all given, so that none of them needs a search."""
+        params = self.params
+        needed = {
+            "kde": [params.bandwidth if params.bandwidth_matrix is None else 1],
+            "sme": [params.s, params.lambda_],
+            "ame": [params.s, params.lambda_],
+            "mixture": [params.components],
+        }.get(self.method, [None])
+        return not any(value is None or isinstance(value, list) for value in needed)
+
+    @property
+    def has_grid(self) -> bool:
+        params = self.params
+        return any(isinstance(value, list) for value in (params.bandwidth, params.s, params.lambda_, params.components))

@@ -1,0 +1,1 @@
+"""Fitted densities. Each is immutable, and supplies the primitives of `Density`."""

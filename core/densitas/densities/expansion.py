@@ -1,0 +1,114 @@
+"""The function that tilts a base measure. With u = x − centreₐ, SME's and AME's both have the form
+
+f(x) = Σₐ exp(−s|u|²)·(valueₐ + slopeₐ·u + bendₐ·|u|²).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from densitas.arrays import Floats, Ints
+from densitas.densities.base import Derivatives
+from densitas.numerics.compiled import compiled, exp
+from densitas.numerics.kernel import kernel_matrices, squared_distances
+from densitas.numerics.parallel import for_blocks
+
+_BLOCK_PAIRS = 24_000
+
+
+@compiled
+def _differentiate(
+    x: Floats, centres: Floats, s: float, values: Floats, slopes: Floats, bends: Floats, out: Floats
+) -> None:
+    """`centres` and `slopes` are (d, m). `out` holds each point's gradient, curvatures and value."""
+    d, m = centres.shape
+    kernel, terms = np.empty(m), np.empty(m)
+    for i in range(len(x)):
+        squared_distances(x, i, centres, kernel)
+        for a in range(m):
+            terms[a] = values[a] + bends[a] * kernel[a]
+            kernel[a] = exp(-s * kernel[a]) if s * kernel[a] < 200 else 0.0
+        for j in range(d):
+            for a in range(m):
+                terms[a] += slopes[j, a] * (x[i, j] - centres[j, a])
+        total = 0.0
+        for a in range(m):
+            terms[a] = terms[a] * kernel[a] if kernel[a] > 0 else 0.0
+            total += terms[a]
+        out[i, 2 * d] = total
+        for j in range(d):
+            first = second = 0.0
+            for a in range(m):
+                u = x[i, j] - centres[j, a] if kernel[a] > 0 else 0.0
+                inner = kernel[a] * (slopes[j, a] + 2 * bends[a] * u)
+                first += inner - 2 * s * u * terms[a]
+                second += 2 * bends[a] * kernel[a] - 4 * s * u * inner + (4 * s * s * u * u - 2 * s) * terms[a]
+            out[i, j], out[i, d + j] = first, second
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    centres: Floats  # (m, d)
+    s: float
+    values: Floats  # (m,)
+    slopes: Floats  # (m, d)
+    bends: Floats  # (m,)
+
+    @classmethod
+    def of_kernels(cls, centres: Floats, s: float, values: Floats) -> Self:
+        return cls(centres, s, np.ascontiguousarray(values), np.zeros(centres.shape), np.zeros(len(centres)))
+
+    @property
+    def cost(self) -> float:
+        return 30 + len(self.centres) * (2 + self.centres.shape[1] / 5)
+
+    @property
+    def width(self) -> float:
+        """The kernel's standard deviation."""
+        return float((2 * self.s) ** -0.5)
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.asarray(evaluate_together([self], x)[0])
+
+    def derivatives(self, x: Floats) -> Derivatives:
+        d = x.shape[1]
+        out, centres, slopes = np.empty((len(x), 2 * d + 1)), self.centres.T.copy(), self.slopes.T.copy()
+        for_blocks(
+            lambda rows: _differentiate(x[rows], centres, self.s, self.values, slopes, self.bends, out[rows]),
+            len(x),
+            3 * self.cost,
+        )
+        return Derivatives(out[:, -1], out[:, :d], out[:, d:-1])
+
+    def restricted(self, given: Ints, values: Floats, rest: Ints) -> Self:
+        """f of the columns `rest`, with the others held. The kernel factorises, so the form is kept."""
+        u = values - self.centres[:, given]
+        distances = (u**2).sum(1)
+        kernel = np.exp(-self.s * distances)
+        constants = self.values + (self.slopes[:, given] * u).sum(1) + self.bends * np.where(kernel > 0, distances, 0)
+        slopes = self.slopes[:, rest] * kernel[:, None]
+        return type(self)(self.centres[:, rest].copy(), self.s, constants * kernel, slopes.copy(), self.bends * kernel)
+
+
+def evaluate_together(functions: Sequence[Expansion], x: Floats) -> Floats:
+    """(functions, points), for functions that share their centres and s, and so one kernel matrix."""
+    first = functions[0]
+    origin = first.centres[0]
+    (m, d), out = first.centres.shape, np.empty((len(x), len(functions)))
+    values = np.stack([f.values - (f.slopes * (f.centres - origin)).sum(1) for f in functions], axis=1)
+    slopes = np.concatenate([f.slopes for f in functions], axis=1)
+    bends = np.stack([f.bends for f in functions], axis=1)
+    sloped, bent = slopes.any(), bends.any()
+
+    def work(rows: slice) -> None:
+        kernel, distances = kernel_matrices(x[rows], first.centres, first.s)
+        out[rows] = kernel @ values
+        if sloped:
+            out[rows] += np.einsum("ilj,ij->il", (kernel @ slopes).reshape(len(kernel), -1, d), x[rows] - origin)
+        if bent:
+            out[rows] += np.multiply(kernel, distances, out=distances) @ bends
+
+    for_blocks(work, len(x), first.cost, max(32, _BLOCK_PAIRS // m))
+    return out.T

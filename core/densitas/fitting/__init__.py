@@ -1,0 +1,1 @@
+"""From rows and options to a fitted model: preparation, the estimators, and cross-validation."""

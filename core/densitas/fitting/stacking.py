@@ -1,0 +1,69 @@
+"""Choosing among trials: the best one, or the weighted average with the best held-out likelihood."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from densitas.arrays import Floats
+from densitas.errors import FitError
+from densitas.fitting.study import Study, Trial, best
+from densitas.numerics.statistics import effective_size
+
+Blend = dict[Trial, float]
+
+_LEAST_WEIGHT = 0.015
+_LEAST_GAIN = 0.002  # nats a row, for which a kernel method is worth its cost in every query
+_MOST_TRIALS = 200
+_CONFIRMATIONS = 12
+
+
+def _weigh(densities: Floats, row_weights: Floats, steps: int) -> tuple[Floats, float]:
+    """EM for the weights of the (trials, rows) `densities`, and the mean log-density that they reach."""
+    weights = np.full(len(densities), 1 / len(densities))
+    for _ in range(steps):
+        weights *= densities @ (row_weights / (weights @ densities))
+        weights += 1e-12
+    return weights / weights.sum(), float(row_weights @ np.log(weights @ densities))
+
+
+def stack(trials: Sequence[Trial], study: Study, steps: int = 150) -> tuple[Blend, float]:
+    """The members that earn a weight, and their held-out likelihood together. By the score objective, the best alone."""
+    alive = sorted((trial for trial in trials if trial.note is None), key=lambda trial: -trial.merit)[:_MOST_TRIALS]
+    if not study.by_likelihood or len(alive) == 1:
+        return {alive[0]: 1.0}, alive[0].merit
+    held_out = np.array([trial.held_out for trial in alive])
+    top = held_out.max(0)
+    densities = np.exp(np.maximum(held_out - top, -50))
+    kept = np.arange(len(alive))
+    weights, merit = _weigh(densities, study.weights, steps)
+    least_gain = max(_LEAST_GAIN, 1 / effective_size(study.weights))
+    for method in ("sme", "ame", "kde"):
+        others = np.array([i for i in kept if alive[i].recipe.method != method], dtype=np.int64)
+        if 0 < len(others) < len(kept):
+            without = _weigh(densities[others], study.weights, steps)
+            if without[1] > merit - least_gain:
+                kept, (weights, merit) = others, without
+    # Half of the stragglers at a time, since near twins split a weight that one of them would earn alone.
+    while (light := int((weights < _LEAST_WEIGHT).sum())) and len(kept) > 1:
+        kept = kept[np.sort(np.argsort(weights)[max((light + 1) // 2, int((weights < 1e-3).sum())) :])]
+        weights, merit = _weigh(densities[kept], study.weights, steps)
+    return {alive[i]: float(weight) for i, weight in zip(kept, weights, strict=True)}, merit + study.weights @ top
+
+
+def choose(trials: list[Trial], study: Study, blend: bool) -> Blend:
+    """A trial with only a rough score is confirmed before it is chosen; `trials` is updated with what that finds."""
+    for attempt in range(_CONFIRMATIONS + 1):
+        alive = [trial for trial in trials if trial.note is None and (attempt < _CONFIRMATIONS or not trial.confirm)]
+        if not alive:
+            break
+        chosen = stack(alive, study)[0] if blend else {best(alive): 1.0}
+        rough = [(trial, trial.confirm) for trial in chosen if trial.confirm is not None]
+        if not rough:
+            return chosen
+        for trial, confirm in rough:
+            try:
+                trials[trials.index(trial)] = confirm()
+            except FitError as error:
+                trial.drop(str(error))
+    notes = [trial.note for trial in trials if trial.note]
+    raise FitError(f"no candidate could be used: {max(notes, key=notes.count)}")

@@ -1,0 +1,58 @@
+"""What held-out rows say about a finished model: its honest figures, and the calibration of its outlier scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from densitas.arrays import Floats, Ints
+from densitas.densities.base import Density
+from densitas.fitting.study import Fold
+from densitas.fitting.training import Training
+from densitas.numerics.parallel import parallel_map
+from densitas.numerics.statistics import row_hashes
+from densitas.questions.outliers import Calibration, Yardstick
+
+_OBJECTIVE_NS = 5e7  # of log-density work, that the score objective's rows are cut to
+_YARDSTICK_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Validation:
+    log_likelihood: float | None = None
+    score_objective: float | None = None
+    calibration: Calibration | None = None
+
+
+def yardstick(rows: Training) -> Yardstick:
+    part = rows.subsample(_YARDSTICK_ROWS)
+    return Yardstick(part.frame("power").warp if rows.transforms else None)
+
+
+def validate(rows: Training, folds: Sequence[Fold], densities: Sequence[Density], numbers: Ints) -> Validation:
+    """`densities` were fitted to the folds' training rows. `numbers` places the folds' rows within `rows`.
+
+    Rows are scored as they were sent, with their ties, since that is how fresh rows will come.
+    """
+    cost = densities[0].cost + (len(rows) if densities[0].holds_rows else 0)  # a lattice gives no derivatives
+    step = 1 + int(sum(len(fold.test) for fold in folds) / max(_OBJECTIVE_NS / cost, 200))
+
+    def score(k: int) -> tuple[Floats, Floats, Floats]:
+        raw = folds[k].test.raw
+        log_densities = densities[k].log_density(raw)
+        objectives = np.full(len(raw), np.nan)
+        objectives[::step] = densities[k].derivatives(raw[::step].copy()).score_objective()
+        return log_densities, objectives, yardstick(folds[k].train).scores(raw, log_densities)
+
+    log_densities, objectives, scores = map(np.concatenate, zip(*parallel_map(score, range(len(folds))), strict=True))
+    held_out = numbers[np.concatenate([fold.test_rows for fold in folds])]
+    weights = np.concatenate([fold.test.weights * fold.share for fold in folds])
+    known = ~np.isnan(objectives)
+    calibration = Calibration.of(yardstick(rows), row_hashes(rows.raw), held_out, scores, weights)
+    return Validation(_mean(log_densities, weights), _mean(objectives[known], weights[known]), calibration)
+
+
+def _mean(values: Floats, weights: Floats) -> float | None:
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = float(values @ (weights / weights.sum()))
+    return mean if np.isfinite(mean) else None

@@ -1,0 +1,1 @@
+"""Compiled loops and other numerical tools. They take and give plain arrays."""

@@ -1,0 +1,171 @@
+"""A kernel sum over very many rows in one or two columns, read off a lattice.
+
+Rows are spread onto the lattice by quintic B-splines, convolved with a Gaussian from which the splines' own blur is
+taken off, and read back by the same splines. Every term is positive, so unlike an FFT's the error is relative, at any
+depth. Where it could pass 1e-4, the answer is NaN and the caller takes the exact sum.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.polynomial.hermite_e import hermeval
+
+from densitas.arrays import Floats
+from densitas.machine import cpu_count
+from densitas.numerics.compiled import compiled, in_order
+from densitas.numerics.parallel import for_blocks, parallel_map
+
+_CELLS_PER_BANDWIDTH = {1: 32, 2: 5}
+_MOST_CELLS = {1: 2**21, 2: 2**11}
+_REACH = 9  # bandwidths, where the kernel is cut
+_TRUSTED_RANGE = 4.2  # bandwidths: the root mean square distance, along an axis, of the rows that make up a sum
+_TRUSTED_SHARE = 1e-12  # of the total weight: smaller sums might feel the cut
+_BLOCK = 64
+
+
+@in_order
+def _spline(t: float) -> tuple[float, float, float, float, float, float]:
+    """120 times the six quintic B-splines that are not zero at t in [0, 1)."""
+    u = 1 - t
+    return (
+        u * u * u * u * u,
+        1 + u * (5 + u * (10 + u * (10 + u * (5 - 5 * u)))),
+        26 + u * (50 + u * (20 + u * (-20 + u * (-20 + 10 * u)))),
+        26 + t * (50 + t * (20 + t * (-20 + t * (-20 + 10 * t)))),
+        1 + t * (5 + t * (10 + t * (10 + t * (5 - 5 * t)))),
+        t * t * t * t * t,
+    )
+
+
+@in_order
+def _locate(points: Floats, i: int, frame: Floats) -> tuple[float, float]:
+    """A point in cells. `frame` holds the data's centre, the upper triangular map to cells, and the centre's cell."""
+    x = points[i, 0] - frame[0, 0]
+    if points.shape[1] == 1:
+        return x * frame[1, 0] + frame[2, 0], 0.0
+    y = points[i, 1] - frame[0, 1]
+    return x * frame[1, 0] + frame[3, 0], x * frame[1, 1] + y * frame[2, 1] + frame[3, 1]
+
+
+@compiled
+def _extent(points: Floats, frame: Floats) -> Floats:
+    x_low = y_low = x_high = y_high = 0.0
+    for i in range(len(points)):
+        x, y = _locate(points, i, frame)
+        x_low, x_high, y_low, y_high = min(x_low, x), max(x_high, x), min(y_low, y), max(y_high, y)
+    return np.array([[x_low, y_low], [x_high, y_high]])
+
+
+@compiled
+def _spread(points: Floats, weights: Floats, frame: Floats, cells: Floats) -> None:
+    """`weights` may be empty, for equal ones."""
+    height, width = cells.shape
+    flat = cells.reshape(-1)
+    for i in range(len(points)):
+        x, y = _locate(points, i, frame)
+        if not (0 <= x < height - 6 and (width == 1 or 0 <= y < width - 6)):
+            continue
+        weight = weights[i] if len(weights) else 1.0
+        down, across = _spline(x - int(x)), _spline(y - int(y))
+        for a in range(6):
+            start, share = np.uint64((int(x) + a) * width + int(y)), weight * down[a]
+            if width == 1:
+                flat[start] += share
+            else:
+                for b in range(6):
+                    flat[start + np.uint64(b)] += share * across[b]
+
+
+@compiled
+def _gather(points: Floats, frame: Floats, cells: Floats, margin: int, floor: float, bend: float, out: Floats) -> None:
+    height, width = cells.shape
+    for i in range(len(points)):
+        x, y = _locate(points, i, frame)
+        out[i] = np.nan
+        if not (margin <= x < height - margin and (width == 1 or margin <= y < width - margin)):
+            continue
+        row, column = int(x), int(y)
+        down, across = _spline(x - row), _spline(y - column)
+        total = 0.0
+        if width == 1:
+            middle, sides = cells[row + 2, 0], cells[row + 1, 0] + cells[row + 3, 0]
+            for a in range(6):
+                total += down[a] * cells[row + a, 0]
+        else:
+            middle = cells[row + 2, column + 2]
+            sides = max(
+                cells[row + 1, column + 2] + cells[row + 3, column + 2],
+                cells[row + 2, column + 1] + cells[row + 2, column + 3],
+            )
+            for a in range(6):
+                for b in range(6):
+                    total += down[a] * across[b] * cells[row + a, column + b]
+        # The second difference over the value is the mean squared distance of the rows that contribute.
+        if total > floor and sides < bend * middle:
+            out[i] = total
+
+
+def _kernel(per_bandwidth: int) -> Floats:
+    """Taps that, blurred by two quintic splines, give exp(−r²/2). The splines' cumulants are 1, −1/10 and 1/21."""
+    offsets = np.arange(-_REACH * per_bandwidth, _REACH * per_bandwidth + 1)
+    sd = np.sqrt(per_bandwidth**2 - 1.0)
+    fourth, sixth = 0.1 / 24 / sd**4, -1 / 21 / 720 / sd**6
+    correction = hermeval(offsets / sd, [1, 0, 0, 0, fourth, 0, sixth, 0, fourth**2 / 2])
+    return np.asarray(np.exp(-0.5 * (offsets / sd) ** 2) * correction * per_bandwidth / sd / 120**2)
+
+
+def _convolve_down(cells: Floats, taps: Floats) -> Floats:
+    """Convolve along the first axis, as products with one block of the banded matrix."""
+    span = _BLOCK + len(taps) - 1
+    band = sliding_window_view(np.pad(taps, _BLOCK - 1), span)[::-1].copy()
+    padded = np.pad(cells, ((len(taps) // 2, len(taps) // 2), (0, 0)))
+    windows = sliding_window_view(padded, span, axis=0)[::_BLOCK].transpose(0, 2, 1)
+    out = np.empty((len(windows), _BLOCK, cells.shape[1]))
+    for_blocks(lambda part: np.matmul(band, windows[part], out=out[part]), len(windows), out[0].size * span / 16)
+    return out.reshape(cells.shape)
+
+
+@dataclass(frozen=True)
+class Lattice:
+    frame: Floats
+    cells: Floats
+    total_weight: float
+
+    @classmethod
+    def of(cls, rows: Floats, weights: Floats | None, centre: Floats, whitening: Floats) -> Self:
+        """For the sum Σₐ weightₐ·exp(−|(x − rowₐ)·whitening|²/2). Far rows of heavy tails may be left off it."""
+        n, d = rows.shape
+        per_bandwidth, half = _CELLS_PER_BANDWIDTH[d], _MOST_CELLS[d] / 2
+        frame = np.vstack([centre, whitening * per_bandwidth, np.zeros(d)])
+        low, high = _extent(rows, frame)[:, :d]
+        padding = (_REACH + _TRUSTED_RANGE) * per_bandwidth + 6
+        frame[-1] = np.minimum(padding - low, half)
+        sizes = [_BLOCK * int(size / _BLOCK + 1) for size in frame[-1] + np.minimum(high + padding, half)]
+
+        def spread(part: slice) -> Floats:
+            cells = np.zeros((sizes[0], sizes[1] if d == 2 else 1))
+            _spread(rows[part], np.empty(0) if weights is None else weights[part], frame, cells)
+            return cells
+
+        share = -(-n // min(cpu_count(), 4))
+        cells, *others = parallel_map(spread, (slice(start, start + share) for start in range(0, n, share)))
+        for other in others:
+            cells += other
+        taps = _kernel(per_bandwidth)
+        cells = _convolve_down(cells, taps)
+        if d == 2:
+            cells = np.ascontiguousarray(_convolve_down(cells.T, taps).T)
+        return cls(frame, cells, float(n if weights is None else weights.sum()))
+
+    def log_sums(self, points: Floats) -> Floats:
+        """NaN where the lattice is not to be trusted."""
+        per_bandwidth = _CELLS_PER_BANDWIDTH[points.shape[1]]
+        margin, floor = _REACH * per_bandwidth + 6, _TRUSTED_SHARE * self.total_weight
+        bend = 2 + (_TRUSTED_RANGE**2 - 1) / per_bandwidth**2
+        out = np.empty(len(points))
+        for_blocks(
+            lambda part: _gather(points[part], self.frame, self.cells, margin, floor, bend, out[part]), len(points), 40
+        )
+        return np.log(out, out=out)

@@ -1,0 +1,92 @@
+"""Threads over independent pieces of work. The compiled loops and BLAS release the GIL."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from densitas.machine import cpu_count
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_WORTH_A_THREAD_NS = 400_000
+_BLOCK_NS = 20_000_000
+
+
+class _State:
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(cpu_count(), thread_name_prefix="densitas")
+        self.thread = threading.local()
+        self.lock = threading.Lock()
+        self.blas_holders = 0
+        self.blas_limit = ExitStack()
+
+
+_state = cache(_State)
+os.register_at_fork(after_in_child=_state.cache_clear)  # a child has none of its parent's threads
+
+
+@cache
+def _blas_libraries(_scipy_is_loaded: bool) -> Any:
+    """Finding them takes milliseconds, so it is done again only when SciPy has brought its own."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread: its threads and ours together are several times slower than either alone."""
+    state = _state()
+    with state.lock:
+        state.blas_holders += 1
+        if state.blas_holders == 1:
+            state.blas_limit.enter_context(_blas_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+    try:
+        yield
+    finally:
+        with state.lock:
+            state.blas_holders -= 1
+            if state.blas_holders == 0:
+                state.blas_limit.close()
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`map` on every core. The caller works too, so it never waits behind another caller. Nested calls run serially."""
+    state, work = _state(), list(items)
+    if len(work) < 2 or getattr(state.thread, "busy", False):
+        return [function(item) for item in work]
+    pending = iter(range(len(work)))
+    results: dict[int, R] = {}
+
+    def drain() -> None:
+        state.thread.busy = True
+        try:
+            for index in pending:
+                results[index] = function(work[index])
+        finally:
+            state.thread.busy = False
+            list(pending)  # after an error, leave the others nothing to start
+
+    with serial_blas():
+        helpers = [state.pool.submit(drain) for _ in range(min(cpu_count(), len(work)) - 1)]
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[index] for index in range(len(work))]
+
+
+def for_blocks(function: Callable[[slice], object], count: int, ns_each: float, most: int = sys.maxsize) -> None:
+    """Call `function` on slices of `range(count)`, each of `most` items at most; in threads if the work is worth it."""
+    if count * ns_each < _WORTH_A_THREAD_NS:
+        for start in range(0, count, most):
+            function(slice(start, start + most))
+        return
+    size = max(1, min(most, -(-count // (2 * cpu_count())), max(16, int(_BLOCK_NS / ns_each))))
+    parallel_map(function, (slice(start, start + size) for start in range(0, count, size)))

@@ -1,0 +1,1 @@
+"""What is asked of a density, each written once over its primitives."""

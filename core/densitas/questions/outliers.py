@@ -1,0 +1,130 @@
+"""Outlier scores, their calibration on held-out rows, and the columns to blame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from densitas.answers import Outliers
+from densitas.arrays import Bools, Floats, Ints
+from densitas.densities.warp import Warp
+from densitas.numerics.statistics import effective_size, row_hashes
+from densitas.questions.view import View
+from densitas.tables import Points
+
+IMPOSSIBLE = 1e300  # the score of a row outside the bounds, or off a constant column
+_EMPIRICAL_ROWS = 3  # a p-value that would rest on fewer held-out rows is extrapolated
+_TAIL_SHAPE = 0.1  # a little heavier than the exponential tail of a well-fitted model's scores
+_REPAIR_LEVELS = np.linspace(0.02, 0.98, 13)
+_REPAIR_NS = 2e9
+
+
+@dataclass(frozen=True, eq=False)
+class Yardstick:
+    """Turns log-densities into scores. Densities are compared in a warped space, where a skewed column's long tail
+    is no stranger than its short one."""
+
+    warp: Warp | None
+
+    def scores(self, x: Floats, log_densities: Floats) -> Floats:
+        possible = log_densities > -np.inf
+        log_jacobian = 0.0 if self.warp is None else np.where(possible, self.warp.forward(x)[1], 0)
+        return np.where(possible, np.minimum(log_jacobian - log_densities, IMPOSSIBLE / 10), IMPOSSIBLE)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    yardstick: Yardstick
+    scores: Floats  # of the held-out rows, ascending
+    survival: Floats  # the p-value of a score just under each
+    hashes: Ints  # of the training rows, ascending
+    numbers: Ints  # each hash's training row
+    own_scores: Floats  # each hash's out-of-fold score, or NaN if the row was never held out
+
+    @classmethod
+    def of(cls, yardstick: Yardstick, hashes: Ints, held_out: Ints, scores: Floats, weights: Floats) -> Self:
+        """`scores` and `weights` belong to the training rows numbered `held_out`."""
+        order, size = np.argsort(scores), effective_size(weights)
+        beyond = np.cumsum(weights[order][::-1])[::-1] / weights.sum()
+        own_scores = np.full(len(hashes), np.nan)
+        own_scores[held_out] = scores
+        hashes, numbers = np.unique(hashes, return_index=True)
+        return cls(yardstick, scores[order], (beyond * size + 1) / (size + 1), hashes, numbers, own_scores[numbers])
+
+    def score(self, view: View, x: Floats) -> Floats:
+        """A training row gets the score that it would have had, had it been left out."""
+        log_densities, hashes = view.log_density(x), row_hashes(x)
+        places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
+        own = np.where(self.hashes[places] == hashes, self.own_scores[places], np.inf)
+        unscored = np.flatnonzero(np.isnan(own))
+        if len(unscored) and view.density.holds_rows:
+            log_densities[unscored] = view.density.log_density_without(x[unscored], self.numbers[places[unscored]])
+        return np.where(np.isfinite(own), own, self.yardstick.scores(x, log_densities))
+
+    def p_values(self, scores: Floats) -> Floats:
+        """The share of held-out rows that score as high. Past the last few, a generalised Pareto tail takes over."""
+        floor = self.survival[-1]
+        last = max(
+            int(np.searchsorted(-self.survival, -floor * (_EMPIRICAL_ROWS + 1) / 2 * 0.999, side="right")) - 1, 0
+        )
+        top = self.scores[max(0, last - 3 * int(np.sqrt(len(self.scores)) / 2 + 1)) :]
+        scale = max(float(np.median(top[1:] - top[0])) / np.log(2), 0.5)
+        excess = np.maximum(scores - self.scores[last], 0)
+        tail = self.survival[last] * (1 + _TAIL_SHAPE * excess / scale) ** (-1 / _TAIL_SHAPE)
+        return np.where(excess > 0, tail, self.survival[np.searchsorted(self.scores, scores).clip(max=last)])
+
+
+def outliers(view: View, calibration: Calibration, usual_rows: Floats, points: Points, rate: float) -> Outliers:
+    complete = np.flatnonzero(~np.isnan(points.values).any(1))
+    x = points.values[complete].clip(-1e140, 1e140)
+    scores, p_values = np.full((2, len(points.values)), np.nan)
+    scores[complete] = calibration.score(view, x)
+    strange: list[list[str]] = [[] for _ in scores]
+    flagged = np.flatnonzero(calibration.p_values(scores[complete]) <= rate)
+    flagged = flagged[np.argsort(-scores[complete[flagged]])]
+
+    def score(rows: Floats) -> Floats:
+        return calibration.yardstick.scores(rows, view.log_density(rows))
+
+    blamed = _blame(x[flagged], usual_rows, score, view.density.cost, lambda s: calibration.p_values(s) <= rate)
+    for row, columns in zip(complete[flagged], blamed, strict=True):
+        strange[row] = [view.columns[j] for j in columns]
+    for name, differs in points.off_constant.items():
+        scores[differs] = IMPOSSIBLE
+        for row in np.flatnonzero(differs):
+            strange[row].insert(0, name)
+    known = ~np.isnan(scores)
+    p_values[known] = calibration.p_values(scores[known])
+    return Outliers(scores, p_values, p_values <= rate, strange)
+
+
+def _blame(
+    x: Floats, usual: Floats, score: Callable[[Floats], Floats], cost: float, is_flagged: Callable[[Floats], Bools]
+) -> list[list[int]]:
+    """First the columns that are beyond all usual rows. If a row is still strange with those mended, then the columns
+    whose mending helps most. That step is dear, so past a budget the remaining rows get their most extreme column."""
+    d = x.shape[1]
+    repairs = np.quantile(usual, _REPAIR_LEVELS, axis=0)
+    low, high = np.quantile(usual, [0.001, 0.999], axis=0)
+    median = repairs[len(repairs) // 2]
+    spans = np.maximum(np.where(x > median, high - median, median - low), 1e-6 * np.ptp(usual, axis=0) + 1e-150)
+    extremity = np.abs(x - median) / spans
+    beyond = extremity > 1.25
+    mended = np.where(beyond, median, x)
+    gains = np.zeros(x.shape)
+    examined = np.arange(min(len(x), max(10, int(_REPAIR_NS / (cost * repairs.size)))))
+    before = score(mended[examined])
+    still = ~beyond[examined].any(1) | is_flagged(before)
+    examined, before = examined[still], before[still]
+    for j in range(d):
+        trials = np.repeat(mended[examined], len(repairs), axis=0)
+        trials[:, j] = np.tile(repairs[:, j], len(examined))
+        gains[examined, j] = before - score(trials).reshape(-1, len(repairs)).min(1)
+    helps = (gains > 0.6 * gains.max(1, keepdims=True, initial=0)) & ~beyond
+    ranks = np.lexsort((-gains, -np.where(beyond, extremity, 0)), axis=1)
+    chosen = np.take_along_axis(beyond | helps, ranks, axis=1)
+    return [
+        order[keep].tolist() or [int(worst)]
+        for order, keep, worst in zip(ranks, chosen, extremity.argmax(1), strict=True)
+    ]

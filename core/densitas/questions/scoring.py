@@ -1,0 +1,28 @@
+"""A model's figures on the caller's rows."""
+
+import numpy as np
+
+from densitas.arrays import Floats
+from densitas.errors import InputError
+from densitas.questions.view import View
+from densitas.reports import PointMetrics
+
+
+def point_metrics(view: View, x: Floats, true_density: Floats | None) -> PointMetrics:
+    """The correlation and the KL divergence assume that the rows were drawn from the true density."""
+    complete = ~np.isnan(x).any(1)
+    if not complete.any():
+        raise InputError("there is no row to score: every row has a missing value, or none was sent")
+    derivatives = view.derivatives(x[complete])
+    log_p = derivatives.value
+    with np.errstate(all="ignore"):
+        figures = {"log_likelihood": log_p.mean(), "score_objective": derivatives.score_objective().mean()}
+        if true_density is not None:
+            if len(true_density) != len(x) or not (np.isfinite(true_density) & (true_density >= 0)).all():
+                raise InputError(f"true_density must be one finite number, 0 or more, for each of the {len(x)} points")
+            truth = true_density[complete]
+            p, p0 = np.exp(log_p - log_p.max()), truth / truth.max()
+            figures["correlation"] = p @ p0 / np.sqrt((p @ p) * (p0 @ p0))
+            figures["mse"] = ((np.exp(log_p) - truth) ** 2).mean()
+            figures["kl"] = (np.log(truth) - log_p).mean()
+    return PointMetrics(rows=len(log_p), **{name: float(v) if np.isfinite(v) else None for name, v in figures.items()})
