@@ -2,7 +2,7 @@
 
 from typing import Any
 
-ID = "m_0123456789abcdef"
+ID = "3f2b8c1d9e7a4b5c8d6e0f1a2b3c4d5e"
 _COLUMNS = ["distance_km", "minutes"]
 _ROWS = [
     [2.1, 14.2], [3.4, 19.5], [4.2, 18.1], [5.0, 24.9], [6.3, 23.4], [7.7, 31.0],

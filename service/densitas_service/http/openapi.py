@@ -9,6 +9,7 @@ from fastapi.routing import APIRoute
 
 from densitas_service.http.access import is_public
 from densitas_service.http.problems import Problem
+from densitas_service.http.responses import JSON
 from densitas_service.http.routes import ROUTES
 
 _DESCRIPTION = """\
@@ -39,13 +40,8 @@ def specification() -> dict[str, Any]:
         if isinstance(route, APIRoute) and route.include_in_schema:
             [method] = route.methods or ()
             operation = document["paths"][route.path][method.lower()]
-            operation["operationId"] = route.name
             schemas |= operation.pop("$defs", {})
-            if 422 not in route.responses:  # FastAPI adds its own wherever there is a parameter
-                operation["responses"].pop("422", None)
-            if is_public(route.path):
-                operation["security"] = []
-                del operation["responses"]["401"]
+            _correct(operation, route)
     unused = ("HTTPValidationError", "ValidationError")
     document["components"] = {
         "schemas": {name: schemas[name] for name in sorted(schemas) if name not in unused},
@@ -53,6 +49,19 @@ def specification() -> dict[str, Any]:
     }
     document["security"] = [{"key": []}, {}]  # on loopback there may be no key
     return document
+
+
+def _correct(operation: dict[str, Any], route: APIRoute) -> None:
+    operation["operationId"] = route.name
+    responses = operation["responses"]
+    if 422 not in route.responses:  # FastAPI adds its own wherever there is a parameter
+        responses.pop("422", None)
+    for status, declared in route.responses.items():
+        if example := declared["content"].get(JSON, {}).get("example"):  # FastAPI drops an example's nulls
+            responses[str(status)]["content"][JSON]["example"] = example
+    if is_public(route.path):
+        operation["security"] = []
+        del responses["401"]
 
 
 if __name__ == "__main__":

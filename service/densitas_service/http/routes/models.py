@@ -35,7 +35,11 @@ _KEY = r"^[ -~]{1,255}$"
 
 Prefer = Annotated[
     list[str],
-    Header(description="`wait=N` holds the answer for up to N seconds, until the fit ends", default_factory=list),
+    Header(
+        alias="Prefer",
+        description="`wait=N` holds the answer for up to N seconds, until the fit ends",
+        default_factory=list,
+    ),
 ]
 IdempotencyKey = Annotated[
     str | None,

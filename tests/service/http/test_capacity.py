@@ -1,0 +1,82 @@
+"""Overload is arranged here by holding work back, around the real layers, so that no test depends on timing."""
+
+import asyncio
+import sys
+import threading
+
+import httpx
+import pytest
+from fastapi import Request
+
+from densitas_service.http.app import create_app
+from densitas_service.http.bodies import receive_body
+from densitas_service.settings import Settings
+from tests.service.http.helpers import answer, detail
+
+MEGABYTE = b"0" * 2**20
+
+
+@pytest.fixture
+def held():
+    """An app whose /work does not end until `release` is set, and whose /now does."""
+    interval = sys.getswitchinterval()
+    app = create_app(Settings(), registry=None)
+    app.state.release = threading.Event()
+    app.state.capacity = capacity = app.state.context.capacity
+
+    @app.post("/{when}")
+    async def work(request: Request, when: str, seconds: float = 1.0):
+        await receive_body(request)
+        return await capacity.run(request, seconds, app.state.release.wait if when == "work" else bool)
+
+    app.state.client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+    yield app.state
+    app.state.release.set()
+    sys.setswitchinterval(interval)
+
+
+async def started(held, count, path, **request):
+    tasks = [asyncio.create_task(held.client.post(path, **request)) for _ in range(count)]
+    while held.capacity.open_requests + sum(task.done() for task in tasks) < count:
+        await asyncio.sleep(0.001)
+    return tasks
+
+
+def test_a_full_lane_sheds_its_own_work_and_holds_up_no_other(held):
+    async def overload():
+        tasks = await started(held, held.capacity.lanes[-1].places, "/work?seconds=100")
+        shed = await held.client.post("/work?seconds=100")
+        assert "busy" in detail(shed, 503)
+        assert shed.headers["retry-after"] == "1"
+        for seconds in (0, 0.01, 1):
+            answer(await held.client.post(f"/now?seconds={seconds}"))
+        held.release.set()
+        assert {response.status_code for response in await asyncio.gather(*tasks)} == {200}
+        answer(await held.client.post("/work?seconds=100"))
+
+    asyncio.run(overload())
+
+
+def test_large_bodies_share_a_budget_that_small_ones_do_not_need(held):
+    async def overload():
+        held.capacity.budget = 2**20
+        [alone] = await started(held, 1, "/work", content=MEGABYTE)
+        detail(await held.client.post("/now", content=MEGABYTE), 503)
+        answer(await held.client.post("/now", content=b"[1, 2]"))
+        held.release.set()
+        answer(await alone)
+        answer(await held.client.post("/now", content=MEGABYTE))
+        assert held.capacity.held == 0
+
+    asyncio.run(overload())
+
+
+def test_a_request_that_the_machine_could_never_hold_is_past_a_limit(held):
+    held.capacity.most_bytes = 2**20
+    assert "memory" in detail(asyncio.run(held.client.post("/now", content=MEGABYTE)), 413)
+
+
+def test_probes_are_answered_while_other_requests_are_shed(held):
+    held.capacity.open_requests = 10**6
+    detail(asyncio.run(held.client.post("/now")), 503)
+    answer(asyncio.run(held.client.get("/healthz")))
