@@ -6,8 +6,10 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from densitas.errors import InputError
+from densitas.tables.names import find_name, listed, shown
 from densitas.tables.options import DateOrder, Decimal
-from densitas.tables.table import find_name, listed
+
+Kind = Literal["number", "time", "boolean"]
 
 
 class Column(BaseModel, frozen=True):
@@ -17,7 +19,8 @@ class Column(BaseModel, frozen=True):
     mean: float
     min: float
     max: float
-    kind: Literal["number", "time"] = Field("number", description="Time is in seconds since 1970-01-01 UTC")
+    kind: Kind = Field("number", description="Time is in seconds since 1970-01-01 UTC; a boolean is 0 or 1")
+    unit: str | None = Field(None, description="The sign or unit written beside each number. 25% is read as 0.25")
 
 
 class IgnoredColumn(BaseModel, frozen=True):
@@ -29,6 +32,8 @@ class Source(BaseModel, frozen=True):
     """What a query may share with the training table."""
 
     names: list[str] = Field([], description="Every column of the table, in order")
+    named: bool = Field(True, description="Whether the names came with the table")
+    units_row: bool = False
     constants: dict[str, float] = Field({}, description="The value of each column left out as constant")
     missing: list[float | str] = []
     decimal: Decimal | None = None
@@ -53,7 +58,7 @@ class Description(BaseModel, frozen=True):
         if (index := find_name(name, self.names)) is not None:
             return self.names[index]
         if (index := find_name(name, [column.name for column in self.ignored_columns])) is not None:
-            problem = f"column {name!r} was left out of the model ({self.ignored_columns[index].reason})"
+            problem = f"column {shown(name)} was left out of the model ({self.ignored_columns[index].reason})"
         else:
-            problem = f"the model has no column {name!r}"
+            problem = f"the model has no column {shown(name)}"
         raise InputError(f"{problem}; its columns are {listed(self.names)}")

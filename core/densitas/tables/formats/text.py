@@ -1,0 +1,254 @@
+"""CSV, TSV and space-aligned text.
+
+The file is read in pieces, so memory stays near the size of its numbers. pyarrow parses each regular piece, on as many
+threads as it has. A piece with anything else in it, such as a comment or a ragged row, goes through the csv module.
+"""
+
+import io
+import re
+from array import array
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
+from typing import IO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from densitas.arrays import Bools, Floats
+from densitas.errors import InputError, LimitError
+from densitas.tables.formats.header import find_layout
+from densitas.tables.formats.layout import SAMPLE_ROWS, Record, Row, filled
+from densitas.tables.formats.separator import choose_separator
+from densitas.tables.names import shown
+from densitas.tables.spelling import COMMON_MISSING, decimal_shown_by
+from densitas.tables.table import Reading, Table, Texts, no_rows, too_many_rows
+
+_PIECE = 2**20
+_CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")
+
+
+class _Block(NamedTuple):
+    """A piece's rows. `texts` has a string or a null for every row of each column that was not parsed."""
+
+    values: Floats
+    texts: dict[int, pa.ChunkedArray]
+    lines: Sequence[int] | None = None  # None for one row on each line
+    empty: Bools | None = None
+
+
+def read_text(file: IO[bytes], reading: Reading) -> Table:
+    options = reading.options
+    try:
+        stream = io.TextIOWrapper(file, options.encoding or _encoding_of(file), errors="replace")
+    except (LookupError, ValueError):
+        raise InputError(f"encoding: {shown(options.encoding)} is not a text encoding; try utf-8 or cp1252") from None
+    try:
+        for _ in range(options.skip_rows or 0):
+            stream.readline(_PIECE)
+        return _Reader(_pieces(stream), reading, 1 + (options.skip_rows or 0)).read()
+    except UnicodeError:
+        raise InputError(f"the file is not in {shown(stream.encoding)}; check `encoding`") from None
+    finally:
+        stream.detach()
+
+
+def _encoding_of(file: IO[bytes]) -> str:
+    from charset_normalizer import from_bytes
+
+    head = file.read(2**16)
+    file.seek(0)
+    while len(head) > 2**15 and head[-1] > 127:  # so as not to end inside a character
+        head = head[:-4]
+    # Numbers say too little for statistical guesses, which a threshold of 0 turns off: they misread valid UTF-8.
+    match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_32"], threshold=0, preemptive_behaviour=False).best()
+    return match.encoding if match else "cp1252"
+
+
+def _pieces(stream: IO[str]) -> Iterator[tuple[str, bool]]:
+    """Runs of whole rows, each with whether it is the last. A short last run joins the one before, footer and all."""
+    text = _whole_rows(stream).lstrip("\ufeff")
+    while len(following := _whole_rows(stream)) >= _PIECE:
+        yield text, False
+        text = following
+    yield text + following, True
+
+
+def _whole_rows(stream: IO[str]) -> str:
+    parts = [stream.read(_PIECE), stream.readline(_PIECE)]
+    quotes = sum(part.count('"') for part in parts if '"' in part)
+    while quotes % 2 and parts[-1].endswith("\n") and len(parts) < 100:  # a quoted cell may span lines
+        parts.append(stream.readline(_PIECE))
+        quotes += parts[-1].count('"')
+    if len(parts[-1]) == _PIECE and not parts[-1].endswith("\n"):
+        raise LimitError(f"a line is over {_PIECE:,} characters long; put each row on a line of its own")
+    return "".join(parts)
+
+
+class _Reader:
+    def __init__(self, pieces: Iterator[tuple[str, bool]], reading: Reading, first_line: int) -> None:
+        self.reading = reading
+        text, is_last = next(pieces)
+        start = text[:1000]
+        if len(_CONTROLS.findall(start)) > 0.03 * len(start) + 2 or start.count("\0") > 0.3 * len(start):
+            raise InputError(
+                "this file is not text, or needs `encoding` (such as utf-16-le); "
+                "send CSV or other text, JSON, xlsx, Parquet, Arrow or .npy"
+            )
+        self.separator = choose_separator(text, reading.options)
+        records = list(self.separator.sample(text, first_line))
+        lines = text.split("\n", records[-1].last_line - first_line + 1) if records else []
+        quotes_labels = all(lines[record.line - first_line].startswith('"') for record in records if record.cells)
+        self.layout = layout = find_layout(records, reading, self.separator.aligned, quotes_labels)
+
+        self.line = layout.lines_above + 1
+        self.pieces = chain([("\n".join(lines[self.line - first_line :]), is_last)], pieces)
+        below = [record for record in records if record.line >= self.line]
+        rows = [row for _, row, _ in below if len(row) == layout.width and not layout.is_remark(row)]
+        # With one column a blank line is a missing cell, unless every other line is blank.
+        self.blanks_are_rows = layout.width == 1 and 3 * sum(not record.cells for record in below) <= len(below)
+        self._plan(rows)
+
+    def _plan(self, rows: list[list[str]]) -> None:
+        """Choose the decimal mark, and the columns that pyarrow can parse as numbers."""
+        layout, options, mark = self.layout, self.reading.options, self.separator.mark
+        numeric = [index for index, spelling in enumerate(layout.columns) if spelling in ("number", "measure")]
+        self.decimal = options.decimal or decimal_shown_by(row[index] for row in rows for index in numeric)
+        if mark == "," and not layout.names and layout.width == 2 and not options.separator:
+            _refuse_split_decimals(rows)
+        point = "" if self.decimal is None and mark == ";" else re.escape(self.decimal or ".")  # 1.234 needs thought
+        is_plain = re.compile(rf"[-+]?[0-9]*{point}{'?' if point else ''}[0-9]*([eE][-+]?[0-9]+)?").fullmatch
+        nulls = [*COMMON_MISSING, *self.reading.missing_words]
+        self.parsed = [
+            index
+            for index, spelling in enumerate(layout.columns)
+            if spelling in ("number", "blank") and all(is_plain(row[index]) or row[index] in nulls for row in rows)
+        ]
+        names = list(map(str, range(layout.width)))
+        self.read_options = csv.ReadOptions(use_threads=False, block_size=2**30, column_names=names)
+        self.parse_options = csv.ParseOptions(delimiter=mark, ignore_empty_lines=False)
+        self.convert_options = csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()) | {str(index): pa.float64() for index in self.parsed},
+            null_values=[*nulls, *(" " + null for null in nulls)],
+            strings_can_be_null=True,
+            decimal_point=self.decimal or ".",
+            check_utf8=False,
+        )
+
+    def read(self) -> Table:
+        width = self.layout.width
+        table = Table(np.empty((0, width)), separator=self.separator.mark, decimal=self.decimal)
+        table.lines = lines = list[Sequence[int]]()
+        texts: dict[int, list[Texts]] = {}
+        empty = []
+        for block in self._blocks():
+            start, count = len(table.values), len(block.values)
+            self.reading.check_shape(start + count, self.layout.needed)
+            table.values.resize((start + count, width), refcheck=False)  # realloc moves pages without copying them
+            table.values[start:] = block.values
+            lines.append(block.lines or ())
+            empty.append(np.zeros(count, dtype=bool) if block.empty is None else block.empty)
+            for index, cells in block.texts.items():
+                if cells.null_count < count:
+                    rows = np.flatnonzero(~_are_null([cells])) if cells.null_count else np.arange(count)
+                    texts.setdefault(index, []).append(
+                        Texts(start + rows, cells.drop_null() if cells.null_count else cells)
+                    )
+        if not len(table.values):
+            raise no_rows()
+        for index, parts in texts.items():
+            cells = pa.chunked_array([chunk for part in parts for chunk in part.cells.chunks])
+            table.texts[index] = Texts(np.concatenate([part.rows for part in parts]), cells)
+        return self.layout.finish(table, np.concatenate(empty), self.reading)
+
+    def _blocks(self) -> Iterator[_Block]:
+        threads = min(pa.cpu_count(), 8)
+        waiting: deque[tuple[str, Future[_Block | None]]] = deque()
+        with ThreadPoolExecutor(threads, "densitas-read") as pool:
+            for text, is_last in self.pieces:
+                if is_last:
+                    text = self._without_footer(text)
+                    last = self._parse(text)
+                    yield from (self._settle(earlier, future.result()) for earlier, future in waiting)
+                    yield self._settle(text, last)
+                    return
+                waiting.append((text, pool.submit(self._parse, text)))
+                if len(waiting) > threads:
+                    text, future = waiting.popleft()
+                    yield self._settle(text, future.result())
+
+    def _without_footer(self, text: str) -> str:
+        lines = text.rstrip("\n").rsplit("\n", 2 * SAMPLE_ROWS)
+
+        def upwards() -> Iterator[Row]:
+            for line in reversed(lines):
+                if line.count('"') % 2 or "\n" in line:  # part of a quoted cell, or all the earlier lines
+                    return
+                yield next(self.separator.records(line + "\n")).cells
+
+        del lines[len(lines) - self.layout.count_footer(upwards()) :]
+        return "\n".join([*lines, ""])
+
+    def _parse(self, text: str) -> _Block | None:
+        """The rows of a piece that has one regular row on each line. None for any other."""
+        # A comment or a repeated header shows itself by failing as a number, if there is a column of plain ones.
+        if not self.parsed and any(mark in text for mark in ["#", *(max(row, key=len) for row in self.layout.above)]):
+            return None
+        content = self.separator.squeeze(text).encode()
+        try:
+            table = csv.read_csv(pa.BufferReader(content), self.read_options, self.parse_options, self.convert_options)
+        except pa.ArrowInvalid:
+            return None
+        if '"' in text and table.num_rows != text.count("\n"):
+            return None
+        if (
+            not self.blanks_are_rows
+            and all(column.null_count for column in table.columns)
+            and _are_null(table.columns).any()
+        ):
+            return None
+        if len(self.parsed) == self.layout.width:
+            return _Block(_as_array(table), {})
+        values = np.full(table.shape, np.nan)
+        if self.parsed:
+            values[:, self.parsed] = _as_array(table.select(self.parsed))
+        return _Block(values, {index: table[index] for index in range(self.layout.width) if index not in self.parsed})
+
+    def _settle(self, text: str, block: _Block | None) -> _Block:
+        """Number a piece's rows by their lines, reading it the careful way if pyarrow could not."""
+        first = self.line
+        self.line += text.count("\n") if block is None else len(block.values)
+        if self.line > 3 * self.reading.max_rows + 50_000:  # blank lines and comments cost time too
+            raise too_many_rows(self.reading.max_rows)
+        if block is not None:
+            return block._replace(lines=range(first, self.line))
+        records: Iterator[Record] = self.separator.records("" if text.isspace() else text, first)
+        if self.blanks_are_rows:
+            records = (record._replace(cells=record.cells or [""]) for record in records)
+        lines, rows = self.layout.body(records, doubled_tabs=self.separator.mark == "\t")
+        columns = ([row[index] or None for row in rows] for index in range(self.layout.width))
+        texts = {index: pa.chunked_array([cells], pa.string()) for index, cells in enumerate(columns)}
+        empty = np.array([not filled(row) for row in rows], dtype=bool)
+        return _Block(np.full((len(rows), self.layout.width), np.nan), texts, array("I", lines), empty)
+
+
+def _as_array(table: pa.Table) -> Floats:
+    return np.asarray(table.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy())
+
+
+def _are_null(columns: list[pa.ChunkedArray]) -> Bools:
+    """The rows that are null in all of `columns`."""
+    return np.asarray(np.logical_and.reduce([column.is_null().to_numpy() for column in columns]))
+
+
+def _refuse_split_decimals(rows: list[list[str]]) -> None:
+    """Two unnamed columns of whole numbers, the second with leading zeros, may be one column with a decimal comma."""
+    if all(re.fullmatch("-?[0-9]+,[0-9]+", ",".join(row)) for row in rows):
+        for row in rows:
+            if re.fullmatch("0[0-9]+", row[1]) or row[0] == "-0":
+                raise InputError(
+                    f"{shown(','.join(row))} could be one number or two; "
+                    'set `decimal` to "," for one column, or `separator` to "," for two'
+                )

@@ -1,0 +1,97 @@
+"""How people spell numbers, dates and missing cells. Each pattern suits both `re` and Arrow's RE2."""
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from densitas.tables.options import Decimal
+
+Spelling = Literal["blank", "missing", "number", "measure", "date", "text"]
+VALUES = ("number", "measure", "date")
+
+PADDING = " \t\r\n\0\x1a\ufeff\u00a0\u2007\u202f\u200b\u3000"
+COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "***", "-", ".", "#N/A"]
+MISSING = (
+    r"(?:[?*._–—…-]*|(?i:-?nan|n[./]?a\.?|<na>|nat|null|none|nil|missing|#n/a|#(?:div/0|value|ref|num|null)!|#name\?)"
+    r"|\\N)"
+)
+
+SPACERS = " '’\u00a0\u2009\u202f"  # between thousands, whatever the decimal mark
+CURRENCIES = "$€£¥₹₩₽"
+_EXPONENT = r"(?:[eE][+-]?[0-9]+|[dD][+-][0-9]+)?"
+_SPACED = rf"[1-9][0-9]{{0,2}}(?:[{SPACERS}][0-9]{{3}})+"
+_BY_COMMAS = r"[1-9][0-9]{0,2}(?:,[0-9]{2})*(?:,[0-9]{3})+"  # India's 1,23,456 too
+_BY_POINTS = r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+"
+DIGITS: dict[Decimal, str] = {
+    ".": rf"(?:(?:{_BY_COMMAS}|{_SPACED}|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+){_EXPONENT}",
+    ",": rf"(?:(?:{_BY_POINTS}|{_SPACED}|[0-9]+)(?:,[0-9]+)?|,[0-9]+){_EXPONENT}",
+}
+ANY_DIGITS = rf"(?:{DIGITS['.']}|{DIGITS[',']}|(?i:inf(?:inity)?))"
+_GAP = "[ \u00a0\u202f]?"
+_CURRENCY = f"(?:[A-Z]{{0,2}}[{CURRENCIES}])"
+_UNIT = "[A-Za-zµμ°Ω℃][A-Za-z°/²³]{0,7}"
+# −$1,200.50, $-3, (3.2), 3.2-, 25 %, 12,5 €, 23.9 km
+NUMBER = (
+    rf"(?P<open>\(?)(?P<sign>[-+−–]?)(?P<before>{_CURRENCY}?){_GAP}(?P<inner>[-−(]?)(?P<digits>{ANY_DIGITS})"
+    rf"{_GAP}(?P<after>%|{_CURRENCY}|{_UNIT}|)(?P<close>[-)]?)"
+)
+
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH_NAME = rf"(?i:(?:{'|'.join(MONTHS)})[a-z]{{0,6}})"
+_PART = "(?:0?[1-9]|[12][0-9]|3[01])"
+_YEAR = "[12][0-9]{3}"
+_DAYS = [
+    rf"{_YEAR}-(?:0[1-9]|1[0-2])",
+    rf"{_YEAR}[-/.]{_PART}[-/.]{_PART}",
+    rf"{_PART}[-/.]{_PART}[-/.]{_YEAR}",
+    rf"{_PART}[-/]{_PART}[-/][0-9]{{2}}",
+    rf"{_PART}[- ]{_MONTH_NAME}[- ](?:{_YEAR}|[0-9]{{2}})",
+    rf"{_MONTH_NAME} {_PART},? {_YEAR}",
+]
+DATE = (
+    rf"(?P<day>{'|'.join(_DAYS)})"
+    r"(?:(?:T|,? +)(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:\.[0-9]+)?))?"
+    r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT|(?P<zone_hour>[-+][01][0-9]):?(?P<zone_minute>[0-5][0-9])?)?)?"
+)
+
+_is_missing, _is_date, _number = (re.compile(pattern).fullmatch for pattern in (MISSING, DATE, NUMBER))
+_is_plain = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?").fullmatch
+_is_written_with = {mark: re.compile(pattern).fullmatch for mark, pattern in DIGITS.items()}
+_LONGEST_VALUE = 400
+
+
+def spelling_of(cell: object) -> Spelling:
+    """What a cell looks like. A measure is a number with a unit or a percent sign."""
+    if not isinstance(cell, str):
+        if isinstance(cell, datetime.date):
+            return "date"
+        return "number" if type(cell) in (int, float) else "text"
+    if not cell:
+        return "blank"
+    if len(cell) > _LONGEST_VALUE:
+        return "text"
+    if _is_plain(cell):
+        return "number"
+    if _is_missing(cell):
+        return "missing"
+    if number := _number(cell):
+        return "measure" if number["after"] and number["after"][-1] not in CURRENCIES else "number"
+    return "date" if _is_date(cell) else "text"
+
+
+def decimal_shown_by(cells: Iterable[str]) -> Decimal | None:
+    """The decimal mark of most cells that can be read in one way only. 1,234 and 1.234 show nothing."""
+    votes: Counter[Decimal] = Counter()
+    for cell in cells:
+        if len(cell) <= _LONGEST_VALUE and (number := _number(cell)):
+            marks = [mark for mark, is_written in _is_written_with.items() if is_written(number["digits"])]
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def whole(pattern: str) -> str:
+    """`pattern`, for RE2 to match against the whole of a cell."""
+    return f"^(?:{pattern})$"
