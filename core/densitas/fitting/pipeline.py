@@ -19,7 +19,7 @@ from densitas.numerics.parallel import serial_blas
 from densitas.options import FitOptions, Method
 from densitas.reports import FitMetrics, Summary
 from densitas.tables import Dataset, read_dataset
-from densitas.tables.table import listed
+from densitas.tables.names import listed
 
 _PLOT_ROWS = 2000
 

@@ -10,7 +10,7 @@ from densitas.arrays import Floats
 from densitas.densities.base import Density, Derivatives
 from densitas.errors import InputError
 from densitas.questions.curve import Curve
-from densitas.tables.table import listed
+from densitas.tables.names import listed
 
 _FARTHEST = 1e140  # beyond it squares overflow, and the log-density stops falling
 _CURVE_POINTS = 5000  # about what it costs to make the table
