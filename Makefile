@@ -18,6 +18,9 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+openapi: .venv/.installed
+	$(BIN)/python -m densitas_service.http.openapi > openapi/openapi.json
+
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv

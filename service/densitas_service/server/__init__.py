@@ -13,6 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from threadpoolctl import ThreadpoolController
+
+from densitas.machine import cpu_count
 from densitas_service import logs
 from densitas_service.errors import StartupError
 from densitas_service.server.folder import lock_database, with_key
@@ -61,9 +64,17 @@ def _started(settings: Settings) -> Iterator[ExitStack]:
     logs.configure(settings)
     log.info("starting")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # as process 1 of a container, it would be ignored
+    _follow_cpu_quota()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         yield stack
     log.info("stopped")
+
+
+def _follow_cpu_quota() -> None:
+    """BLAS and Arrow count the machine's cores, not a container's share of them."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(cpu_count()))  # for those that have yet to be loaded
+    for library in ThreadpoolController().lib_controllers:
+        library.set_num_threads(min(library.num_threads, cpu_count()))
 
 
 def _warm_supervisor(settings: Settings, stack: ExitStack) -> Supervisor:

@@ -1,0 +1,44 @@
+import os
+import signal
+import socket
+
+import pytest
+
+from densitas_service.errors import StartupError
+from densitas_service.server import work
+from densitas_service.server.api import bind
+from densitas_service.settings import Settings
+from tests.fits import QUICK, ask, quick_log_density, rows, start_endless, status
+from tests.harness import Server, until
+
+
+def test_a_killed_server_leaves_no_orphan_and_loses_nothing_and_ctrl_c_stops_the_next(tmp_path):
+    with Server(tmp_path, "--workers", 2, fit_workers=1) as server:
+        ready = server.fit(rows(), **QUICK)["id"]
+        answer = ask(server, ready).json()
+        running, queued = start_endless(server), server.submit(rows(1), **QUICK)
+        server.stop(signal.SIGKILL)
+        until(lambda: not server.pids(), 10)
+
+        server.start()
+        assert ask(server, ready).json() == answer
+        assert status(server, running) in ("running", "queued")
+        server.http.post(f"/models/{running}/cancel")
+        assert server.wait(queued)["status"] == "ready"
+        assert ask(server, queued).json()["log_density"] == pytest.approx([quick_log_density(rows(1))])
+
+        start_endless(server)
+        os.killpg(server.process.pid, signal.SIGINT)
+        assert server.process.wait(15) == 0
+        assert server.pids() == []
+        assert all(line.startswith("{") and '"level":"error"' not in line for line in server.log().splitlines())
+
+
+def test_a_port_in_use_is_explained():
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(StartupError, match="another --port"):
+        bind(*taken.getsockname())
+
+
+def test_a_lone_worker_needs_postgres(tmp_path):
+    with pytest.raises(StartupError, match="DENSITAS_DATABASE_URL"):
+        work(Settings(data_dir=tmp_path))
