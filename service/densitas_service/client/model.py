@@ -20,7 +20,7 @@ from densitas_service.client.encoding import NPY, array_in, floats, spelled, wit
 from densitas_service.http import schemas
 from densitas_service.progress import progress_bar
 
-Columns = Sequence[str] | None
+Columns = Sequence[str] | str | None
 Given = Mapping[str, float] | None
 
 _BINARY = {"Accept": NPY}
@@ -148,7 +148,7 @@ class RemoteModel:
 
 
 def _view(columns: Columns, given: Given) -> dict[str, Any]:
-    return {"columns": [columns] if isinstance(columns, str) else columns, "given": dict(given) if given else None}
+    return {"columns": [columns] if isinstance(columns, str) else columns, "given": given or None}
 
 
 def _or_infinity(density: float | None) -> float:

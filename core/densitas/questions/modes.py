@@ -1,0 +1,135 @@
+"""The peaks of a density, found by climbing from its own samples."""
+
+from collections import deque
+
+import numpy as np
+
+from densitas.answers import Mode
+from densitas.arrays import Floats, Ints
+from densitas.questions.view import View
+
+MIN_DIP = 0.1  # a peak is a ripple on a higher one unless the density between them falls by this share of its height
+MIN_MASS = 0.01  # a peak that less of the probability climbs to is left out
+
+_MOST_CLIMBERS, _FEWEST_CLIMBERS = 1000, 128
+_SWEEP_NANOSECONDS = 5e7  # for the log-density at every climber; a costly model gets fewer of them
+_MAX_STEPS = 300
+_MEMORY = 8  # the steps that L-BFGS remembers
+_NEIGHBOURS = 5
+# Where to look for a dip, from a peak to a higher one: closely at first, as the lower peak may be a narrow one.
+_ALONG = np.concatenate([[0.002, 0.01, 0.03], np.arange(1, 14) / 14])
+
+
+def modes(view: View) -> list[Mode]:
+    """The peaks, highest first. If none has `MIN_MASS`, as for a KDE in many columns, the highest stands alone."""
+    climbers = int(np.clip(_SWEEP_NANOSECONDS / view.density.cost, _FEWEST_CLIMBERS, _MOST_CLIMBERS))
+    starts = view.sample(climbers, np.random.default_rng(0))
+    low, high = np.quantile(starts, [0.02, 0.98], axis=0)
+    scale = np.where(high > low, (high - low) / 4, 1.0)
+    tops, heights, sharpness = _climb(view, starts, scale, tolerance=1e-5)
+
+    peaks, counts = _distinct(tops, heights, sharpness, scale)
+    owners = _merge_ripples(view, tops[peaks], heights[peaks], scale)
+    mass = np.bincount(owners, weights=counts) / climbers
+    kept = np.flatnonzero(mass >= MIN_MASS) if mass.max() >= MIN_MASS else np.array([0])
+
+    points, heights, _ = _climb(view, tops[peaks[kept]], scale, tolerance=1e-14)
+    with np.errstate(over="ignore"):
+        return [
+            Mode(points[i], float(heights[i]), float(np.exp(heights[i])), float(mass[kept[i]]))
+            for i in np.argsort(-heights)
+        ]
+
+
+def _climb(view: View, starts: Floats, scale: Floats, tolerance: float) -> tuple[Floats, Floats, Floats]:
+    """Projected L-BFGS from every start at once, until a step promises under `tolerance` nats.
+
+    Returns the points, their log-densities, and the curvature along each column there. Slopes, curvatures and steps
+    are in units of `scale`. Steps are kept short, so that a climber seldom leaps a valley.
+    """
+
+    def survey(x: Floats) -> tuple[Floats, Floats, Floats]:
+        height, slope, curvature = view.derivatives(x)
+        blocked = ((x <= view.lower) & (slope < 0)) | ((x >= view.upper) & (slope > 0))
+        return height, np.where(blocked, 0.0, slope * scale), np.abs(curvature) * scale * scale + 0.1
+
+    points = starts.copy()
+    heights, slopes, sharpness = survey(points)
+    max_gain = 1 + points.shape[1] / 4  # a typical sample lies d/2 nats under its peak
+    active, caution = np.arange(len(points)), np.ones(len(points))
+    history: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
+    for _ in range(_MAX_STEPS):
+        x, slope = points[active], slopes[active]
+        step = _quasi_newton(slope, sharpness[active], [(s[active], y[active]) for s, y in history])
+        step[(slope == 0) & ((x <= view.lower) | (x >= view.upper))] = 0
+        gain = _dot(step, slope)
+        step *= caution[active, None] / np.maximum(1, np.maximum(gain / max_gain, 2 * np.abs(step).max(1)[:, None]))
+        going = (gain[:, 0] * caution[active] > tolerance) & np.isfinite(step).all(axis=1)
+        if not going.any():
+            break
+        active, x, slope = active[going], x[going], slope[going]
+        trial = np.clip(x + step[going] * scale, view.lower, view.upper)
+        height, new_slope, new_sharpness = survey(trial)
+
+        rose = height > heights[active]
+        moved = active[rose]
+        s, y = np.zeros_like(points), np.zeros_like(points)
+        s[moved], y[moved] = (trial - x)[rose] / scale, (slope - new_slope)[rose]
+        history.append((s, y))
+        points[moved], heights[moved] = trial[rose], height[rose]
+        slopes[moved], sharpness[moved] = new_slope[rose], new_sharpness[rose]
+        caution[active] = np.where(rose, np.minimum(1, 4 * caution[active]), caution[active] / 4)
+    return points, heights, sharpness
+
+
+def _quasi_newton(slope: Floats, sharpness: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
+    """L-BFGS's two loops, row by row, over the diagonal 1/sharpness. Pairs with sᵀy ≤ 0 (no peak ahead) are skipped."""
+    step, passes = slope.copy(), []
+    for s, y in reversed(history):
+        bend = _dot(s, y)
+        rho = np.divide(1, bend, out=np.zeros_like(bend), where=bend > 1e-100)
+        alpha = rho * _dot(s, step)
+        step -= alpha * y
+        passes.append((s, y, rho, alpha))
+    step /= sharpness
+    for s, y, rho, alpha in reversed(passes):
+        step += (alpha - rho * _dot(y, step)) * s
+    return step
+
+
+def _dot(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", a, b))[:, None]
+
+
+def _distinct(tops: Floats, heights: Floats, sharpness: Floats, scale: Floats) -> tuple[Ints, Ints]:
+    """One climber for each place reached, highest first, and the number that stand within a tenth of its width."""
+    left, peaks, counts = np.argsort(-heights), [], []
+    while len(left):
+        together = ((tops[left] - tops[left[0]]) / scale) ** 2 @ sharpness[left[0]] < 0.1**2
+        together[0] = True
+        peaks.append(left[0])
+        counts.append(together.sum())
+        left = left[~together]
+    return np.array(peaks), np.array(counts)
+
+
+def _merge_ripples(view: View, peaks: Floats, heights: Floats, scale: Floats) -> Ints:
+    """For each peak (highest first), the index of the mode that it belongs to.
+
+    Straight paths join each peak to its nearest higher ones. Taken from the highest pass down, a path merges two
+    groups when the lower group's summit stands under `MIN_DIP` above the pass (Chazal, Guibas, Oudot and Skraba 2013).
+    """
+    paths = []
+    for lower in range(1, len(peaks)):
+        distances = np.linalg.norm((peaks[:lower] - peaks[lower]) / scale, axis=1)
+        nearest = np.argsort(distances)[:_NEIGHBOURS]
+        along = peaks[lower] + _ALONG[:, None] * (peaks[nearest, None] - peaks[lower])
+        lowest = view.log_density(along.reshape(-1, len(scale))).reshape(len(nearest), -1).min(axis=1)
+        paths += [(min(low, heights[lower]), lower, higher) for low, higher in zip(lowest, nearest, strict=True)]
+
+    owners = np.arange(len(peaks))
+    for pass_height, one, other in sorted(paths, reverse=True):
+        higher, lower = sorted((owners[one], owners[other]))
+        if pass_height > heights[lower] + np.log1p(-MIN_DIP):
+            owners[owners == lower] = higher
+    return owners

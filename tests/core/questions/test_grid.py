@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import densitas
+
+METHODS = ["auto", "kde", "mixture", "sme", "ame"]
+
+
+def bumps(centres, width=1.0, weights=None):
+    """An exact mixture of round Gaussians."""
+    return densitas.fit(np.array(centres, dtype=float), "kde", {"bandwidth": width}, weights=weights)
+
+
+def integral(grid):
+    total = grid.density
+    for axis in reversed(grid.axes):
+        total = np.trapezoid(total, axis)
+    return total
+
+
+def test_ordinary_data_gets_even_steps_that_hold_the_mass():
+    grid = bumps([0, 3, 4]).grid()
+    (axis,) = grid.axes
+    assert len(axis) == 512 and np.allclose(np.diff(axis), axis[1] - axis[0])
+    assert np.allclose(grid.density, np.mean([stats.norm.pdf(axis, centre) for centre in (0, 3, 4)], axis=0))
+    assert integral(grid) == pytest.approx(1, abs=5e-4)
+
+
+def test_the_first_index_runs_along_the_first_axis():
+    model = bumps([[0, 100], [1, 109], [5, 103]])
+    grid = model.grid(40, columns=["x1", "x0"])
+    assert grid.columns == ["x1", "x0"] and grid.axes[0][0] > 90
+    assert grid.density[7, 23] == pytest.approx(model.density([[grid.axes[1][23], grid.axes[0][7]]])[0])
+
+
+@pytest.mark.parametrize("size", [2, 5, 200])
+def test_levels_are_a_gaussians_whatever_the_size(size):
+    grid = bumps([[0, 0], [1e-6, 1e-6]]).grid(size, [0.5, 0.95])
+    assert grid.density.shape == (size, size)
+    assert 1 - 2 * np.pi * grid.levels == pytest.approx([0.5, 0.95], abs=0.01)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_region_holds_its_share_of_fresh_rows(method):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(5600, 2)) @ [[1, 0.5], [0, 2]]
+    model = densitas.fit(rows[:600], method)
+    grid = model.grid(48, [0.5, 0.95])
+    held = (model.density(rows[600:])[:, None] >= grid.levels).mean(axis=0)
+    assert held[0] == pytest.approx(0.5, abs=0.07) and held[1] == pytest.approx(0.95, abs=0.03)
+    assert integral(grid) == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda r: r.standard_cauchy(500),
+        lambda r: r.lognormal(0, 2, 500),
+        lambda r: np.r_[np.zeros(100), r.exponential(size=300)],
+        lambda r: np.r_[r.normal(size=200), r.normal(1e6, 1, 200)],
+    ],
+    ids=["heavy tails", "skew", "point mass", "far modes"],
+)
+def test_a_hard_shape_is_resolved(draw):
+    grid = densitas.fit(draw(np.random.default_rng(0)), "mixture").grid()
+    assert len(grid.axes[0]) == 512 and np.all(np.diff(grid.axes[0]) > 0)
+    assert integral(grid) == pytest.approx(1, abs=0.01)
+
+
+def test_an_axis_ends_at_a_near_bound_and_not_at_a_far_one():
+    rows = np.random.default_rng(0).exponential(size=300)
+    grid = densitas.fit(rows, "mixture", bounds={"x0": [0, 1e6]}).grid()
+    assert grid.axes[0][0] == 0 and grid.axes[0][-1] < 1000 and grid.density[0] > 0
+
+
+def test_a_conditional_has_a_grid():
+    grid = bumps([[0, 0], [10, 10]]).grid(given={"x0": 10})
+    assert grid.columns == ["x1"] and np.allclose(grid.density, stats.norm.pdf(grid.axes[0], 10))
+
+
+@pytest.mark.parametrize(
+    ("question", "error", "message"),
+    [
+        ({}, densitas.InputError, "one or two columns"),
+        ({"columns": ["x0"], "size": 1}, densitas.InputError, "size"),
+        ({"columns": ["x0"], "size": 10.5}, densitas.InputError, "size"),
+        ({"columns": ["x0", "x1"], "size": 1025}, densitas.LimitError, "at most 1,024"),
+        ({"columns": ["x0"], "mass": [95]}, densitas.InputError, "mass"),
+        ({"columns": ["x0"], "mass": [np.nan]}, densitas.InputError, "mass"),
+        ({"columns": ["x0"], "mass": "most"}, densitas.InputError, "mass"),
+    ],
+)
+def test_a_bad_question_is_refused(question, error, message):
+    with pytest.raises(error, match=message):
+        bumps(np.eye(4, 3)).grid(**question)

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+import densitas
+
+
+def bumps(centres, width=1.0, weights=None):
+    """An exact mixture of round Gaussians."""
+    return densitas.fit(np.array(centres, dtype=float), "kde", {"bandwidth": width}, weights=weights)
+
+
+def points(modes):
+    return np.array([mode.point for mode in modes])
+
+
+def test_modes_come_highest_first_with_their_shares():
+    model = bumps([[0, 0], [10, 0], [0, 12]], weights=[0.3, 0.5, 0.2])
+    modes = model.modes()
+    assert np.allclose(points(modes), [[10, 0], [0, 0], [0, 12]], atol=1e-6)
+    assert [mode.mass for mode in modes] == pytest.approx([0.5, 0.3, 0.2], abs=0.05)
+    assert [mode.density for mode in modes] == pytest.approx(np.array([0.5, 0.3, 0.2]) / (2 * np.pi))
+    assert [mode.log_density for mode in modes] == pytest.approx(model.log_density(points(modes)))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_modes_match_a_search_of_a_fine_grid(seed):
+    model = bumps(np.random.default_rng(seed).uniform(0, 30, 10))
+    x = np.linspace(-5, 35, 40_001)
+    p = model.density(x)
+    expected = []
+    for peak in np.flatnonzero((p[1:-1] > p[:-2]) & (p[1:-1] >= p[2:])) + 1:
+        sides = [side[: np.argmax(side > p[peak])].min() for side in (p[peak:], p[peak::-1]) if side.max() > p[peak]]
+        if max(sides, default=0) < 0.9 * p[peak]:
+            expected.append(x[peak])
+    assert np.sort(points(model.modes())[:, 0]) == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize(("gap", "count"), [(2.2, 1), (2.8, 2)])
+def test_a_shallow_dip_does_not_make_two_modes(gap, count):
+    modes = bumps([0, gap]).modes()
+    assert len(modes) == count and sum(mode.mass for mode in modes) == pytest.approx(1)
+
+
+def test_a_slight_bump_in_the_tail_is_left_out():
+    assert len(bumps([0, 0.1, 20], weights=[1, 1, 0.004]).modes()) == 1
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (3600, 1.7e9)])
+def test_units_and_offsets_change_nothing(scale, offset):
+    centres = np.array([[0, 0], [1, 0.5], [6, 1], [1e5, 3]])
+    plain, moved = bumps(centres).modes(), bumps(centres * scale + offset, scale).modes()
+    order = [np.argsort(points(modes)[:, 0]) for modes in (plain, moved)]
+    assert len(plain) == 3
+    assert np.allclose((points(moved)[order[1]] - offset) / scale, points(plain)[order[0]], atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["auto", "kde", "mixture", "sme", "ame"])
+def test_every_method_finds_two_clusters(method):
+    rng = np.random.default_rng(0)
+    modes = densitas.fit(np.r_[rng.normal(0, 1, (280, 2)), rng.normal(7, 1, (120, 2))], method).modes()
+    assert np.allclose(points(modes), [[0, 0], [7, 7]], atol=0.7)
+    assert modes[0].mass == pytest.approx(0.7, abs=0.06)
+
+
+def test_a_mode_may_lie_at_a_bound():
+    rows = np.random.default_rng(0).exponential(size=(1000, 2)) * [1, -1]
+    top = densitas.fit(rows, "mixture", bounds={"x0": [0, None], "x1": [None, 0]}).modes()[0]
+    assert 0 <= top.point[0] < 0.3 and -0.3 < top.point[1] <= 0 and np.isfinite(top.log_density)
+
+
+def test_a_point_mass_is_a_mode():
+    rows = np.r_[np.zeros(150), np.random.default_rng(0).normal(5, 1, 350)]
+    spike, rest = densitas.fit(rows, "mixture").modes()
+    assert abs(spike.point[0]) < 0.01 and spike.mass == pytest.approx(0.3, abs=0.05)
+    assert rest.point[0] == pytest.approx(5, abs=0.5)
+
+
+def test_long_thin_clusters_in_fifty_columns():
+    rng = np.random.default_rng(0)
+    mixing = np.linalg.qr(rng.normal(size=(50, 50)))[0] * np.geomspace(0.03, 1, 50)
+    centres = np.repeat([np.zeros(50), np.full(50, 3.0)], [60, 40], axis=0) + 1e-9 * rng.normal(size=(100, 50))
+    modes = densitas.fit(centres, "kde", {"bandwidth_matrix": mixing @ mixing.T}).modes()
+    assert np.allclose(points(modes), [np.zeros(50), np.full(50, 3.0)], atol=1e-3)
+
+
+def test_the_highest_peak_stands_for_a_host_of_small_ones():
+    rows = np.random.default_rng(0).normal(size=(400, 20))
+    (mode,) = bumps(rows, 0.1).modes()
+    assert np.abs(rows - mode.point).max(axis=1).min() < 1e-6

@@ -1,0 +1,47 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KernelDensity
+from sklearn.utils.estimator_checks import check_estimator
+
+from densitas.sklearn import DensityEstimator
+
+ROWS = np.random.default_rng(0).normal(size=(120, 2)) * [1, 2]
+
+
+@pytest.mark.parametrize(
+    "estimator", [DensityEstimator(bandwidth=1.0), pytest.param(DensityEstimator(), marks=pytest.mark.system)], ids=repr
+)
+def test_it_passes_scikit_learns_checks(estimator):
+    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    assert len(results) > 30
+    assert {one["check_name"]: one["exception"] for one in results if one["status"] == "failed"} == {}
+
+
+def test_a_bandwidth_gives_kernel_densitys_answers_even_with_a_constant_column():
+    rows, weights = np.insert(ROWS, 1, 7.0, axis=1), np.linspace(1, 3, len(ROWS))
+    ours, theirs = (kind(bandwidth=0.7).fit(rows, sample_weight=weights) for kind in (DensityEstimator, KernelDensity))
+    assert np.allclose(ours.score_samples(rows + 0.3), theirs.score_samples(rows + 0.3))
+    assert ours.score(rows) == pytest.approx(theirs.score(rows))
+    assert ours.sample(4000, 0).std(axis=0) == pytest.approx(theirs.sample(4000, 0).std(axis=0), rel=0.06)
+
+
+def test_a_grid_search_chooses_as_it_does_for_kernel_density():
+    grid = {"bandwidth": [0.1, 0.7, 3.0]}
+    ours, theirs = (GridSearchCV(kind(), grid, cv=3).fit(ROWS) for kind in (DensityEstimator, KernelDensity))
+    assert ours.best_params_ == theirs.best_params_ == {"bandwidth": 0.7}
+
+
+def test_bounds_go_by_a_frames_names_and_survive_pickling():
+    frame = pd.DataFrame(np.abs(ROWS), columns=["a", "b"])
+    fitted = pickle.loads(pickle.dumps(DensityEstimator("mixture", bounds={"b": (0, None)}).fit(frame)))
+    assert fitted.model_.columns == ["a", "b"] and fitted.sample(500, random_state=1)[:, 1].min() >= 0
+    assert np.array_equal(fitted.sample(3, random_state=1), fitted.sample(3, random_state=1))
+
+
+def test_another_kernel_is_refused():
+    with pytest.raises(ValueError, match="gaussian"):
+        DensityEstimator(kernel="tophat").fit(ROWS)

@@ -1,0 +1,151 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import densitas
+from densitas_service.command import main
+from tests.harness import COMMAND
+
+TABLE = Path(__file__).parents[2] / "examples" / "deliveries.csv"
+
+
+@pytest.fixture
+def run(monkeypatch, capsysbinary):
+    """Run the command in this process, and return its exit code or message, its output, and its standard error."""
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["densitas", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsysbinary.readouterr()
+        return stop.value.code, out, err.decode()
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("command") / "model.joblib"
+    densitas.fit(TABLE, "mixture", {"components": [1, 2]}, bounds={"weight_kg": [0, None]}).save(path)
+    return path
+
+
+def cells(outcome):
+    code, out, _ = outcome
+    assert code == 0
+    return list(csv.reader(io.StringIO(out.decode())))
+
+
+def numbers(outcome):
+    return np.array(cells(outcome)[1:], dtype=float)
+
+
+def test_fit_gives_the_librarys_model_and_says_what_it_read(run, tmp_path):
+    flags = "-m kde -p bandwidth=1,2.5 -c minutes,distance_km --weights weight_kg --bounds minutes=0: --folds 3"
+    code, out, err = run("fit", TABLE, "-o", tmp_path / "m", *flags.split())
+    options = {"columns": ["minutes", "distance_km"], "weights": "weight_kg", "bounds": {"minutes": [0, None]}}
+    expected = densitas.fit(TABLE, "kde", {"bandwidth": [1, 2.5]}, cv={"folds": 3}, **options)
+    assert (code, out) == (0, b"") and "400 rows" in err and "bounds: minutes in [0, inf]" in err
+    assert np.array_equal(densitas.load(tmp_path / "m").log_density(TABLE), expected.log_density(TABLE))
+
+
+def test_fit_reads_a_pipe_with_the_readers_options(run, tmp_path):
+    flags = "-q -m kde -p bandwidth=1 --missing -200 --names a,b --decimal , --header false"
+    assert run("fit", "-o", tmp_path / "m", *flags.split(), stdin=b"1,5;2\n-200;3\n2,5;7\n") == (0, b"", "")
+    read = densitas.load(tmp_path / "m").description
+    assert (read.names, read.rows_dropped, read.columns[0].mean) == (["a", "b"], 1, 2.0)
+
+
+def test_show_describes_the_model(run, saved):
+    text = run("show", saved)[1].decode()
+    assert "left out: depot" in text and "components 2" in text
+    shown = json.loads(run("show", saved, "-f", "json")[1])
+    assert shown["rows"] == 400 and shown["metrics"] == densitas.load(saved).metrics().model_dump(mode="json")
+
+
+def test_answers_are_the_librarys_to_the_last_digit(run, saved):
+    model, view = densitas.load(saved), {"columns": ["minutes"], "given": {"distance_km": 20}}
+    flags = ["-c", "minutes", "-g", "distance_km=20"]
+    assert np.array_equal(numbers(run("density", saved, TABLE))[:, 0], model.log_density(TABLE))
+    assert np.array_equal(numbers(run("score", saved, TABLE)), np.column_stack(model.derivatives(TABLE)))
+    assert np.array_equal(numbers(run("cdf", saved, TABLE, *flags))[:, 0], model.cdf(TABLE, **view))
+    assert np.array_equal(numbers(run("quantile", saved, 0.1, 0.9, *flags))[:, 1], model.quantile([0.1, 0.9], **view))
+    assert np.array_equal(numbers(run("sample", saved, "-n", 40_000, "--seed", 3)), model.sample(40_000, 3))
+    assert np.array_equal(numbers(run("modes", saved))[:, :3], [mode.point for mode in model.modes()])
+
+
+def test_every_row_gets_a_line(run, saved):
+    rows = b"distance_km,minutes,weight_kg\n5,25,-1\n5,,2\n"
+    assert cells(run("density", saved, stdin=rows))[1:] == [["-inf", "0.0"], ["nan", "nan"]]
+    answer = json.loads(run("density", saved, "-", "-f", "json", stdin=rows)[1])
+    assert answer == {"log_density": [None, None], "density": [0, None]}
+
+
+def test_outliers_can_list_the_flagged_rows_alone(run, saved):
+    rows = b"distance_km,minutes,weight_kg\n5,25,2\n5,500,2\n"
+    header, (row, _, _, flagged, blamed) = cells(run("outliers", saved, "--flagged", stdin=rows))
+    assert (header[0], row, flagged, blamed.split("|")[0]) == ("row", "2", "true", "minutes")
+
+
+def test_the_outputs_name_chooses_the_format(run, saved, tmp_path):
+    run("sample", saved, "-n", 2, "-o", tmp_path / "rows.json")
+    run("plot", saved, "-c", "minutes", "-o", tmp_path / "curve.svg")
+    assert np.shape(json.loads((tmp_path / "rows.json").read_bytes())["samples"]) == (2, 3)
+    assert b"<svg" in (tmp_path / "curve.svg").read_bytes()
+
+
+def test_names_cannot_become_formulas_or_terminal_codes(run, tmp_path):
+    names = ["=1+1", '@a,"b"', "c\x1b[2J"]
+    densitas.fit(np.eye(4, 3), "kde", {"bandwidth": 1.0}, names=names).save(tmp_path / "m")
+    outcome = run("sample", tmp_path / "m")
+    assert cells(outcome)[0][:2] == ["'=1+1", '\'@a,"b"']
+    assert b"\x1b" not in outcome[1] + run("show", tmp_path / "m")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit absent.csv -o m", "absent.csv: No such file"),
+        ("fit TABLE -o nowhere/m", "a folder that exists"),
+        ("fit TABLE -o m -p bandwidth", "NAME=VALUE"),
+        ("fit TABLE -o m -m kde -p bandwidth=-1", "params.bandwidth"),
+        ("fit TABLE -o m --bounds minutes=0", "LOWER:UPPER"),
+        ("fit TABLE -o m --decimal x", "decimal"),
+        ("show TABLE", "model"),
+        ("sample MODEL -o MODEL", "also an input"),
+        ("sample MODEL -g minutes=soon", "'soon' is not a number"),
+        ("density MODEL TABLE -c speed", "no column 'speed'"),
+        ("plot MODEL -o picture.gif", "png or svg"),
+    ],
+)
+def test_an_error_is_one_line_and_writes_nothing(run, saved, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    code, out, _ = run(*({"TABLE": TABLE, "MODEL": saved}.get(word, word) for word in arguments.split()))
+    assert code.startswith("densitas: ") and message in code and "\n" not in code
+    assert out == b"" and not list(tmp_path.iterdir())
+
+
+def test_the_limits_come_from_the_environment(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("DENSITAS_MAX_ROWS", "100")
+    assert "100" in run("fit", TABLE, "-o", tmp_path / "m")[0]
+
+
+def test_a_closed_pipe_ends_it_quietly(saved):
+    command = [COMMAND, "sample", saved, "-n", "100000"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"distance_km,minutes,weight_kg\n"
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_starting_imports_nothing_heavy():
+    script = "import sys, densitas_service.command, densitas_service.client; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numba", "scipy", "matplotlib", "pyarrow", "fastapi", "sqlalchemy"} & set(loaded)
