@@ -11,6 +11,7 @@ from densitas_service.http.context import Context
 from densitas_service.http.openapi import specification
 from densitas_service.http.problems import HANDLED, explain
 from densitas_service.http.routes import ROUTES
+from densitas_service.http.shortcut import Shortcut
 from densitas_service.http.telemetry import Telemetry
 from densitas_service.registry import Registry
 from densitas_service.settings import Settings
@@ -28,10 +29,11 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
         # FastAPI's own spans would record query strings, and those can hold values from rows.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.router.routes[:0] = ROUTES  # routes are tried in order, and include_router would add a level to each request
+    app.router.routes.extend(ROUTES)
     app.openapi = cache(specification)  # type: ignore[method-assign]
     capacity = Capacity(settings)
-    app.state.context = Context(settings, registry, capacity)
+    app.state["context"] = Context(settings, registry, capacity)
+    app.add_middleware(Shortcut, ROUTES)  # the innermost layer comes first
     app.add_middleware(Admission, capacity)
     app.add_middleware(Gate, settings)
     app.add_middleware(Telemetry)

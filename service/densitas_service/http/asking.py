@@ -1,13 +1,12 @@
 """The one path from a request to a model's answer, for every question and both protocols."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 import numpy as np
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.routing import APIRoute
 
 from densitas.limits import Limits
 from densitas.tables import Points, ReadOptions, read_points
@@ -25,21 +24,6 @@ _SECONDS_PER_NUMBER = 2e-8
 _VIEW_FACTOR = 10
 _VIEW_SECONDS = 0.002
 _NO_POINTS = Points(np.empty((0, 0)), {})
-
-
-class LeanRoute(APIRoute):
-    """Skips FastAPI's solving of dependencies, which takes as long as a one-point query itself.
-
-    The endpoint gets the request and the path's parameters, and returns a `Response`.
-    """
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        endpoint: Callable[..., Awaitable[Response]] = self.endpoint
-
-        async def handle(request: Request) -> Response:
-            return await endpoint(request, **request.path_params)
-
-        return handle
 
 
 @dataclass(slots=True)

@@ -11,12 +11,14 @@ from fastapi import HTTPException, Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 from starlette.requests import ClientDisconnect
+from starlette.types import Message
 
 from densitas.errors import InputError, LimitError
 from densitas.tables import Upload
 from densitas_service.http.context import context
 
 _STALL_SECONDS = 60.0
+_HARMLESS_STALLS = 32
 _SLICE_BYTES = 2**18
 _MOST_PARTS = 1_000
 _MEMORY_PER_BYTE = 4  # the body, and the table and the array that are read from it
@@ -44,13 +46,13 @@ async def receive_body(request: Request) -> Body:
     headers = dict(request.scope["headers"])
     declared = int(headers.get(b"content-length", 0))
     _check_size(request, declared)
-    if b"transfer-encoding" in headers or declared > _SLICE_BYTES:
-        context(request).capacity.check(request, declared * _MEMORY_PER_BYTE)
-        content: bytes | bytearray = await _gather(request, b"")
-    else:
-        content, more = await _next_chunk(request)
-        if more:
-            content = await _gather(request, content)
+    capacity = context(request).capacity
+    capacity.check(request, declared * _MEMORY_PER_BYTE)
+    # A timer costs a twentieth of a small query, and a few stalled requests that hold no memory do no harm.
+    message = await (_receive_soon(request) if capacity.open_requests > _HARMLESS_STALLS else request.receive())
+    content: bytes | bytearray = _chunk(message)
+    if message.get("more_body") or len(content) > min(declared, _SLICE_BYTES):
+        content = await _gather(request, message)
     if (encoding := headers.get(b"content-encoding", b"identity").lower()) != b"identity":
         if encoding not in (b"gzip", b"deflate"):
             raise InputError("the Content-Encoding must be gzip or deflate, or be left out")
@@ -71,22 +73,27 @@ def _append(request: Request, content: bytearray, chunk: bytes) -> None:
     content += chunk
 
 
-async def _next_chunk(request: Request) -> tuple[bytes, bool]:
+async def _receive_soon(request: Request) -> Message:
     try:
         async with asyncio.timeout(_STALL_SECONDS):
-            message = await request.receive()
+            return await request.receive()
     except TimeoutError:
         raise HTTPException(408, f"no more of the body came for {_STALL_SECONDS:.0f} s; send it again") from None
+
+
+def _chunk(message: Message) -> bytes:
     if message["type"] == "http.disconnect":
         raise ClientDisconnect
-    return message.get("body", b""), message.get("more_body", False)
+    chunk: bytes = message.get("body", b"")
+    return chunk
 
 
-async def _gather(request: Request, start: bytes) -> bytearray:
-    content, more = bytearray(start), True
-    while more:
-        chunk, more = await _next_chunk(request)
-        _append(request, content, chunk)
+async def _gather(request: Request, message: Message) -> bytearray:
+    content = bytearray()
+    _append(request, content, _chunk(message))
+    while message.get("more_body"):
+        message = await _receive_soon(request)
+        _append(request, content, _chunk(message))
     return content
 
 

@@ -27,5 +27,5 @@ class Context:
 
 
 def context(request: Request) -> Context:
-    found: Context = request.app.state.context
+    found: Context = request.scope["app"].state["context"]
     return found

@@ -5,9 +5,9 @@ from difflib import get_close_matches
 from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl
 
-import orjson
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from densitas.errors import InputError, LimitError
 from densitas.limits import Limits
@@ -21,6 +21,7 @@ Options = TypeVar("Options", bound=BaseModel)
 SCHEMA_REFERENCE = "#/components/schemas/{model}"
 _OPENS_AS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}[\[{]")
 _JSON_LINES = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
+_PANDAS_FORMS = ({"columns", "index", "data"}, {"schema", "data"})  # files, though they have a member called data
 _PER_ROW_OPTIONS = ("weights", "true_density", "probabilities")
 _MOST_OPTION_BYTES = 2**21  # room for a bandwidth matrix of 256 columns
 
@@ -82,6 +83,8 @@ class Form(Generic[Options]):
             if isinstance(error, LimitError) or media_type == "application/json":
                 raise
             return {}, upload  # JSON Lines, or text that starts with a bracket
+        if isinstance(whole, dict) and whole.keys() in _PANDAS_FORMS:
+            return {}, upload
         if isinstance(whole, dict) and (self.rows in whole or not whole or not self.types.keys().isdisjoint(whole)):
             rows = whole.pop(self.rows, None)
         else:
@@ -118,4 +121,4 @@ def _query_fields(request: Request) -> list[tuple[str, str]]:
 
 
 def _size(value: Any) -> int:
-    return len(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY))
+    return len(to_json(value, fallback=lambda array: array.tolist()))

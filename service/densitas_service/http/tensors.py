@@ -117,7 +117,7 @@ def _points(tensor: InputTensor, raw: memoryview) -> Any:
         raise complaint
     try:
         values = np.asarray(tensor.data, dtype=np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise complaint from None
     if values.shape not in ((count,), tuple(tensor.shape)):
         raise complaint

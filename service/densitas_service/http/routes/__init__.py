@@ -1,7 +1,7 @@
-"""The routes, in the order in which they are tried: the busiest first."""
+"""The routes, in one module for each group."""
 
 from densitas_service.http.routes import aliases, console, health, inference, models, questions
 
 ROUTES = [
-    route for module in (questions, inference, models, aliases, health, console) for route in module.router.routes
+    route for module in (models, questions, aliases, inference, health, console) for route in module.router.routes
 ]

@@ -6,11 +6,12 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from densitas_service.http import examples
-from densitas_service.http.asking import Asked, Effort, LeanRoute, ask
+from densitas_service.http.asking import Asked, Effort, ask
 from densitas_service.http.context import ModelName, context
 from densitas_service.http.forms import Form
 from densitas_service.http.operations import answers, takes_body
 from densitas_service.http.problems import problems
+from densitas_service.http.shortcut import DirectRoute
 from densitas_service.http.tensors import (
     InferenceRequest,
     InferenceResponse,
@@ -74,7 +75,7 @@ router.add_api_route(
     response_model=InferenceResponse,
     responses={200: answers(examples.INFERRED, "application/octet-stream"), **problems(404, 409, 413, 422)},
     openapi_extra=takes_body(Form(InferenceRequest), examples.QUESTIONS["infer"]),
-    route_class_override=LeanRoute,
+    route_class_override=DirectRoute,
 )
 
 

@@ -11,14 +11,15 @@ from densitas.arrays import Floats
 from densitas.errors import LimitError
 from densitas_service.http import examples, schemas
 from densitas_service.http.access import has_full_access, require_full_access
-from densitas_service.http.asking import Asked, Effort, LeanRoute, ask
+from densitas_service.http.asking import Asked, Effort, ask
 from densitas_service.http.context import ModelName, context
 from densitas_service.http.forms import Form, Options
 from densitas_service.http.operations import BINARY, answers, takes_body, takes_query
 from densitas_service.http.problems import problems
 from densitas_service.http.responses import MODEL_ID_HEADER, NPY, json_response, npy_response, prefers_npy
+from densitas_service.http.shortcut import DirectRoute
 
-router = APIRouter(tags=["Questions"], route_class=LeanRoute, responses=problems(404, 409, 413, 422))
+router = APIRouter(tags=["Questions"], route_class=DirectRoute, responses=problems(404, 409, 413, 422))
 
 Answerer = Callable[[Asked[Options]], Response]
 _IMAGE_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
