@@ -154,6 +154,8 @@ class NumberCells:
     def _stray(self, row: int, cell: str, what: str) -> InputError:
         leave_out = "" if self.reading.trained_on else ", or leave the column out with `columns`"
         problem = f"is not {what}; correct it, or name it in `missing` if it marks a missing cell{leave_out}"
+        if row == 0 and self.table.lines:
+            problem += ". If this line is the header, set `skip_rows`"
         return bad_cell(self.table, row, self.name, cell, problem)
 
 

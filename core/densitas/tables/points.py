@@ -43,14 +43,13 @@ def read_points(
     if type(data) is Points:
         return data
     source, options = description.source, options or _DEFAULT_OPTIONS
-    width = len(columns or description.columns)
+    wanted = [description.resolve(name) for name in columns] if columns else description.names
     if not (source.missing or options.missing or options.names):
-        values = _ready(data, width, limits.max_points)
+        values = _ready(data, wanted, limits.max_points)
         if values is not None:
             return Points(values)
 
-    wanted = [description.resolve(name) for name in columns] if columns else description.names
-    reading = Reading(options, limits, source, flat_is_row=width > 1)
+    reading = Reading(options, limits, source, flat_is_row=len(wanted) > 1)
     table = read_table(data, reading)
     places = _match(table, description, wanted)
     indices = [places[name] for name in wanted]
@@ -73,9 +72,15 @@ def read_points(
     return Points(np.require(values, requirements=["C", "A", "W"]), off_constant)
 
 
-def _ready(data: Any, width: int, most: int) -> Floats | None:
+def _ready(data: Any, wanted: list[str], most: int) -> Floats | None:
     """The short way, for plain numbers in just the wanted columns. None leaves the rest, errors too, to the long."""
-    if type(data) is list and len(data) <= most:
+    width = len(wanted)
+    if type(data) is list and 0 < len(data) <= most:
+        if type(data[0]) is dict:
+            names = set(wanted)
+            if not all(type(row) is dict and row.keys() == names for row in data):
+                return None
+            data = [[row[name] for name in wanted] for row in data]
         data = plain_numbers(data)
     if type(data) is not np.ndarray or data.dtype != np.float64 or not data.flags.carray:
         return None

@@ -14,7 +14,7 @@ VALUES = ("number", "measure", "date")
 PADDING = " \t\r\n\0\x1a\ufeff\u00a0\u2007\u202f\u200b\u3000"
 COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "***", "-", ".", "#N/A"]
 MISSING = (
-    r"(?:[?*._–—…-]*|(?i:-?nan|n[./]?a\.?|<na>|nat|null|none|nil|missing|#n/a|#(?:div/0|value|ref|num|null)!|#name\?)"
+    r"(?:[?*._–—…-]*|NA|na|(?i:-?nan|n[./]a\.?|<na>|nat|null|none|nil|missing|#n/a|#(?:div/0|value|ref|num|null)!|#name\?)"
     r"|\\N)"
 )
 

@@ -1,6 +1,5 @@
 """What every format is read into, and the terms on which it is read."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -36,7 +35,7 @@ class Table:
     texts: dict[int, Texts] = field(default_factory=dict)
     types: dict[int, Literal["time", "boolean", "other"]] = field(default_factory=dict)  # where the format says so
     empty: Bools | None = None  # rows of bare separators
-    lines: Sequence[Sequence[int]] = ()  # each row's line in its file, in runs
+    lines: list[tuple[int, range | Ints]] = field(default_factory=list)  # runs of rows: a first line, and offsets
     separator: str | None = None
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
@@ -46,9 +45,9 @@ class Table:
     def place(self, row: int) -> str:
         """A row, counted from 1, as a message names it."""
         rest = row
-        for run in self.lines:
+        for first, run in self.lines:
             if rest < len(run):
-                return f"row {row + 1} (line {run[rest]})"
+                return f"row {row + 1} (line {first + run[rest]})"
             rest -= len(run)
         return f"row {row + 1}"
 

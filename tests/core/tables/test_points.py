@@ -23,6 +23,7 @@ NAN = np.nan
         [[1, 2, 7]],
         {"unit_price": 2, "SIZE": 1},
         [{"other": "?!", "Unit Price": "2", "size": 1}],
+        [{"Unit Price": 2, "size": 1}],
         {"size": [1], "unit price": [2]},
         pd.Series({"Unit Price": 2, "size": 1, "k": "x"}),
         "1,2",

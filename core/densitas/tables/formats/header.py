@@ -127,10 +127,11 @@ class _HeaderSearch:
         if not self.value_columns:
             return (first, self.rows[first]) if forced or "text" in map(spelling_of, self.rows[first]) else None
         above = [(index, row) for index, row in enumerate(self.rows[: self.anchor]) if not self.layout.is_remark(row)]
-        header = self._best(above) or self._misshapen(above) or self._commented(first)
-        if header is None and (forced or self._is_numbered(first)):
+        if header := self._best(above) or self._commented(first):
+            return header
+        if not forced and self._is_numbered(first):
             return first, self.rows[first]
-        return header
+        return self._misshapen(above) or ((first, self.rows[first]) if forced else None)
 
     def _is_names(self, row: Row) -> bool:
         values, words = self.layout.tally(row)
@@ -179,7 +180,11 @@ class _HeaderSearch:
             if not is_comment(row):
                 break
             label = row[0].lstrip("#").strip()
-            names = row[1:] if not label and len(row) > self.layout.width else [label or row[0], *row[1:]]
+            names = (
+                row[1:]
+                if not label and (self.layout.aligned or len(row) > self.layout.width)
+                else [label or row[0], *row[1:]]
+            )
             if not names or not self._is_names(names):
                 break
             comments.insert(0, (index, names))
@@ -194,7 +199,7 @@ class _HeaderSearch:
         places = [at for at, cell in enumerate(row[: self.layout.width]) if _WHOLE.fullmatch(cell)]
         labels = [int(row[at]) for at in places]
         values, words = self.layout.tally(self.rows[first])
-        rising = len(labels) == values > 1 and all(left < right for left, right in pairwise(labels))
+        rising = len(labels) == values > 0 and all(left < right for left, right in pairwise(labels))
         below = [
             _as_text(cells[at])
             for cells in self.rows[first + 1 :]
@@ -206,10 +211,11 @@ class _HeaderSearch:
         from_zero = labels == list(range(len(labels)))
         if rising and below:
             are_years = all(label in _YEARS for label in labels) and 2 * sum(n in _YEARS for n in wholes) < len(below)
-            if are_years or words or (from_zero and not row[0]) or ((from_zero or len(labels) > 3) and not wholes):
+            is_unlike = are_years or words or ((from_zero or len(labels) > 3) and not wholes)
+            if (is_unlike and len(labels) > 1) or (from_zero and not row[0]):
                 self.layout.notes.append(f"Took {quoted(row)} for the header. Set `header` to false if it is data.")
                 return True
-            if from_zero:
+            if from_zero and (len(labels) > 1 or (self.layout.width == 1 and not wholes)):
                 self.layout.notes.append(f"Took {quoted(row)} for data. Set `header` to true if it names the columns.")
         if values and words:
             raise InputError(

@@ -28,7 +28,7 @@ class Record(NamedTuple):
 
 def is_comment(row: Row) -> bool:
     first = row[0] if row else None
-    return isinstance(first, str) and first.startswith(("#", "```")) and spelling_of(first) != "missing"
+    return isinstance(first, str) and first.startswith(("#", "```", "sep=")) and spelling_of(first) != "missing"
 
 
 def is_rule(row: Row) -> bool:
@@ -131,7 +131,11 @@ class Layout:
             return False
         if self.has_shape(row):
             values, words = self.tally(row)
-            return not values and words > 0 and (self.aligned or filled(row) == 1)
+            return (
+                words > values
+                if self.aligned and self.columns[0] in VALUES
+                else words > values == 0 and filled(row) == 1
+            )
         values = sum(spelling_of(cell) in ("number", "date") for cell in row)
         return not values or (self.columns[0] in VALUES and 2 * values < len(row))
 

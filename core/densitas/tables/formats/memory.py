@@ -20,7 +20,7 @@ from densitas.tables.table import Reading, Table, Texts, no_rows, ragged
 
 _PLAIN = {float, int, type(None), np.float64}
 _ROWS = {list, tuple}
-_STEP = 4096  # the rows in one call of NumPy on Python objects, which keeps other threads waiting
+_STEP = 1024  # the rows in one call of NumPy on Python objects, which keeps other threads waiting
 
 
 def plain_numbers(items: Sequence[Any]) -> Floats | None:
@@ -28,14 +28,19 @@ def plain_numbers(items: Sequence[Any]) -> Floats | None:
     if len(items) > _STEP:
         return joined([plain_numbers(items[start : start + _STEP]) for start in range(0, len(items), _STEP)])
     try:
-        if items and type(items[0]) in _ROWS:
-            # NumPy alone would take True for 1, and "1_0" for 10.
-            if not _PLAIN.issuperset(map(type, chain.from_iterable(items))) or not _ROWS.issuperset(map(type, items)):
-                return None
-        elif not _PLAIN.issuperset(map(type, items)):
+        # NumPy alone would take True for 1, and "1_0" for 10.
+        if not items or type(items[0]) not in _ROWS:
+            return np.array(items, np.float64) if _PLAIN.issuperset(map(type, items)) else None
+        if len(items) == 1:
+            return np.array(items, np.float64) if _PLAIN.issuperset(map(type, items[0])) else None
+        if not _ROWS.issuperset(map(type, items)) or len(set(map(len, items))) > 1:
             return None
-        return np.array(items, np.float64)
-    except (TypeError, ValueError, OverflowError):
+        cells = list(chain.from_iterable(items))
+        shape = len(items), len(items[0])
+        return (
+            np.fromiter(cells, np.float64, len(cells)).reshape(shape) if _PLAIN.issuperset(map(type, cells)) else None
+        )
+    except OverflowError:
         return None
 
 

@@ -111,7 +111,7 @@ def _merit(separator: Separator, head: str, options: ReadOptions) -> float:
     rows = [row for row in rows if any(row) and not is_comment(row)] or rows
     spellings = [list(map(spelling_of, row)) for row in rows]
     width = usual_width(spellings)
-    if not width or (width == 1 and separator not in (_COMMA, _ONE_COLUMN)):
+    if not width or (width == 1 and separator is not _ONE_COLUMN and not (separator is _COMMA and '"' in head)):
         return 0
     first = next(at for at, row in enumerate(spellings) if len(row) == width and any(cell in VALUES for cell in row))
     found = 0
@@ -124,7 +124,7 @@ def _merit(separator: Separator, head: str, options: ReadOptions) -> float:
         # 1,5 is two columns, unless one name stands over it or the decimal mark is known to be a comma.
         is_named = heading is not None and "," not in heading[0]
         return share + 1 if share > 0.5 and (is_named or options.decimal == ",") else share * ("," not in head)
-    is_headed = heading is not None and 1 < reach(heading) <= width and len(heading) >= reach(rows[first])
+    is_headed = heading is not None and min(2, width) <= reach(heading) <= width and len(heading) >= reach(rows[first])
     return share + is_headed
 
 

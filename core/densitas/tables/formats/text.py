@@ -6,9 +6,8 @@ threads as it has. A piece with anything else in it, such as a comment or a ragg
 
 import io
 import re
-from array import array
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 from typing import IO, NamedTuple
@@ -17,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from densitas.arrays import Bools, Floats
+from densitas.arrays import Bools, Floats, Ints
 from densitas.errors import InputError, LimitError
 from densitas.tables.formats.header import find_layout
 from densitas.tables.formats.layout import SAMPLE_ROWS, Record, Row, filled
@@ -27,6 +26,7 @@ from densitas.tables.spelling import COMMON_MISSING, decimal_shown_by
 from densitas.tables.table import Reading, Table, Texts, no_rows, too_many_rows
 
 _PIECE = 2**20
+_JSON_IN_TEXT = re.compile(r'(?:(?://|/\*|#|```).*\n)*+\s*(?:\[\s*[\[{]|\{\s*"|\[\s*-?[0-9.]+,)')
 _CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")
 
 
@@ -35,8 +35,9 @@ class _Block(NamedTuple):
 
     values: Floats
     texts: dict[int, pa.ChunkedArray]
-    lines: Sequence[int] | None = None  # None for one row on each line
-    empty: Bools | None = None
+    lines: range | Ints  # counted from the piece's start
+    empty: Bools
+    line_count: int
 
 
 def read_text(file: IO[bytes], reading: Reading) -> Table:
@@ -97,6 +98,8 @@ class _Reader:
                 "this file is not text, or needs `encoding` (such as utf-16-le); "
                 "send CSV or other text, JSON, xlsx, Parquet, Arrow or .npy"
             )
+        if _JSON_IN_TEXT.match(start):
+            raise InputError("this looks like JSON, which must be in UTF-8 with nothing before it; save it so")
         self.separator = choose_separator(text, reading.options)
         records = list(self.separator.sample(text, first_line))
         lines = text.split("\n", records[-1].last_line - first_line + 1) if records else []
@@ -140,7 +143,6 @@ class _Reader:
     def read(self) -> Table:
         width = self.layout.width
         table = Table(np.empty((0, width)), separator=self.separator.mark, decimal=self.decimal)
-        table.lines = lines = list[Sequence[int]]()
         texts: dict[int, list[Texts]] = {}
         empty = []
         for block in self._blocks():
@@ -148,8 +150,11 @@ class _Reader:
             self.reading.check_shape(start + count, self.layout.needed)
             table.values.resize((start + count, width), refcheck=False)  # realloc moves pages without copying them
             table.values[start:] = block.values
-            lines.append(block.lines or ())
-            empty.append(np.zeros(count, dtype=bool) if block.empty is None else block.empty)
+            table.lines.append((self.line, block.lines))
+            empty.append(block.empty)
+            self.line += block.line_count
+            if self.line > 3 * self.reading.max_rows + 50_000:  # blank lines and comments cost time too
+                raise too_many_rows(self.reading.max_rows)
             for index, cells in block.texts.items():
                 if cells.null_count < count:
                     rows = np.flatnonzero(~_are_null([cells])) if cells.null_count else np.arange(count)
@@ -171,13 +176,12 @@ class _Reader:
                 if is_last:
                     text = self._without_footer(text)
                     last = self._parse(text)
-                    yield from (self._settle(earlier, future.result()) for earlier, future in waiting)
-                    yield self._settle(text, last)
-                    return
-                waiting.append((text, pool.submit(self._parse, text)))
-                if len(waiting) > threads:
-                    text, future = waiting.popleft()
-                    yield self._settle(text, future.result())
+                else:
+                    waiting.append((text, pool.submit(self._parse, text)))
+                while len(waiting) > (0 if is_last else threads):
+                    earlier, future = waiting.popleft()
+                    yield future.result() or self._parse_carefully(earlier)
+        yield last or self._parse_carefully(text)
 
     def _without_footer(self, text: str) -> str:
         lines = text.rstrip("\n").rsplit("\n", 2 * SAMPLE_ROWS)
@@ -203,35 +207,34 @@ class _Reader:
             return None
         if '"' in text and table.num_rows != text.count("\n"):
             return None
-        if (
-            not self.blanks_are_rows
-            and all(column.null_count for column in table.columns)
-            and _are_null(table.columns).any()
-        ):
-            return None
+        line_count = len(table)
+        lines: range | Ints = range(line_count)
+        empty = np.zeros(line_count, dtype=bool)
+        if not self.blanks_are_rows and all(column.null_count for column in table.columns):
+            blank, spelled = empty.copy(), text.split("\n")
+            for row in np.flatnonzero(_are_null(table.columns)).tolist():
+                blank[row], empty[row] = not spelled[row].strip(), not spelled[row].strip(self.separator.mark + ' "')
+            if blank.all():
+                return None
+            table, lines, empty = table.filter(~blank), np.flatnonzero(~blank), empty[~blank]
         if len(self.parsed) == self.layout.width:
-            return _Block(_as_array(table), {})
+            return _Block(_as_array(table), {}, lines, empty, line_count)
         values = np.full(table.shape, np.nan)
         if self.parsed:
             values[:, self.parsed] = _as_array(table.select(self.parsed))
-        return _Block(values, {index: table[index] for index in range(self.layout.width) if index not in self.parsed})
+        texts = {index: table[index] for index in range(self.layout.width) if index not in self.parsed}
+        return _Block(values, texts, lines, empty, line_count)
 
-    def _settle(self, text: str, block: _Block | None) -> _Block:
-        """Number a piece's rows by their lines, reading it the careful way if pyarrow could not."""
-        first = self.line
-        self.line += text.count("\n") if block is None else len(block.values)
-        if self.line > 3 * self.reading.max_rows + 50_000:  # blank lines and comments cost time too
-            raise too_many_rows(self.reading.max_rows)
-        if block is not None:
-            return block._replace(lines=range(first, self.line))
-        records: Iterator[Record] = self.separator.records("" if text.isspace() else text, first)
+    def _parse_carefully(self, text: str) -> _Block:
+        records: Iterator[Record] = self.separator.records("" if text.isspace() else text, self.line)
         if self.blanks_are_rows:
             records = (record._replace(cells=record.cells or [""]) for record in records)
         lines, rows = self.layout.body(records, doubled_tabs=self.separator.mark == "\t")
         columns = ([row[index] or None for row in rows] for index in range(self.layout.width))
         texts = {index: pa.chunked_array([cells], pa.string()) for index, cells in enumerate(columns)}
         empty = np.array([not filled(row) for row in rows], dtype=bool)
-        return _Block(np.full((len(rows), self.layout.width), np.nan), texts, array("I", lines), empty)
+        values = np.full((len(rows), self.layout.width), np.nan)
+        return _Block(values, texts, np.array(lines, np.int64) - self.line, empty, text.count("\n"))
 
 
 def _as_array(table: pa.Table) -> Floats:

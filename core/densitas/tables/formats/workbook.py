@@ -48,7 +48,7 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
     lines, rows = layout.body(records)
     columns = ([None if row[index] == "" else row[index] for row in rows] for index in range(layout.width))
     table = from_columns(columns, len(rows), layout.width, None, reading)
-    table.lines, table.notes = [lines], notes
+    table.lines, table.notes = [(0, np.array(lines))], notes
     return layout.finish(table, np.array([not filled(row) for row in rows], dtype=bool), reading)
 
 

@@ -1,0 +1,93 @@
+"""The reader's time and memory, beside pyarrow's: python -m benchmarks.reading [--data DIR]
+
+DIR holds public files and their expected.json, which are then checked too.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from benchmarks.harness import best_seconds, report
+from densitas.options import FitOptions
+from densitas.tables import Upload, read_dataset, read_points
+
+OPTIONS = FitOptions()
+ROWS, COLUMNS = 1_000_000, 10
+
+# In a new process, whose peak is its own. Linux only.
+PEAK_GROWTH = """
+import sys
+from pathlib import Path
+from densitas.options import FitOptions
+from densitas.tables import Upload, read_dataset
+
+def kilobytes(name):
+    return int(Path("/proc/self/status").read_text().split(name)[1].split()[0])
+
+read_dataset(b"1,2\\n3,5\\n", FitOptions())
+before = kilobytes("VmRSS:")
+path = Path(sys.argv[1])
+values = read_dataset(Upload(path.read_bytes()) if sys.argv[2] == "upload" else path, FitOptions()).values
+print(1024 * (kilobytes("VmHWM:") - before) / values.nbytes)
+"""
+
+
+def clean_csv(path: Path, values: np.ndarray, label: str) -> None:
+    csv.write_csv(pa.table(list(values.T), [f"c{index}" for index in range(COLUMNS)]), path)
+    assert np.array_equal(read_dataset(path, OPTIONS).values, values)
+    theirs = best_seconds(lambda: csv.read_csv(path), repeats=5)
+    ours = best_seconds(lambda: read_dataset(path, OPTIONS), repeats=5)
+    detail = f"{ours:.2f} s against {theirs:.2f} s, {path.stat().st_size / 1e6:.0f} MB"
+    report(f"CSV, {label}: time over pyarrow's", ours / theirs, at_most=2, detail=detail)
+    for way, name in (("path", "from a path"), ("upload", "upload included")):
+        growth = float(subprocess.check_output([sys.executable, "-c", PEAK_GROWTH, path, way]))
+        report(f"CSV, {label}: memory over the array's, {name}", growth, at_most=4)
+
+
+def small_and_ready(values: np.ndarray) -> None:
+    narrow = np.ascontiguousarray(values[:, :2])
+    report("array of 1,000,000 × 2, for a fit (ms)", 1e3 * best_seconds(lambda: read_dataset(narrow, OPTIONS), 9))
+    description = read_dataset(values[:100, :5], OPTIONS).description
+    for name, point in (("list", values[:1, :5].tolist()), ("array", values[:1, :5].copy())):
+        seconds = best_seconds(lambda point=point: [read_points(point, description) for _ in range(1000)], 9)
+        report(f"one point, as a {name} (µs)", 1e3 * seconds)
+    batch = Upload(json.dumps(values[:5000, :5].tolist()).encode())
+    report("5,000 × 5 points in JSON (ms)", 1e3 * best_seconds(lambda: read_points(batch, description), 9))
+
+
+def public_files(folder: Path) -> None:
+    for expected in json.loads((folder / "expected.json").read_text()):
+        path = folder / expected["file"]
+        read = read_dataset(path, OPTIONS).description
+        means = [read_dataset(path, FitOptions(columns=[name])).description.columns[0].mean for name in read.names]
+        agrees = (
+            (read.rows, read.rows + read.rows_dropped) == (expected["complete_rows"], expected["rows"])
+            and (not read.source.named or read.names == expected["numeric_columns"])
+            and len(read.ignored_columns) == len(expected["text_columns"])
+            and np.allclose(means, list(expected["means_over_present_cells"].values()), rtol=0, atol=1e-9)
+        )
+        report(f"{expected['file']}: read as expected", agrees, at_least=1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path)
+    folder = parser.parse_args().data
+    values = np.random.default_rng(0).normal(size=(ROWS, COLUMNS))
+    with tempfile.TemporaryDirectory() as scratch:
+        clean_csv(Path(scratch, "full.csv"), values, "17 digits")
+        clean_csv(Path(scratch, "short.csv"), values.round(4), "4 decimals")
+    small_and_ready(values)
+    if folder:
+        public_files(folder / "files" if (folder / "files").is_dir() else folder)
+
+
+if __name__ == "__main__":
+    main()
