@@ -56,7 +56,7 @@ async def ask(
 ) -> Response:
     """Find the model, `decode` the options and any rows, and `answer`: each step wherever its cost allows."""
     service = context(request)
-    capacity, limits = service.capacity, service.query_limits
+    capacity, limits = service.capacity, service.settings
     model_id, model = service.registry.cached(name) or await run_in_threadpool(service.registry.model, name)
     request.scope["model_id"] = model_id
 

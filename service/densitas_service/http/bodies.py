@@ -1,6 +1,7 @@
 """A request's bytes: received within the limits, decompressed, and split into multipart's parts."""
 
 import asyncio
+import logging
 import math
 import zlib
 from dataclasses import dataclass
@@ -15,15 +16,17 @@ from starlette.types import Message
 
 from densitas.errors import InputError, LimitError
 from densitas.tables import Upload
+from densitas_service.http.capacity import STALL_SECONDS, UNCOUNTED_BYTES
 from densitas_service.http.context import context
 
-_STALL_SECONDS = 60.0
 _HARMLESS_STALLS = 32
 _SLICE_BYTES = 2**18
 _MOST_PARTS = 1_000
 _MEMORY_PER_BYTE = 4  # the body, and the table and the array that are read from it
 _SECONDS_PER_BYTE = 2e-8
 _FILE_SECONDS = 0.005  # at the least: a file's reader may have to be imported, and may have to decompress
+
+logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # its complaints quote the body
 
 
 @dataclass(slots=True)
@@ -47,11 +50,12 @@ async def receive_body(request: Request) -> Body:
     declared = int(headers.get(b"content-length", 0))
     _check_size(request, declared)
     capacity = context(request).capacity
-    capacity.check(request, declared * _MEMORY_PER_BYTE)
+    capacity.hold(request, declared * _MEMORY_PER_BYTE)
     # A timer costs a twentieth of a small query, and a few stalled requests that hold no memory do no harm.
-    message = await (_receive_soon(request) if capacity.open_requests > _HARMLESS_STALLS else request.receive())
+    harmless = capacity.open_requests <= _HARMLESS_STALLS and declared * _MEMORY_PER_BYTE <= UNCOUNTED_BYTES
+    message = await (request.receive() if harmless else _receive_soon(request))
     content: bytes | bytearray = _chunk(message)
-    if message.get("more_body") or len(content) > min(declared, _SLICE_BYTES):
+    if message.get("more_body") or len(content) > declared:  # the latter when it is chunked
         content = await _gather(request, message)
     if (encoding := headers.get(b"content-encoding", b"identity").lower()) != b"identity":
         if encoding not in (b"gzip", b"deflate"):
@@ -66,7 +70,6 @@ def _check_size(request: Request, size: int) -> None:
 
 
 def _append(request: Request, content: bytearray, chunk: bytes) -> None:
-    """Memory is counted as it is filled, so a declared length alone holds none."""
     size = len(content) + len(chunk)
     _check_size(request, size)
     context(request).capacity.hold(request, size * _MEMORY_PER_BYTE)
@@ -75,10 +78,10 @@ def _append(request: Request, content: bytearray, chunk: bytes) -> None:
 
 async def _receive_soon(request: Request) -> Message:
     try:
-        async with asyncio.timeout(_STALL_SECONDS):
+        async with asyncio.timeout(STALL_SECONDS):
             return await request.receive()
     except TimeoutError:
-        raise HTTPException(408, f"no more of the body came for {_STALL_SECONDS:.0f} s; send it again") from None
+        raise HTTPException(408, f"no more of the body came for {STALL_SECONDS:.0f} s; send it again") from None
 
 
 def _chunk(message: Message) -> bytes:

@@ -28,7 +28,8 @@ Args = TypeVarTuple("Args")
 _INLINE_SECONDS = 0.0005
 DATABASE_SECONDS = 0.01
 _OPEN_REQUESTS = 1_024
-_UNCOUNTED_BYTES = 2**18  # so that small requests are served while large ones hold the whole budget
+STALL_SECONDS = 60.0  # a caller that stops sending or reading for this long loses what it holds
+UNCOUNTED_BYTES = 2**18  # so that small requests are served while large ones hold the whole budget
 _BUSY = "the service is busy; retry in a moment"
 
 
@@ -62,7 +63,7 @@ class Capacity:
         self.lanes = (Lane(0.05, threads=2, line=256), Lane(2.0, threads=2, line=64), Lane(math.inf, threads=2, line=8))
         self.most_bytes = memory_bytes() // 2
         self.budget = min(self.most_bytes // 2 // settings.workers, 2 * 2**30)
-        self.held = 0
+        self.held: dict[int, int] = {}
         self.open_requests = 0
         # The loop gives up the GIL at each system call, and by default a busy thread may then keep it for 5 ms.
         sys.setswitchinterval(0.0001)
@@ -73,27 +74,25 @@ class Capacity:
         lane = next(lane for lane in self.lanes if seconds <= lane.seconds)
         return await lane.run(request, lambda: work(*args))
 
-    def check(self, request: Request, size: int) -> None:
-        """Refuse unless the request could hold `size` bytes. Alone, it may pass the budget."""
+    def hold(self, request: Request, size: int) -> None:
+        """Count `size` bytes in all for this request until it ends, or refuse it.
+
+        The largest request is left out of the budget, so that one of any size can run, and never shuts out the rest.
+        """
+        if size <= self.held.get(id(request.scope), UNCOUNTED_BYTES):
+            return
         if size > self.most_bytes:
             raise LimitError(
                 f"this request needs about {size / 2**30:.1f} GiB of memory, and {self.most_bytes / 2**30:.1f} GiB "
-                "is the most that this machine can give one; split it, or use a binary format"
+                "is the most that this machine can give one; split it into smaller ones"
             )
-        others = self.held - request.scope["held_bytes"]
-        if others and size > _UNCOUNTED_BYTES and others + size > self.budget:
+        held = self.held | {id(request.scope): size}
+        if sum(held.values()) - max(held.values()) > self.budget:
             raise UnavailableError(_BUSY)
-
-    def hold(self, request: Request, size: int) -> None:
-        """Count `size` bytes in all against the budget, until the request's answer is sent."""
-        if size > _UNCOUNTED_BYTES and (more := size - request.scope["held_bytes"]) > 0:
-            self.check(request, size)
-            self.held += more
-            request.scope["held_bytes"] = size
+        self.held = held
 
     def release(self, scope: Scope) -> None:
-        self.held -= scope["held_bytes"]
-        scope["held_bytes"] = 0
+        self.held.pop(id(scope), None)
 
 
 class Admission:
@@ -109,7 +108,6 @@ class Admission:
             return await self.app(scope, receive, send)
         if capacity.open_requests >= _OPEN_REQUESTS:
             return await problem(scope, 503, _BUSY)(scope, receive, send)
-        scope["held_bytes"] = 0
         capacity.open_requests += 1
         try:
             await self.app(scope, receive, send)

@@ -68,9 +68,10 @@ class Form(Generic[Options]):
 
     def _split(self, body: Body, limits: Limits) -> tuple[dict[str, Any], Any]:
         """curl labels any body as a form unless told otherwise, so the bytes decide what is JSON."""
+        most = limits.max_rows if self.rows == "data" else limits.max_points
         if self.rows is None:
             if not _OPENS_AS_JSON.match(body.content) or not isinstance(
-                whole := parse_json(body.content, limits), dict
+                whole := parse_json(body.content, limits, most), dict
             ):
                 raise InputError(f"the body must be a JSON object, with any of: {', '.join(self.types)}")
             return whole, None
@@ -78,7 +79,7 @@ class Form(Generic[Options]):
         if media_type in _JSON_LINES or not (media_type == "application/json" or _OPENS_AS_JSON.match(body.content)):
             return {}, upload
         try:
-            whole = parse_json(body.content, limits)
+            whole = parse_json(body.content, limits, most)
         except InputError as error:
             if isinstance(error, LimitError) or media_type == "application/json":
                 raise

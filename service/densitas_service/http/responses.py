@@ -1,5 +1,6 @@
 """Answers as JSON or as NumPy's format, written so that a large one never holds up other requests."""
 
+import asyncio
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from io import BytesIO
@@ -11,6 +12,7 @@ from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
 
 from densitas.arrays import Floats
+from densitas_service.http.capacity import STALL_SECONDS
 
 JSON = "application/json"
 NPY = "application/x-npy"
@@ -34,7 +36,9 @@ class ChunkedResponse(Response):
         for chunk in self.chunks:
             for start in range(0, len(chunk), _SLICE_BYTES):
                 piece = bytes(chunk[start : start + _SLICE_BYTES])
-                await send({"type": "http.response.body", "body": piece, "more_body": True})
+                async with asyncio.timeout(STALL_SECONDS):
+                    await send({"type": "http.response.body", "body": piece, "more_body": True})
+                await asyncio.sleep(0)  # send yields only to a slow reader
         await send({"type": "http.response.body"})
 
 

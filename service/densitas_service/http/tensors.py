@@ -94,7 +94,7 @@ def decode_request(request: Request, body: Body, limits: Limits) -> tuple[Infere
         raise InputError(f"{_HEAD_LENGTH}: must be the number of bytes of JSON that the body starts with")
     head = body.content if int(length) == len(body.content) else body.content[: int(length)]
     try:
-        message = InferenceRequest.model_validate(parse_json(head, limits))
+        message = InferenceRequest.model_validate(parse_json(head, limits, limits.max_points * limits.max_columns))
     except ValidationError as error:
         raise InputError.from_validation(error) from None
     return message, _points(message.inputs[0], memoryview(body.content)[len(head) :])

@@ -17,6 +17,7 @@ WAYS = {
     "bare rows": {"json": POINTS},
     "bare objects": {"json": OBJECTS},
     "bare columns": {"json": {"a": [5.0, 4.0], "b": [-2.0, -1.5]}},
+    "pandas' split form": {"json": {"columns": ["a", "b"], "index": [7, 8], "data": POINTS}},
     "curl -d": {"content": ENVELOPE, "headers": CURL},
     "a byte order mark": {"content": b"\xef\xbb\xbf\n" + ENVELOPE},
     "curl --data-binary": {"content": csv(POINTS), "headers": CURL},

@@ -8,8 +8,8 @@ import httpx
 import pytest
 from fastapi import Request
 
+from densitas_service.http import bodies
 from densitas_service.http.app import create_app
-from densitas_service.http.bodies import receive_body
 from densitas_service.settings import Settings
 from tests.service.http.helpers import answer, detail
 
@@ -26,7 +26,7 @@ def held():
 
     @app.post("/{when}")
     async def work(request: Request, when: str, seconds: float = 1.0):
-        await receive_body(request)
+        await bodies.receive_body(request)
         return await capacity.run(request, seconds, app.state.release.wait if when == "work" else bool)
 
     app.state.client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
@@ -36,8 +36,9 @@ def held():
 
 
 async def started(held, count, path, **request):
+    count_before = held.capacity.open_requests
     tasks = [asyncio.create_task(held.client.post(path, **request)) for _ in range(count)]
-    while held.capacity.open_requests + sum(task.done() for task in tasks) < count:
+    while held.capacity.open_requests + sum(task.done() for task in tasks) < count_before + count:
         await asyncio.sleep(0.001)
     return tasks
 
@@ -57,16 +58,17 @@ def test_a_full_lane_sheds_its_own_work_and_holds_up_no_other(held):
     asyncio.run(overload())
 
 
-def test_large_bodies_share_a_budget_that_small_ones_do_not_need(held):
+def test_large_bodies_share_a_budget_but_for_the_largest_and_small_ones_need_none(held):
     async def overload():
-        held.capacity.budget = 2**20
-        [alone] = await started(held, 1, "/work", content=MEGABYTE)
-        detail(await held.client.post("/now", content=MEGABYTE), 503)
-        answer(await held.client.post("/now", content=b"[1, 2]"))
-        held.release.set()
-        answer(await alone)
+        held.capacity.budget = 5 * 2**20
+        tasks = await started(held, 1, "/work", content=10 * MEGABYTE)
         answer(await held.client.post("/now", content=MEGABYTE))
-        assert held.capacity.held == 0
+        tasks += await started(held, 1, "/work", content=MEGABYTE)
+        detail(await held.client.post("/now?seconds=0", content=MEGABYTE), 503)
+        answer(await held.client.post("/now?seconds=0", content=b"[1, 2]"))
+        held.release.set()
+        assert [response.status_code for response in await asyncio.gather(*tasks)] == [200, 200]
+        assert not held.capacity.held
 
     asyncio.run(overload())
 
@@ -80,3 +82,13 @@ def test_probes_are_answered_while_other_requests_are_shed(held):
     held.capacity.open_requests = 10**6
     detail(asyncio.run(held.client.post("/now")), 503)
     answer(asyncio.run(held.client.get("/healthz")))
+
+
+def test_an_upload_that_stalls_is_ended_and_gives_back_its_memory(held, monkeypatch):
+    async def stalling():
+        yield MEGABYTE
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(bodies, "STALL_SECONDS", 0.01)
+    detail(asyncio.run(held.client.post("/now", content=stalling())), 408)
+    assert not held.capacity.held
