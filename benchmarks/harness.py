@@ -1,7 +1,9 @@
 """Timing and reporting, shared by the benchmarks."""
 
+import argparse
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 
 def best_seconds(run: Callable[[], object], repeats: int = 3, budget: float = 10.0) -> float:
@@ -25,3 +27,13 @@ def report(
     else:
         verdict = ""
     print(f"{name:<66} {value:>10.4g}  {verdict:<24} {detail}".rstrip(), flush=True)
+
+
+def data_folder() -> Path | None:
+    """The `--data DIR` option: the public data that docs/performance.md lists."""
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--data", type=Path)
+    folder = parser.parse_known_args()[0].data
+    if folder is None:
+        print("No --data DIR, so the benchmarks on public data are skipped.")
+    return folder

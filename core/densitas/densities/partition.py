@@ -16,7 +16,7 @@ from densitas.numerics.statistics import effective_size, log_sum_exp, robust_sca
 TOLERANCE = 0.01  # on the standard error of log Z
 
 _ORDERS = (4, 6, 9, 14, 22, 34)
-_QUICK_NS, _BUDGET_NS = 2e8, 1e10
+_QUICK_NS, _BUDGET_NS = 2e8, 6e9
 _MOST_NODES = 2_000_000
 _ROUNDS = 12
 
@@ -45,29 +45,32 @@ def axis_rule(base: Mixture, f: Expansion, column: int, order: int) -> tuple[Flo
 
 
 def quadrature_nodes(base: Mixture, f: Expansion, order: int, budget_ns: float = _BUDGET_NS) -> Nodes | None:
-    """None if they would cost too much."""
+    """None if they would cost too much, or cannot resolve q₀, as when it is a thin ridge."""
     if base.dimension > 2:
         return None
     axes, weights = zip(*(axis_rule(base, f, j, order) for j in range(base.dimension)), strict=True)
     if math.prod(map(len, axes)) > min(_MOST_NODES, budget_ns / (base.cost + f.cost)):
         return None
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, base.dimension)
-    return Nodes(points, np.ravel(reduce(np.add.outer, map(np.log, weights))), base.log_density(points))
+    nodes = Nodes(points, np.ravel(reduce(np.add.outer, map(np.log, weights))), base.log_density(points))
+    return nodes if abs(log_sum_exp(nodes.log_volumes + nodes.log_base)) < 5e-3 else None
 
 
 def _by_quadrature(base: Mixture, f: Expansion, tolerance: float) -> Partition | None:
-    """Raise the order until it settles: to 1e-8 while that is quick. The last change stands for the error."""
+    """Raise the order until it settles: to 1e-8 while that is quick. The last change stands for the error.
+
+    Over a fitted q₀, sampling is already accurate, so panels that would be slow to resolve its components give way to it.
+    """
     value = error = math.inf
+    budget = (_BUDGET_NS if len(base.means) == 1 else _QUICK_NS) * (TOLERANCE / tolerance) ** 2
     for order in _ORDERS:
-        nodes = quadrature_nodes(
-            base, f, order, _QUICK_NS if error < tolerance / 10 else _BUDGET_NS * TOLERANCE / tolerance
-        )
+        nodes = quadrature_nodes(base, f, order, min(budget, _QUICK_NS) if error < tolerance / 10 else budget)
         if nodes is None:
             break
         log_masses = nodes.log_volumes + nodes.log_base
-        missed = float(log_sum_exp(log_masses))  # q₀ integrates to 1, unless the nodes are too coarse for it
-        estimate = float(log_sum_exp(log_masses + f(nodes.points))) - missed
-        value, error = estimate, abs(estimate - value) + abs(missed) * (abs(missed) > 1e-3)
+        known = float(log_sum_exp(log_masses))
+        estimate = float(log_sum_exp(log_masses + f(nodes.points))) - known
+        value, error = estimate, abs(estimate - value)
         if error < (1e-8 if tolerance <= TOLERANCE else tolerance / 10):
             break
     return Partition(value, error) if error < tolerance / 10 else None

@@ -13,7 +13,7 @@ from densitas.densities.mixture import Mixture
 from densitas.densities.partition import TOLERANCE, Nodes, Proposal, adapt, log_partition, quadrature_nodes
 from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.regression import fit_log_ratio
-from densitas.numerics.statistics import log_sum_exp, robust_scale, systematic
+from densitas.numerics.statistics import robust_scale, systematic
 
 _DRAWS = 40_000
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
@@ -80,9 +80,7 @@ class Tilt(Density):
         if len(keep) == self.dimension:
             f = self.f.restricted(keep[:0], np.empty(0), keep)
             return type(self)(self.base.marginal(keep), f, self.log_partition, self.log_partition_se)
-        exact = quadrature_nodes(self.base, self.f, 8, budget_ns=3e9)
-        if exact is not None and abs(log_sum_exp(exact.log_volumes + exact.log_base)) > 1e-3:
-            exact = None
+        exact = quadrature_nodes(self.base, self.f, 6, budget_ns=1e9)
         nodes, log_masses = self._draws if exact is None else (exact, self._log_masses(exact))
         base, masses, base_masses = self.base, np.exp(log_masses), np.exp(nodes.log_volumes + nodes.log_base)
         if np.minimum(masses, base_masses).sum() < 0.7:  # q₀ is too unlike p to start from

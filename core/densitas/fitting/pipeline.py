@@ -10,6 +10,7 @@ import numpy as np
 from densitas.arrays import Floats
 from densitas.densities.tilt import Tilt
 from densitas.fitting.checks import check
+from densitas.fitting.collinearity import thicknesses
 from densitas.fitting.selection import select
 from densitas.fitting.study import Progress
 from densitas.fitting.training import prepare
@@ -56,7 +57,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
         if dataset.weights is not None:
             shown = rng.choice(len(dataset.values), _PLOT_ROWS, p=_shares(dataset.weights))
         sample_rows = dataset.values[shown]
-        warnings = _warnings(sample_rows, names, len(dataset.values))
+        warnings = _warnings(dataset.values, names)
     seconds = time.perf_counter() - started
     tilt = fitted.latents[0] if options.method in ("sme", "ame") else None
 
@@ -92,23 +93,17 @@ def _shares(weights: Floats) -> Floats:
     return np.asarray(relative / relative.sum())
 
 
-def _warnings(sample: Floats, names: list[str], n: int) -> list[str]:
-    if n <= len(names) + 1:
-        return [f"there are only {n} rows for {len(names)} columns; if each column is a sample, transpose the data"]
-    centred = sample - sample.mean(0)
-    scales = np.abs(centred).max(0)
-    varied = np.flatnonzero(scales > 0)
-    if len(varied) < 2 or len(np.unique(sample[:, varied[0]])) < 3:
-        return []
-    unit = centred[:, varied] / scales[varied]
-    eigenvalues, vectors = np.linalg.eigh(np.corrcoef(unit.T))
-    tied = varied[(np.abs(vectors[:, eigenvalues < 1e-9]) > 1e-3).any(1)]
-    if not len(tied):
-        return []
-    return [
-        f"columns {listed([names[j] for j in tied])} are collinear, so the rows lie on a plane and the density there "
-        "depends on how thin the model is; leave one of them out with `columns`"
-    ]
+def _warnings(x: Floats, names: list[str]) -> list[str]:
+    if len(x) < len(names):
+        return [
+            f"there are only {len(x)} rows for {len(names)} columns; if each column is a sample, transpose the data"
+        ]
+    if collinear := [names[j] for j in np.flatnonzero(thicknesses(x))]:
+        return [
+            f"columns {listed(collinear)} are collinear, so the rows lie on a plane and the density there depends on "
+            "how thick the model makes it; leave one of them out with `columns`"
+        ]
+    return []
 
 
 @cache

@@ -12,6 +12,7 @@ from densitas.densities.mixture import Mixture
 from densitas.densities.stack import Stack
 from densitas.densities.warp import Warp
 from densitas.fitting.checks import bounds_of
+from densitas.fitting.collinearity import thicknesses
 from densitas.fitting.ties import ColumnTies, merge_duplicates
 from densitas.fitting.warps import WarpKind, column_edges, fit_warp
 from densitas.numerics.statistics import effective_size, robust_scale, systematic
@@ -164,6 +165,11 @@ def prepare(dataset: Dataset, options: FitOptions) -> tuple[Training, list[Point
             for value, width in zip(column.values[found], column.widths[found], strict=True):
                 mass = float(np.average(raw[:, j] == value, weights=weights))
                 masses.append(PointMass(column=dataset.description.names[j], value=value, mass=mass, width=width))
+    if (options.transforms or not options.is_fixed) and (thickness := thicknesses(x)).any():
+        if options.transforms:
+            x = np.clip(x + thickness * rng.standard_normal(x.shape), *bounds.T)
+        else:
+            resolutions = np.maximum(resolutions, thickness)
     kappa = 0.0 if options.transforms else 2 * _widest_kernel(options)
     return Training(raw, x, weights, bounds, kappa, spikes, resolutions, options.transforms, options.seed), masses
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from densitas.arrays import Floats
-from densitas.densities.warp import Warp, open_column
+from densitas.densities.warp import LOWER, LOWER_INSET, UPPER, UPPER_INSET, Warp, open_column
 from densitas.numerics.pieces import from_cubic_spline, integral
 from densitas.numerics.statistics import effective_size, robust_scale
 
@@ -49,21 +49,25 @@ def fit_warp(kind: WarpKind, x: Floats, weights: Floats, edges: Floats, spikes: 
     size = effective_size(weights)
     splines = []
     for j, ends in enumerate(spikes):
-        column = _Column(open_column(x[:, j].copy(), edges, j), weights, size)
+        order = np.argsort(x[:, j])
+        values, shares = x[order, j], weights[order] / weights.sum()
+        levels = np.cumsum(shares) - shares / 2
+        opened = partial(open_column, edges=edges, j=j)
+        column = _Column(opened(values), levels, size)
         if len(ends) or kind == "quantile":
-            splines.append(_quantile_spline(column, open_column(ends, edges, j)))
+            splines.append(_quantile_spline(column, opened(ends)))
+        elif kind == "power":
+            splines.append(_boundary_spline(column, values, edges[j], opened) or _power_spline(column))
         else:
-            splines.append(_power_spline(column) if kind == "power" else column.line())
+            splines.append(column.line())
     return Warp.of(edges, splines)
 
 
 class _Column:
     """A column's sorted values and their cumulative probabilities."""
 
-    def __init__(self, values: Floats, weights: Floats, size: float) -> None:
-        order = np.argsort(values)
-        shares = weights[order] / weights.sum()
-        self.values, self.levels, self.size = values[order], np.cumsum(shares) - shares / 2, size
+    def __init__(self, values: Floats, levels: Floats, size: float) -> None:
+        self.values, self.levels, self.size = values, levels, size
         low, self.median, high = self.at(np.array([0.1, 0.5, 0.9]))
         self.scale = (high - low) / 2.563 or np.ptp(values) or 1.0
 
@@ -81,6 +85,36 @@ class _Column:
 def _line(centre: float, scale: float) -> Spline:
     breaks = np.array([centre, centre + max(scale, 2 * np.spacing(abs(centre)))])
     return breaks, np.array([[0, (breaks[1] - centre) / scale, 0, 0, 0]])
+
+
+def _boundary_spline(
+    column: _Column, values: Floats, edges: Floats, opened: Callable[[Floats], Floats]
+) -> Spline | None:
+    """If the density looks flat up to a bound: normal scores under an exponential from it, or a uniform between two.
+
+    Behind any other warp, the density at such a bound would rest on the few rows nearest to it.
+    """
+    lower = _flat_density(values - edges[LOWER], column.levels, column.size)
+    upper = _flat_density(edges[UPPER] - values[::-1], 1 - column.levels[::-1], column.size)
+    scores = np.linspace(-4.5, 4.5, 46)
+    if lower and upper:
+        x = edges[LOWER] + (edges[UPPER] - edges[LOWER]) * ndtr(scores)
+    elif lower or upper:
+        x = edges[LOWER] - np.log(ndtr(-scores)) / lower if lower else edges[UPPER] + np.log(ndtr(scores)) / upper
+    else:
+        return None
+    inside = (x > edges[LOWER] + edges[LOWER_INSET]) & (x < edges[UPPER] - edges[UPPER_INSET])
+    knots = opened(x[inside])
+    return _smooth(knots, partial(np.interp, xp=knots, fp=scores[inside]), column) if inside.sum() > 10 else None
+
+
+def _flat_density(gaps: Floats, levels: Floats, size: float) -> float:
+    """The density at a bound, if the rows nearest to it pass a Kolmogorov–Smirnov test of being even; otherwise 0."""
+    k = int(np.searchsorted(levels, min(0.15, max(0.03, 200 / size))))
+    if not (0 < k < len(gaps) and 0 < gaps[k] < np.inf and levels[k] * size >= 4):
+        return 0.0
+    uneven = np.abs(gaps[:k] / gaps[k] - levels[:k] / levels[k]).max() * np.sqrt(levels[k] * size)
+    return float(levels[k] / gaps[k]) if uneven < 1.7 else 0.0
 
 
 def _power_spline(column: _Column) -> Spline:

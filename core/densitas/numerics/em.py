@@ -134,12 +134,18 @@ def _maximise(x: Floats, pairs: Pairs, pulls: Floats, form: int, floors: Floats)
     if form == _TIED:
         _shrink_correlations(pooled, total_pull)
     for k in range(size):
+        whitening, total = fit.whitenings[k], fit.pulls[k] + _PRIOR_ROWS
         for i in range(d):
-            for j in range(i + 1):
-                own = (scatters[k, i, j] + _PRIOR_ROWS * pooled[i, j]) / (fit.pulls[k] + _PRIOR_ROWS)
-                product[i, j] = pooled[i, j] if form == _TIED else own
+            for j in range(i if form == _DIAGONAL else 0, i + 1):
+                product[i, j] = (
+                    pooled[i, j] if form == _TIED else (scatters[k, i, j] + _PRIOR_ROWS * pooled[i, j]) / total
+                )
+                whitening[i, j] = fit.whitenings[0, i, j] if form == _TIED else 0.0
             product[i, i] += floors[i]
-        _whiten(product, fit.whitenings[k])
+            if form == _DIAGONAL:
+                whitening[i, i] = product[i, i] ** -0.5
+        if form == _FULL or (form == _TIED and k == 0):
+            _whiten(product, whitening)
     return fit
 
 
@@ -326,7 +332,7 @@ def fit_components(
     starts = np.searchsorted(labels[rows], np.arange(size + 1))
     # A first, crude distance keeps a stray row from setting the scale.
     distances = np.maximum(np.einsum("ij,ij->i", x, x)[rows] / 25, d)
-    steps = int(np.clip(STEPS[0] / (n * d * min(size, 8)), STEPS[1], 200))
+    steps = int(np.clip(STEPS[0] / ((n + d * d) * d * min(size, 8)), STEPS[1], 200))
     pairs = Pairs(starts, rows, weights[rows], distances)
     return _iterate(x, weights, pairs, _FORMS[covariance], float(dof or 0), floors, steps, STEPS[2] * d * d**0.5)
 

@@ -56,6 +56,8 @@ def search(study: Study) -> list[Trial]:
     """Climb the ladder of sizes on each track, a warp and a form of covariance, for as long as the track pays."""
     params, rows = study.options.params, study.rows
     forms = (params.covariance,) if params.covariance else _FORMS if rows.dimension > 1 else _FORMS[:2]
+    if params.covariance is None and rows.size < 1.25 * rows.dimension:
+        forms = _FORMS[1:]
     tracks: dict[tuple[WarpKind, Covariance], list[Trial]] = {
         key: [] for key in itertools.product(rows.warp_kinds, forms)
     }

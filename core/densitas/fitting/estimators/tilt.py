@@ -25,7 +25,14 @@ from densitas.options import FitOptions, GaussianBase, Method, Params
 
 _EXTENSIONS = 8
 _FOLD_TOLERANCE = 0.05
+_WILD = 0.2  # the sum of the nodes' squared shares of Z
 _UNCONVERGED = "the solve did not converge; use a larger lambda"
+_UNNORMALISED = (
+    f"the density could not be normalised to a standard error under {TOLERANCE} in log Z; "
+    'use a larger lambda, or base "auto"'
+)
+
+_Solved = tuple[Expansion, Floats | None]  # f, and the rough log-densities of the held-out rows
 
 
 @dataclass(frozen=True)
@@ -85,10 +92,7 @@ def _normalised(base: Mixture, f: Expansion | None, tolerance: float) -> Tilt:
         raise FitError(_UNCONVERGED)
     tilt = Tilt.normalised(base, f, tolerance)
     if not tilt.log_partition_se < tolerance:
-        raise FitError(
-            f"the density could not be normalised: the standard error of log Z stayed above {tolerance}; "
-            'use a larger lambda, or base "auto"'
-        )
+        raise FitError(_UNNORMALISED)
     return tilt
 
 
@@ -152,10 +156,10 @@ def search_over(study: Study, base: Base, solver: Solver, extensions: int = _EXT
     for i, s in enumerate(widths.values):
         study.progress(0.8 * i / len(widths.values), f"{solver.method}: s and lambda")
         trials += grid.attempt(s, lambdas.values)
-    for _ in range(extensions):
+    for extension in range(extensions):
         leader = best(trials)
         s, lam = leader.recipe.params["s"], leader.recipe.params["lambda"]
-        if more := lambdas.extend(lam if leader.note is None else lambdas.values[-1], 3):
+        if more := lambdas.extend(lam if leader.note is None else lambdas.values[-1], 3 + extension):
             place = widths.values.index(s)
             trials += [
                 trial for near in widths.values[max(place - 1, 0) : place + 2] for trial in grid.attempt(near, more)
@@ -185,36 +189,37 @@ class _Grid:
         rng, measure = frame.rows.rng(2), self.base.on_folds[k]
         if isinstance(self.study.options.params.base, GaussianBase):
             return Proposal(measure, cover(self.problems[k].x[:2000], rng), 0.2).draw(6000, rng)
-        count = int(np.clip(3 * len(frame.rows), 1000, 4000))
-        return Nodes(measure.sample(count, rng), np.full(count, -np.log(count)), np.zeros(count))
+        return Proposal(measure, frame.background, 0.9).draw(int(np.clip(3 * len(frame.rows), 1000, 3000)), rng)
 
-    def _on_fold(
-        self, s: float, lambdas: list[float], frame: Frame, k: int
-    ) -> list[tuple[Expansion, Floats | None] | None]:
+    def _on_fold(self, s: float, lambdas: list[float], frame: Frame, k: int) -> list[_Solved | str]:
+        """For each λ, the solution, or why there is none."""
         solved = self.solver.solve(frame, self.problems[k], s, np.array(lambdas), precise=False)
         functions = [f for f in solved if f is not None]
         if not self.study.by_likelihood or not functions:
-            return [f and (f, None) for f in solved]
+            return [_UNCONVERGED if f is None else (f, None) for f in solved]
         measure = self.base.on_folds[k]
         nodes = (measure.dimension == 1 and quadrature_nodes(measure, functions[0], 4, 2e7)) or self.draws[k]
         log_masses = evaluate_together(functions, nodes.points).T + (nodes.log_volumes + nodes.log_base)[:, None]
         log_partitions = log_sum_exp(log_masses)
-        if nodes is self.draws[k]:  # uneven weights mean that Z is probably more than it looks
-            log_partitions += 3 * np.exp(2 * (log_masses - log_partitions)).sum(0) - 3 / len(log_masses)
+        # Uneven weights mean that Z is probably more than it looks. Over a fitted base, they mean a wild tilt.
+        unevenness = np.exp(2 * (log_masses - log_partitions)).sum(0)
+        log_partitions += 3 * (unevenness - 1 / len(log_masses)) * (nodes is self.draws[k])
+        wild = (unevenness > _WILD) & (len(measure.means) > 1 and self.study.options.params.lambda_ is None)
         z = frame.forward(self.study.folds[k].test.x)[0]
-        held_out = iter(self.base_held_out[k] + evaluate_together(functions, z) - log_partitions[:, None])
-        return [f and (f, next(held_out)) for f in solved]
+        held_out = self.base_held_out[k] + evaluate_together(functions, z) - log_partitions[:, None]
+        results = (_UNNORMALISED if bad else (f, own) for f, own, bad in zip(functions, held_out, wild, strict=True))
+        return [_UNCONVERGED if f is None else next(results) for f in solved]
 
     def attempt(self, s: float, lambdas: list[float]) -> list[Trial]:
         folds = self.study.on_folds(self.base.warp, partial(self._on_fold, s, lambdas))
         return [self._trial(s, lam, [fold[i] for fold in folds]) for i, lam in enumerate(lambdas)]
 
-    def _trial(self, s: float, lam: float, folds: list[tuple[Expansion, Floats | None] | None]) -> Trial:
+    def _trial(self, s: float, lam: float, folds: list[_Solved | str]) -> Trial:
         study, base = self.study, self.base
         recipe = self.solver.recipe(base, s, lam, study.options.params)
-        solved = [fold for fold in folds if fold is not None]
-        if len(solved) < len(folds):
-            return Trial(recipe, list, None, -np.inf, note=_UNCONVERGED)
+        if failures := [fold for fold in folds if isinstance(fold, str)]:
+            return Trial(recipe, list, None, -np.inf, note=failures[0])
+        solved = [fold for fold in folds if not isinstance(fold, str)]
         functions = [f for f, _ in solved]
 
         def confirm() -> Trial:
