@@ -54,6 +54,12 @@ NAMED = {
     "xlsx": lambda: xlsx(data=ROWS),
     "xlsx after a cover": lambda: xlsx(cover=[["Version", 2]], data=[["Title"], [], *([None, *row] for row in ROWS)]),
     "Parquet": lambda: FRAME.to_parquet(index=True),
+    "Parquet with delta strings": lambda: FRAME.to_parquet(
+        use_dictionary=False, column_encoding={"depot": "DELTA_BYTE_ARRAY"}
+    ),
+    "Parquet with delta lengths": lambda: FRAME.to_parquet(
+        use_dictionary=False, column_encoding={"depot": "DELTA_LENGTH_BYTE_ARRAY"}
+    ),
     "Feather": lambda: written(FRAME.to_feather),
     "Arrow stream": lambda: written(pl.from_pandas(FRAME).write_ipc_stream, compression="zstd"),
     "polars' Arrow file": lambda: written(pl.from_pandas(FRAME).write_ipc),
@@ -165,6 +171,7 @@ def test_a_sheet_is_chosen_by_name():
         ("[[1, 2], [3", "JSON is not valid"),
         ('{"a": 1}\n{"a": }\n', "line 2"),
         (npy(np.array([{}, {}])), "never loaded"),
+        (npy(np.array(["1", "2"]))[:-1] + b"\x7f", "text is damaged"),
         (npy(VALUES)[:-8], "cut short"),
         (FRAME.to_parquet()[:-20], "Parquet file is damaged"),
         (xlsx(data=ROWS)[:-50], "workbook is damaged"),

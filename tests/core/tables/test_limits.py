@@ -71,7 +71,6 @@ BOMBS = {
     "gzip": lambda: gzip.compress(b"1.5,2.5\n" * 2**21, 1),
     "Parquet of one value": lambda: parquet(pa.table({"a": np.zeros(2**21)})),
     "Parquet of one string": lambda: parquet(repeated_string()),
-    "Parquet of one long list": lambda: parquet(pa.table({"a": pa.ListArray.from_arrays([0, 2**21], np.zeros(2**21))})),
     "Arrow": lambda: arrow(pa.table({"a": np.zeros(2**21)})),
     "Arrow of one string": lambda: arrow(repeated_string()),
     "xlsx": lambda: xlsx(data=" " * 2**24),
@@ -92,6 +91,14 @@ def test_a_small_file_that_unfolds_past_the_limit_is_refused_unopened(make):
         assert tracemalloc.get_traced_memory()[1] < 2**23
     finally:
         tracemalloc.stop()
+
+
+def test_a_parquet_files_lists_are_not_unfolded():
+    content = parquet(pa.table({"a": [1, 2], "b": pa.ListArray.from_arrays([0, 1, 2**22], np.zeros(2**22))}))
+    pool = pa.default_memory_pool()
+    before = pool.total_bytes_allocated()
+    assert read(content).description.names == ["a"]
+    assert pool.total_bytes_allocated() - before < 2**22
 
 
 def test_a_file_over_the_limit_is_refused(tmp_path):
@@ -117,3 +124,11 @@ def test_json_stops_at_the_row_limit_without_reading_on(row):
     content = json.dumps({"data": [row] * 50_000}).encode()[:-2] + b"this part is never reached"
     with pytest.raises(LimitError, match="limit of 50"):
         parse_json(content, SMALL)
+
+
+@pytest.mark.parametrize("row", [1, [1, 2]])
+def test_long_json_holds_the_row_limit_exactly(row):
+    content = json.dumps({"data": [row] * 30_000, "weights": [1] * 30_000, "more": [[1], [2]]}).encode()
+    assert len(parse_json(content, max_rows=30_000)["data"]) == 30_000
+    with pytest.raises(LimitError, match="limit of 29,999"):
+        parse_json(content, max_rows=29_999)

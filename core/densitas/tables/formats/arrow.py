@@ -12,6 +12,7 @@ from densitas.errors import InputError
 from densitas.tables.formats.memory import fill_column, read_memory
 from densitas.tables.table import Reading, Table, Texts
 
+_PARQUET_BYTES = {"BOOLEAN": 1, "INT64": 8, "DOUBLE": 8, "INT96": 12}
 _FILE_MAGIC = b"ARROW1\0\0"
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -23,7 +24,7 @@ def read_arrow_file(content: bytes, reading: Reading) -> Table:
         source.validate(full=True)
         reading.check_bytes(sum(map(_decoded_bytes, source.columns)))
         return _from_table(source, reading)
-    except (pa.ArrowException, OSError, EOFError, struct.error, UnicodeDecodeError) as error:
+    except (pa.ArrowException, OSError, EOFError, KeyError, struct.error, UnicodeDecodeError) as error:
         reason = str(error).partition("\n")[0][:120]
         what = "Parquet" if is_parquet else "Arrow"
         raise InputError(f"the {what} file is damaged or cut short ({reason!r}); send it again") from None
@@ -43,21 +44,32 @@ def read_arrow_object(data: Any, reading: Reading) -> Table:
 def _read_parquet(buffer: pa.Buffer, reading: Reading) -> pa.Table:
     import pyarrow.parquet as pq
 
+    # Not RowGroupMetaData.column, which aborts the process if the file is damaged.
     metadata = pq.read_metadata(pa.BufferReader(buffer))
     schema = metadata.schema.to_arrow_schema()
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     rows = sum(group.num_rows for group in groups)
     reading.check_shape(rows, len(schema))
-    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    reading.check_bytes(sum(chunk.total_uncompressed_size for chunk in chunks))
-    # Runs and dictionaries compress too, so the decoded size is judged from the number of values.
-    reading.check_bytes(
-        sum(chunk.num_values * (8 if chunk.physical_type in ("DOUBLE", "INT64") else 4) for chunk in chunks)
-    )
+    reading.check_bytes(sum(group.total_byte_size for group in groups))
+    # Runs and dictionaries compress too. So sizes are also worked out from the types, strings stay in their
+    # dictionaries until they are measured, and lists, which may be of any length, are not read.
     leaves = [metadata.schema.column(index) for index in range(metadata.num_columns)]
-    reading.check_bytes(rows * sum(leaf.length for leaf in leaves if leaf.physical_type == "FIXED_LEN_BYTE_ARRAY"))
+    reading.check_bytes(rows * sum(max(leaf.length, _PARQUET_BYTES.get(leaf.physical_type, 4)) for leaf in leaves))
     strings = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
-    return pq.ParquetFile(pa.BufferReader(buffer), metadata=metadata, read_dictionary=strings).read()
+    flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    columns = None if len(flat) == len(schema) else flat
+    try:
+        table = pq.ParquetFile(pa.BufferReader(buffer), metadata=metadata, read_dictionary=strings).read(columns)
+    except OSError:  # delta-encoded strings cannot be read as dictionaries
+        batches, size = [], 0
+        for batch in pq.ParquetFile(pa.BufferReader(buffer), metadata=metadata).iter_batches(256, columns=columns):
+            batches.append(batch)
+            reading.check_bytes(size := size + batch.get_total_buffer_size())
+        table = pa.Table.from_batches(batches, batches[0].schema if batches else schema)
+    if columns is None:
+        return table
+    nothing = pa.nulls(len(table), pa.struct([]))
+    return pa.table([table[name] if name in flat else nothing for name in schema.names], schema.names)
 
 
 def _read_ipc(buffer: pa.Buffer, reading: Reading) -> pa.Table:
@@ -139,7 +151,7 @@ def _from_table(source: pa.Table, reading: Reading) -> Table:
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
         if _is_text(kind):
             table.values[:, index] = np.nan
-            table.texts[index] = texts_of(_strings(column))
+            table.texts[index] = _texts_of(_strings(column))
         elif (numbers := _numbers(column, kind)) is not None:
             fill_column(table, index, numbers)
             if pa.types.is_boolean(kind):
@@ -152,7 +164,7 @@ def _from_table(source: pa.Table, reading: Reading) -> Table:
     return table
 
 
-def texts_of(column: pa.ChunkedArray) -> Texts:
+def _texts_of(column: pa.ChunkedArray) -> Texts:
     if not column.null_count:
         return Texts(np.arange(len(column)), column)
     return Texts(np.flatnonzero(column.is_valid().to_numpy()), column.drop_null())

@@ -157,7 +157,22 @@ class _Decoder:
                 raise too_many_rows(self.max_rows)
             more = self._take(b",", closer) == b","
             parts.append(self._packed(part, text, is_list and (more or bool(parts)) and count > 256))
+            if more and len(parts) == 1 and isinstance(parts[0], np.ndarray):
+                self._count_ahead(count, is_flat=parts[0].ndim == 1)
         return _list_of(parts) if is_list else {key: value for part in parts for key, value in part.items()}
+
+    def _count_ahead(self, count: int, is_flat: bool) -> None:
+        """Refuse too long a list of numbers or of their rows by its punctuation, far sooner than by decoding it."""
+        if len(self.content) - self.at < 2 * (self.max_rows - count):
+            return
+        mark, ends = (b",", b']["{') if is_flat else (b"[", b'"{}')
+        for start in range(self.at, len(self.content), _SLICE):
+            window = bytes(self.content[start : start + _SLICE])
+            stop = min((window.find(end) for end in ends if end in window), default=len(window))
+            if (count := count + window.count(mark, 0, stop)) > self.max_rows:
+                raise too_many_rows(self.max_rows)
+            if stop < len(window):
+                return
 
     def _member(self, depth: int) -> dict[str, Any]:
         if self._next() != b'"':

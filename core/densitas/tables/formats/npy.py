@@ -1,6 +1,7 @@
 """NumPy's .npy files. The header is checked before any room is made, and nothing is unpickled."""
 
 import math
+import sys
 from tokenize import TokenError
 from typing import IO, Any
 
@@ -36,4 +37,11 @@ def read_npy(file: IO[bytes], reading: Reading) -> NDArray[Any]:
         if len(part) < min(_STEP, size - start):
             raise InputError(f"the .npy file is cut short of its shape {shape}; send it again")
         raw[start : start + _STEP] = np.frombuffer(part, np.uint8)
-    return raw.view(dtype).reshape(shape, order="F" if fortran_order else "C")
+    array = raw.view(dtype)
+    for text in [array[name] for name in dtype.names] if dtype.names else [array]:
+        if (
+            text.dtype.kind == "U"
+            and np.frombuffer(text.tobytes(), text.dtype.str[0] + "u4").max(initial=0) > sys.maxunicode
+        ):
+            raise InputError("the .npy file's text is damaged; write it again with numpy.save")
+    return array.reshape(shape, order="F" if fortran_order else "C")

@@ -121,8 +121,8 @@ class _Reader:
         self.decimal = options.decimal or decimal_shown_by(row[index] for row in rows for index in numeric)
         if mark == "," and not layout.names and layout.width == 2 and not options.separator:
             _refuse_split_decimals(rows)
-        point = "" if self.decimal is None and mark == ";" else re.escape(self.decimal or ".")  # 1.234 needs thought
-        is_plain = re.compile(rf"[-+]?[0-9]*{point}{'?' if point else ''}[0-9]*([eE][-+]?[0-9]+)?").fullmatch
+        point = "" if self.decimal is None and mark == ";" else f"[{self.decimal or '.'}]?"  # 1.234 needs thought
+        is_plain = re.compile(f"[-+]?[0-9]*+{point}[0-9]*+([eE][-+]?[0-9]+)?").fullmatch
         nulls = [*COMMON_MISSING, *self.reading.missing_words]
         self.parsed = [
             index
@@ -158,9 +158,7 @@ class _Reader:
             for index, cells in block.texts.items():
                 if cells.null_count < count:
                     rows = np.flatnonzero(~_are_null([cells])) if cells.null_count else np.arange(count)
-                    texts.setdefault(index, []).append(
-                        Texts(start + rows, cells.drop_null() if cells.null_count else cells)
-                    )
+                    texts.setdefault(index, []).append(Texts(start + rows, cells.drop_null()))
         if not len(table.values):
             raise no_rows()
         for index, parts in texts.items():
@@ -197,6 +195,8 @@ class _Reader:
 
     def _parse(self, text: str) -> _Block | None:
         """The rows of a piece that has one regular row on each line. None for any other."""
+        if text.isspace() and not self.blanks_are_rows:
+            return None
         # A comment or a repeated header shows itself by failing as a number, if there is a column of plain ones.
         if not self.parsed and any(mark in text for mark in ["#", *(max(row, key=len) for row in self.layout.above)]):
             return None
@@ -214,8 +214,6 @@ class _Reader:
             blank, spelled = empty.copy(), text.split("\n")
             for row in np.flatnonzero(_are_null(table.columns)).tolist():
                 blank[row], empty[row] = not spelled[row].strip(), not spelled[row].strip(self.separator.mark + ' "')
-            if blank.all():
-                return None
             table, lines, empty = table.filter(~blank), np.flatnonzero(~blank), empty[~blank]
         if len(self.parsed) == self.layout.width:
             return _Block(_as_array(table), {}, lines, empty, line_count)
