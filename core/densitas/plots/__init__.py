@@ -1,6 +1,7 @@
 """Pictures of a model. Matplotlib is imported only when one is drawn."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from densitas.errors import InputError
@@ -26,9 +27,9 @@ def render(
 
     if kind == "density":
         scene = panels.scene(model, columns, given, show_rows)
-        return style.picture(lambda figure: densities.draw(figure, scene), format)
+        return style.picture(partial(densities.draw, scene=scene), format)
     if columns or given:
         raise InputError("columns and given apply to a plot of the density; leave them out with kind cv")
-    if (table := model.metrics().cv) is None:
+    if (metrics := model.metrics()).cv is None:
         raise InputError("this model was not cross-validated, as every parameter was fixed; leave one to be searched")
-    return style.picture(lambda figure: candidates.draw(figure, table), format)
+    return style.picture(partial(candidates.draw, table=metrics.cv, final=metrics.log_likelihood), format)

@@ -1,11 +1,14 @@
 """Drawing a cross-validation: a surface over s and λ, curves over one parameter, or a ranking of the candidates."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from matplotlib.colors import SymLogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
+from densitas.arrays import Floats
 from densitas.plots.style import INK, QUIET, SERIES, percent
 from densitas.plots.words import describe, ranked
 from densitas.reports import Candidate, CrossValidationTable
@@ -17,10 +20,17 @@ _CRITERIA = {
 _SCALES = ("bandwidth", "components", "s", "lambda")
 _METHODS = ("mixture", "kde", "sme", "ame", "auto")
 _MOST_RANKED = 18
-_CHOICE = {"marker": "o", "markersize": 11, "markerfacecolor": "none", "markeredgewidth": 1.8, "linestyle": ""}
+_CHOICE: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 11,
+    "markerfacecolor": "none",
+    "markeredgewidth": 1.8,
+    "linestyle": "",
+}
 
 
-def draw(figure: Figure, table: CrossValidationTable) -> None:
+def draw(figure: Figure, table: CrossValidationTable, final: float | None) -> None:
+    """`final` is the held-out log-likelihood of the model itself."""
     scored = [one for one in table.candidates if one.score is not None]
     varied = [name for name in _SCALES if len({one.params.get(name) for one in scored}) > 1]
     comparable = len({one.method for one in scored}) == 1 and all(
@@ -31,7 +41,7 @@ def draw(figure: Figure, table: CrossValidationTable) -> None:
     elif comparable and len(varied) == 1 and len(series := _series(scored, varied[0])) <= len(SERIES):
         _curves(figure, table, series, varied[0])
     else:
-        _ranking(figure, table)
+        _ranking(figure, table, final)
 
 
 def _series(scored: Sequence[Candidate], name: str) -> dict[str, list[Candidate]]:
@@ -42,27 +52,26 @@ def _series(scored: Sequence[Candidate], name: str) -> dict[str, list[Candidate]
     return series
 
 
-def _worthwhile(table: CrossValidationTable, scored: Sequence[Candidate]) -> tuple[float, float]:
-    """The range of scores to show. A hopeless candidate can lie so far off that it would flatten all the rest."""
-    sign = 1 if table.criterion == "log_likelihood" else -1
-    merits = sign * np.array([one.score for one in scored], dtype=np.float64)
-    best = merits.max()
-    worst = max(merits.min(), best - 4 * (best - np.quantile(merits, 0.6, method="lower")))
-    low, high = sorted((sign * min(worst, best - 1e-6), sign * best))
-    return float(low), float(high)
+def _gaps(table: CrossValidationTable, scored: Sequence[Candidate]) -> Floats:
+    """How far each candidate falls short of the best."""
+    scores = np.array([one.score for one in scored], dtype=np.float64)
+    return np.asarray(scores.max() - scores if table.criterion == "log_likelihood" else scores - scores.min())
 
 
 def _surface(figure: Figure, table: CrossValidationTable, scored: Sequence[Candidate]) -> None:
+    """Coloured by the logarithm of the gap to the best, which shows both the fine detail and the hopeless corners."""
     widths, penalties = (sorted({one.params[name] for one in scored}) for name in ("s", "lambda"))
-    higher = table.criterion == "log_likelihood"
-    scores = np.full((len(penalties), len(widths)), np.nan)
-    for one in sorted(scored, key=lambda one: one.score or 0, reverse=not higher):  # a cell keeps its best
-        scores[penalties.index(one.params["lambda"]), widths.index(one.params["s"])] = one.score
+    gaps = np.full((len(penalties), len(widths)), np.nan)
+    for gap, one in zip(_gaps(table, scored), scored, strict=True):
+        cell = penalties.index(one.params["lambda"]), widths.index(one.params["s"])
+        gaps[cell] = np.fmin(gaps[cell], gap)
     axes = figure.subplots()
-    low, high = _worthwhile(table, scored)
-    colours = "viridis" if higher else "viridis_r"
-    cells = axes.imshow(scores, cmap=colours, vmin=low, vmax=high, origin="lower", aspect="auto", interpolation="none")
-    figure.colorbar(cells, label=_CRITERIA[table.criterion], extend="min" if higher else "max").outline.set_linewidth(0)
+    widest = float(np.clip(np.nanmax(gaps), 0.01, 100))
+    norm = SymLogNorm(1e-3, linscale=0.5, vmin=0, vmax=widest)
+    cells = axes.imshow(gaps, cmap="viridis_r", norm=norm, origin="lower", aspect="auto", interpolation="none")
+    bar = figure.colorbar(cells, format="{x:g}", extend="max" if np.nanmax(gaps) > widest else "neither")
+    bar.set_label(f"{_CRITERIA[table.criterion].partition(' (')[0]}: gap to the best")
+    bar.ax.invert_yaxis()
     for axis, name, values in ((axes.xaxis, "s", widths), (axes.yaxis, "λ", penalties)):
         places = range(0, len(values), len(values) // 11 + 1)
         axis.set_ticks(places, [f"{values[place]:.2g}" for place in places])
@@ -70,7 +79,7 @@ def _surface(figure: Figure, table: CrossValidationTable, scored: Sequence[Candi
     choice = table.choice
     place = widths.index(choice.params["s"]), penalties.index(choice.params["lambda"])
     axes.plot(*place, color=INK, **_CHOICE)
-    blanks = "; blank cells gave no model" if np.isnan(scores).any() else ""
+    blanks = "; blank cells gave no model" if np.isnan(gaps).any() else ""
     axes.set_title(f"chosen: {describe(choice.method, choice.params)}{blanks}", loc="left", size=9, color=QUIET)
 
 
@@ -80,19 +89,23 @@ def _curves(figure: Figure, table: CrossValidationTable, series: dict[str, list[
         x, y = [one.params[name] for one in line], np.array([one.score for one in line])
         axes.plot(x, y, color=colour, marker="o", markersize=3.5, linewidth=1.4, label=words)
     axes.plot(table.choice.params[name], table.choice.score or 0, color=INK, label="chosen", **_CHOICE)
-    low, high = _worthwhile(table, [one for line in series.values() for one in line])
-    margin = 0.07 * (high - low)
+    # A hopeless candidate can lie so far off that it would flatten all the rest.
+    scored = [one for line in series.values() for one in line]
+    gaps, scores = _gaps(table, scored), np.array([one.score for one in scored])
+    near = scores[gaps <= max(5 * np.median(gaps), 1)]
+    low, high = near.min(), near.max()
+    margin = 0.07 * (high - low) or 0.01
     axes.set(xscale="log", xlabel=name, ylabel=_CRITERIA[table.criterion], ylim=(low - margin, high + margin))
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(axes.get_xlim())) < 4 else (1,)))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.grid(axis="y")
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=2, fontsize=8.5)
 
 
-def _ranking(figure: Figure, table: CrossValidationTable) -> None:
+def _ranking(figure: Figure, table: CrossValidationTable, final: float | None) -> None:
     shown = ranked(table, _MOST_RANKED)
-    figure.set_size_inches(8, 1.2 + 0.26 * len(shown))
+    figure.set_size_inches(8.6, 1.2 + 0.26 * len(shown))
     scores, weights = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
     places, colours = range(len(shown)), [SERIES[_METHODS.index(one.method)] for one in shown]
     scores.scatter(np.array([one.score for one in shown]), places, c=colours, s=34)
@@ -101,6 +114,9 @@ def _ranking(figure: Figure, table: CrossValidationTable) -> None:
     scores.set_title(f"{len(shown)} of {len(table.candidates)} candidates", loc="left", size=9, color=QUIET)
     scores.locator_params(axis="x", nbins=5)
     scores.grid()
+    if final is not None and table.criterion == "log_likelihood":
+        scores.axvline(final, color=INK, linewidth=1, linestyle=(0, (4, 2)), label="the final model")
+        scores.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0.1, fontsize=9)
     bars = weights.barh(places, [one.weight for one in shown], color=colours, height=0.6)
     weights.bar_label(bars, [percent(one.weight) if one.weight else "" for one in shown], padding=3, size=8.5)
     weights.set(xlabel="weight", xticks=[], xlim=(0, 1.45 * max(one.weight for one in shown) or 1))

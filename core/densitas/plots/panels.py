@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
 MASSES = (0.95, 0.9, 0.5)
 MOST_COLUMNS = 8
-_SAMPLES, _CORNER_SAMPLES, _LEVEL_SAMPLES = 20_000, 200_000, 10_000
+_SAMPLES, _SMOOTHED_SAMPLES, _LEVEL_SAMPLES = 20_000, 300_000, 10_000
 _BINS = 96
+_COSTLY = 20_000  # nanoseconds a point, past which a pair of columns too is drawn from samples
 _SPIKE_WIDTHS = 4  # how far a point mass reaches to each side
 
 
@@ -36,6 +37,11 @@ class Frame:
     stop: float
     spikes: list[PointMass]
 
+    @property
+    def large_spikes(self) -> list[PointMass]:
+        """Those that get a line and a label. Lines for many slight ones would bury the picture."""
+        return [spike for spike in self.spikes if spike.mass >= 0.04]
+
     def holds(self, x: Floats) -> Bools:
         return (x >= self.start) & (x <= self.stop)
 
@@ -44,7 +50,7 @@ class Frame:
 class Curve:
     x: Floats
     density: Floats
-    spike_masses: list[float]  # the model's, for each of the frame's spikes
+    spike_masses: list[float]  # the model's, for each of the frame's large spikes
     histogram: tuple[Floats, Floats] | None  # heights and edges
 
 
@@ -73,15 +79,16 @@ def scene(
     whole = model.view(columns, given)
     view = whole.marginal(whole.columns[:MOST_COLUMNS]) if len(whole.columns) > MOST_COLUMNS else whole
     d = len(view.columns)
-    samples = view.sample(_SAMPLES if d <= 2 else _CORNER_SAMPLES, np.random.default_rng(0))
+    exact = d == 1 or (d == 2 and view.density.cost < _COSTLY)
+    samples = view.sample(_SAMPLES if exact else _SMOOTHED_SAMPLES, np.random.default_rng(0))
     frames = [_frame(model, view, j, samples[:_SAMPLES, j]) for j in range(d)]
     singles = [view] if d == 1 else [view.marginal([name]) for name in view.columns]
     # The training rows are no sample of a conditional.
     rows = model.sample_rows[:, list(map(model.columns.index, view.columns))] if show_rows and not view.given else None
-    if d == 2:
-        curves, surfaces = [], {(0, 1): _exact_surface(view, singles, frames, samples)}
+    curves = [] if d == 2 else [_curve(singles[j], frames[j], None if rows is None else rows[:, j]) for j in range(d)]
+    if d == 2 and exact:
+        surfaces = {(0, 1): _exact_surface(view, singles, frames, samples)}
     else:
-        curves = [_curve(singles[j], frames[j], None if rows is None else rows[:, j]) for j in range(d)]
         surfaces = _sampled_surfaces(frames, samples)
     beyond = max(1 - float(frame.holds(x).mean()) for frame, x in zip(frames, samples.T, strict=True))
     return Scene(frames, curves, surfaces, rows, dict(view.given), beyond, len(whole.columns) - d)
@@ -102,7 +109,9 @@ def _frame(model: "Model", view: View, j: int, samples: Floats) -> Frame:
     if len(rest) < 50:  # then the spikes are all that there is to see
         spikes, rest = [], samples
     first, low, high, last = np.quantile(rest, [0.001, 0.05, 0.95, 0.999])
-    ends = [max(first, low - 0.9 * (high - low)), min(last, high + 0.9 * (high - low)), *(one.value for one in spikes)]
+    bulk = high - low
+    spikes = [spike for spike in spikes if low - 5 * bulk < spike.value < high + 5 * bulk]  # not a code such as -999
+    ends = [max(first, low - 0.9 * bulk), min(last, high + 0.9 * bulk), *(spike.value for spike in spikes)]
     margin = 0.04 * np.ptp(ends)
     start, stop = max(min(ends) - margin, view.lower[j]), min(max(ends) + margin, view.upper[j])
     is_time = model.description.columns[model.columns.index(name)].kind == "time"
@@ -118,7 +127,7 @@ def _nodes(single: View, frame: Frame, size: int) -> Floats:
 
 def _curve(single: View, frame: Frame, rows: Floats | None) -> Curve:
     x = _nodes(single, frame, 600)
-    reaches = [spike.value + _SPIKE_WIDTHS * spike.width * np.array([-1, 1]) for spike in frame.spikes]
+    reaches = [spike.value + _SPIKE_WIDTHS * spike.width * np.array([-1, 1]) for spike in frame.large_spikes]
     masses = [float(np.ptp(single.cdf(reach))) for reach in reaches]
     return Curve(x, np.exp(log_density_on(single, [x])), masses, None if rows is None else _histogram(frame, rows))
 
@@ -157,7 +166,7 @@ def _sampled_surfaces(frames: Sequence[Frame], samples: Floats) -> dict[tuple[in
         cells = (bins[i] * (_BINS + 2) + bins[j])[rest[i] & rest[j]]
         if len(cells):
             counts = np.bincount(cells, minlength=(_BINS + 2) ** 2).reshape(_BINS + 2, -1)
-            height = gaussian_filter(counts[1:-1, 1:-1].astype(np.float64), 1.1)
+            height = gaussian_filter(counts[1:-1, 1:-1].astype(np.float64), 1.25)
             levels = enclosing_levels(np.pad(height, 1).ravel()[cells[:_SAMPLES]], MASSES)
             surfaces[i, j] = Surface(centres[i], centres[j], height, np.maximum(levels, height.max() * 1e-4))
     return surfaces

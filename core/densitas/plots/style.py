@@ -34,7 +34,6 @@ _SETTINGS: dict[str, Any] = {
     "legend.handlelength": 1.3,
     "legend.columnspacing": 1.4,
     "legend.handletextpad": 0.5,
-    "date.converter": "concise",
 }
 _DPI = 180
 _LONGEST_LABEL = 48

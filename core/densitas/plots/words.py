@@ -7,11 +7,11 @@ from densitas.reports import Candidate, CrossValidationTable
 
 
 def describe(method: str, params: Mapping[str, Any]) -> str:
-    """Such as "kde (bandwidth 0.31, adaptive)". Lists, matrices and switches that are off are passed over."""
+    """Such as "kde (bandwidth 0.31, adaptive)". Lists, matrices and defaults are passed over."""
     words = [
         name if value is True else f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
         for name, value in params.items()
-        if isinstance(value, str | int | float) and value is not False
+        if isinstance(value, str | int | float) and value is not False and value not in ("auto", "rkhs")
     ]
     return f"{method} ({', '.join(words)})" if words else method
 

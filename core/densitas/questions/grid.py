@@ -13,7 +13,8 @@ from densitas.questions.view import View
 DEFAULT_SIZE = {1: 512, 2: 128}  # points on each axis, by the number of columns
 MAX_SIZE = {1: 100_000, 2: 1024}
 _TAIL = 1e-4  # the probability left beyond each end of an axis
-_LEVEL_SAMPLES = 20_000  # the mass of a 95% region then has a standard error of 0.15%
+# The mass of a 95% region has a standard error of 0.15% with the most samples, and 0.3% with the fewest.
+_FEWEST_SAMPLES, _MOST_SAMPLES, _SAMPLING_NANOSECONDS = 5_000, 20_000, 5e8
 _REFINEMENTS = 48  # rounds of halving steps: enough to close in on a spike 1e-14 of the range wide
 
 
@@ -31,7 +32,8 @@ def grid(view: View, size: int | None, mass: Sequence[float] | Floats) -> Grid:
 
     marginals = [view] if dimension == 1 else [view.marginal([name]) for name in view.columns]
     axes = [axis(marginal, *_span(marginal), size) for marginal in marginals]
-    sampled = view.log_density(view.sample(_LEVEL_SAMPLES, np.random.default_rng(0)))
+    count = int(np.clip(_SAMPLING_NANOSECONDS / view.density.cost, _FEWEST_SAMPLES, _MOST_SAMPLES))
+    sampled = view.log_density(view.sample(count, np.random.default_rng(0)))
     with np.errstate(over="ignore"):
         density, levels = np.exp(log_density_on(view, axes)), np.exp(enclosing_levels(sampled, masses))
     return Grid(list(view.columns), axes, density, masses, levels)

@@ -8,14 +8,17 @@ from densitas.answers import Mode
 from densitas.arrays import Floats, Ints
 from densitas.questions.view import View
 
-MIN_DIP = 0.1  # a peak is a ripple on a higher one unless the density between them falls by this share of its height
 MIN_MASS = 0.01  # a peak that less of the probability climbs to is left out
+# A peak is a ripple on a higher one unless the density between them dips by a share of its height. A slight peak is
+# more likely to be noise, so that share is MIN_MASS over the peak's mass, kept within these limits.
+MIN_DIPS = (0.1, 0.5)
 
 _MOST_CLIMBERS, _FEWEST_CLIMBERS = 1000, 128
 _SWEEP_NANOSECONDS = 5e7  # for the log-density at every climber; a costly model gets fewer of them
-_MAX_STEPS = 300
+_MAX_STEPS = 150
 _MEMORY = 8  # the steps that L-BFGS remembers
 _NEIGHBOURS = 5
+_CHASM = -np.log1p(-MIN_DIPS[1])  # a path that has dipped this far can merge nothing
 # Where to look for a dip, from a peak to a higher one: closely at first, as the lower peak may be a narrow one.
 _ALONG = np.concatenate([[0.002, 0.01, 0.03], np.arange(1, 14) / 14])
 
@@ -26,19 +29,16 @@ def modes(view: View) -> list[Mode]:
     starts = view.sample(climbers, np.random.default_rng(0))
     low, high = np.quantile(starts, [0.02, 0.98], axis=0)
     scale = np.where(high > low, (high - low) / 4, 1.0)
-    tops, heights, sharpness = _climb(view, starts, scale, tolerance=1e-5)
-
-    peaks, counts = _distinct(tops, heights, sharpness, scale)
-    owners = _merge_ripples(view, tops[peaks], heights[peaks], scale)
-    mass = np.bincount(owners, weights=counts) / climbers
-    kept = np.flatnonzero(mass >= MIN_MASS) if mass.max() >= MIN_MASS else np.array([0])
-
-    points, heights, _ = _climb(view, tops[peaks[kept]], scale, tolerance=1e-14)
+    points, mass = starts, np.full(climbers, 1 / climbers)
+    # First every climber goes roughly to its top; then one for each peak of any note goes exactly there.
+    for tolerance, least_mass in ((1e-3, MIN_MASS / 4), (1e-14, MIN_MASS)):
+        points, heights, sharpness = _climb(view, points, scale, tolerance)
+        peaks, mass = _distinct(points, heights, mass, sharpness, scale)
+        mass = _merge_ripples(view, points[peaks], heights[peaks], mass, scale).round(12)
+        kept = np.flatnonzero(mass >= least_mass) if mass.max() >= least_mass else np.array([0])
+        points, heights, mass = points[peaks[kept]], heights[peaks[kept]], mass[kept]
     with np.errstate(over="ignore"):
-        return [
-            Mode(points[i], float(heights[i]), float(np.exp(heights[i])), float(mass[kept[i]]))
-            for i in np.argsort(-heights)
-        ]
+        return [Mode(x, float(h), float(np.exp(h)), float(m)) for x, h, m in zip(points, heights, mass, strict=True)]
 
 
 def _climb(view: View, starts: Floats, scale: Floats, tolerance: float) -> tuple[Floats, Floats, Floats]:
@@ -76,6 +76,8 @@ def _climb(view: View, starts: Floats, scale: Floats, tolerance: float) -> tuple
         s, y = np.zeros_like(points), np.zeros_like(points)
         s[moved], y[moved] = (trial - x)[rose] / scale, (slope - new_slope)[rose]
         history.append((s, y))
+        for old_s, _ in history:  # after two failures in a row, what a climber remembers is misleading it
+            old_s[active[~rose & (caution[active] == 0.25)]] = 0
         points[moved], heights[moved] = trial[rose], height[rose]
         slopes[moved], sharpness[moved] = new_slope[rose], new_sharpness[rose]
         caution[active] = np.where(rose, np.minimum(1, 4 * caution[active]), caution[active] / 4)
@@ -101,35 +103,40 @@ def _dot(a: Floats, b: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", a, b))[:, None]
 
 
-def _distinct(tops: Floats, heights: Floats, sharpness: Floats, scale: Floats) -> tuple[Ints, Ints]:
-    """One climber for each place reached, highest first, and the number that stand within a tenth of its width."""
-    left, peaks, counts = np.argsort(-heights), [], []
+def _distinct(tops: Floats, heights: Floats, mass: Floats, sharpness: Floats, scale: Floats) -> tuple[Ints, Floats]:
+    """One climber for each place reached, highest first, and the mass of those within a tenth of its width."""
+    left, peaks, masses = np.argsort(-heights), [], []
     while len(left):
         together = ((tops[left] - tops[left[0]]) / scale) ** 2 @ sharpness[left[0]] < 0.1**2
         together[0] = True
         peaks.append(left[0])
-        counts.append(together.sum())
+        masses.append(mass[left[together]].sum())
         left = left[~together]
-    return np.array(peaks), np.array(counts)
+    return np.array(peaks), np.array(masses)
 
 
-def _merge_ripples(view: View, peaks: Floats, heights: Floats, scale: Floats) -> Ints:
-    """For each peak (highest first), the index of the mode that it belongs to.
+def _merge_ripples(view: View, peaks: Floats, heights: Floats, mass: Floats, scale: Floats) -> Floats:
+    """The mass of each peak (highest first), once every ripple has given its own to the peak that it lies on.
 
     Straight paths join each peak to its nearest higher ones. Taken from the highest pass down, a path merges two
-    groups when the lower group's summit stands under `MIN_DIP` above the pass (Chazal, Guibas, Oudot and Skraba 2013).
+    groups when the lower group's summit stands too little above the pass (Chazal, Guibas, Oudot and Skraba 2013).
     """
-    paths = []
-    for lower in range(1, len(peaks)):
-        distances = np.linalg.norm((peaks[:lower] - peaks[lower]) / scale, axis=1)
-        nearest = np.argsort(distances)[:_NEIGHBOURS]
-        along = peaks[lower] + _ALONG[:, None] * (peaks[nearest, None] - peaks[lower])
-        lowest = view.log_density(along.reshape(-1, len(scale))).reshape(len(nearest), -1).min(axis=1)
-        paths += [(min(low, heights[lower]), lower, higher) for low, higher in zip(lowest, nearest, strict=True)]
+    paths = [
+        (lower, higher)
+        for lower in range(1, len(peaks))
+        for higher in np.argsort(np.linalg.norm((peaks[:lower] - peaks[lower]) / scale, axis=1))[:_NEIGHBOURS]
+    ]
+    starts, ends = np.array(paths, dtype=np.int64).reshape(-1, 2).T
+    passes = heights[starts]
+    for share in _ALONG:
+        open_ = passes > heights[starts] - _CHASM
+        along = peaks[starts[open_]] + share * (peaks[ends[open_]] - peaks[starts[open_]])
+        passes[open_] = np.minimum(passes[open_], view.log_density(along))
 
-    owners = np.arange(len(peaks))
-    for pass_height, one, other in sorted(paths, reverse=True):
+    owners, mass = np.arange(len(peaks)), mass.copy()
+    for pass_height, one, other in sorted(zip(passes, starts, ends, strict=True), reverse=True):
         higher, lower = sorted((owners[one], owners[other]))
-        if pass_height > heights[lower] + np.log1p(-MIN_DIP):
+        if higher != lower and -np.expm1(pass_height - heights[lower]) < np.clip(MIN_MASS / mass[lower], *MIN_DIPS):
             owners[owners == lower] = higher
-    return owners
+            mass[higher], mass[lower] = mass[higher] + mass[lower], 0
+    return mass

@@ -157,7 +157,7 @@ def plot(
     check_output(output, model_file)
     if output is None and sys.stdout.isatty():
         raise InputError("name a file for the picture, such as -o density.png")
-    suffix = output.suffix[1:].lower() if output else ""
+    suffix: Any = output.suffix[1:].lower() if output else ""  # the model refuses one that is no format
     model = densitas.load(model_file)
     picture = model.plot(format or suffix or "png", kind=kind, show_rows=rows, **question(columns, given))
     with destination(output) as file:

@@ -15,7 +15,7 @@ export function title({ columns }) {
 
 function describe({ method, params }) {
   const words = Object.entries(params)
-    .filter(([, value]) => typeof value !== "object" && value !== false)
+    .filter(([, value]) => typeof value !== "object" && ![false, "auto", "rkhs"].includes(value))
     .map(([name, value]) => (value === true ? name : `${name} ${typeof value === "number" ? figure(value, 3) : value}`));
   return words.length ? `${method} (${words.join(", ")})` : method;
 }

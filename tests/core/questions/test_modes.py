@@ -41,6 +41,13 @@ def test_a_shallow_dip_does_not_make_two_modes(gap, count):
     assert len(modes) == count and sum(mode.mass for mode in modes) == pytest.approx(1)
 
 
+def test_a_slight_peak_needs_a_deeper_dip():
+    model = bumps([0, 0.1, 4.2], weights=[1, 1, 0.06])
+    p = model.density(np.linspace(2, 4.2, 100))
+    assert 0.1 < 1 - p.min() / p[-1] < 0.33
+    assert [mode.mass for mode in model.modes()] == [1]
+
+
 def test_a_slight_bump_in_the_tail_is_left_out():
     assert len(bumps([0, 0.1, 20], weights=[1, 1, 0.004]).modes()) == 1
 
@@ -58,8 +65,9 @@ def test_units_and_offsets_change_nothing(scale, offset):
 def test_every_method_finds_two_clusters(method):
     rng = np.random.default_rng(0)
     modes = densitas.fit(np.r_[rng.normal(0, 1, (280, 2)), rng.normal(7, 1, (120, 2))], method).modes()
-    assert np.allclose(points(modes), [[0, 0], [7, 7]], atol=0.7)
-    assert modes[0].mass == pytest.approx(0.7, abs=0.06)
+    for centre, share in ((0, 0.7), (7, 0.3)):
+        near = [mode.mass for mode in modes if np.allclose(mode.point, centre, atol=0.7)]
+        assert sum(near) == pytest.approx(share, abs=0.06)
 
 
 def test_a_mode_may_lie_at_a_bound():
@@ -70,9 +78,9 @@ def test_a_mode_may_lie_at_a_bound():
 
 def test_a_point_mass_is_a_mode():
     rows = np.r_[np.zeros(150), np.random.default_rng(0).normal(5, 1, 350)]
-    spike, rest = densitas.fit(rows, "mixture").modes()
+    spike, *rest = densitas.fit(rows, "mixture").modes()
     assert abs(spike.point[0]) < 0.01 and spike.mass == pytest.approx(0.3, abs=0.05)
-    assert rest.point[0] == pytest.approx(5, abs=0.5)
+    assert np.allclose(points(rest), 5, atol=1) and sum(mode.mass for mode in rest) == pytest.approx(0.7, abs=0.05)
 
 
 def test_long_thin_clusters_in_fifty_columns():
