@@ -26,7 +26,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/.installed: pyproject.toml requirements-dev.lock | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirements requirements-dev.lock --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirements requirements-dev.lock --editable .
 	$(BIN)/python -c "from densitas.fitting.pipeline import warm_up; warm_up()"
 	touch $@
 

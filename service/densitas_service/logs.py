@@ -1,8 +1,10 @@
 """Logs on standard error: a JSON object a line, or plain text on a terminal. A record's `extra` becomes fields."""
 
 import logging
+import os
 import sys
 import traceback
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,6 +13,7 @@ import orjson
 from densitas_service.settings import Settings
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "color_message"}
+_writes_json = False
 
 
 def _fields(record: logging.LogRecord) -> dict[str, Any]:
@@ -21,16 +24,24 @@ def _fields(record: logging.LogRecord) -> dict[str, Any]:
     return fields
 
 
+def _json(logger: str, level: int, message: str, fields: dict[str, Any]) -> bytes:
+    severity = logging.getLevelName(level).lower()
+    entry = {"time": datetime.now(UTC), "level": severity, "logger": logger, "pid": os.getpid(), "message": message}
+    return orjson.dumps(entry | fields, default=str)
+
+
+def event(logger: logging.Logger, level: int, message: str, fields: dict[str, Any]) -> None:
+    """`logger.log` for the line of each request, where building a LogRecord would cost as much as a small query."""
+    if not _writes_json:
+        logger.log(level, message, extra=fields)
+    elif logger.isEnabledFor(level):
+        with suppress(OSError):
+            os.write(2, _json(logger.name, level, message, fields) + b"\n")
+
+
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        entry = {
-            "time": datetime.fromtimestamp(record.created, UTC),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "pid": record.process,
-            "message": record.getMessage(),
-        }
-        return orjson.dumps(entry | _fields(record), default=str).decode()
+        return _json(record.name, record.levelno, record.getMessage(), _fields(record)).decode()
 
 
 class TextFormatter(logging.Formatter):
@@ -44,9 +55,10 @@ class TextFormatter(logging.Formatter):
 
 
 def configure(settings: Settings) -> None:
-    text = settings.log_format == "text" or (settings.log_format == "auto" and sys.stderr.isatty())
+    global _writes_json
+    _writes_json = settings.log_format == "json" or (settings.log_format == "auto" and not sys.stderr.isatty())
     handler = logging.StreamHandler()
-    handler.setFormatter(TextFormatter() if text else JsonFormatter())
+    handler.setFormatter(JsonFormatter() if _writes_json else TextFormatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger("densitas").setLevel(settings.log_level.upper())

@@ -8,7 +8,7 @@ from densitas_service.logs import JsonFormatter, TextFormatter
 
 
 def test_extras_become_fields_of_one_json_line():
-    line = JsonFormatter().format(logging.makeLogRecord({"msg": "a\nb", "levelname": "INFO", "request_id": "r"}))
+    line = JsonFormatter().format(logging.makeLogRecord({"msg": "a\nb", "levelno": logging.INFO, "request_id": "r"}))
     assert "\n" not in line
     assert json.loads(line).items() >= {"message": "a\nb", "level": "info", "request_id": "r"}.items()
 
@@ -20,7 +20,9 @@ def test_an_exception_is_logged_without_its_message(formatter):
         float(cell)
     except ValueError:
         line = formatter.format(
-            logging.makeLogRecord({"msg": "failed", "levelname": "ERROR", "exc_info": sys.exc_info()})
+            logging.makeLogRecord(
+                {"msg": "failed", "levelname": "ERROR", "levelno": logging.ERROR, "exc_info": sys.exc_info()}
+            )
         )
     assert "ValueError" in line
     assert "test_logs.py" in line

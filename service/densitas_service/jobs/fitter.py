@@ -1,6 +1,7 @@
-"""A fitter is a process that does one fit and exits, so a fit can be killed at any moment and gives back its memory.
+"""A fitter is a process that does one fit at a time and nothing else, so a fit can be killed at any moment.
 
-The supervisor keeps idle fitters forked from its warm self. The worker hands one a pipe through a shared socket.
+The worker hands a pipe to whichever fitter is idle, through a shared socket. A fitter exits after a large fit, which
+gives its memory back, and the supervisor forks another from its warm self.
 """
 
 import io
@@ -18,9 +19,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-from densitas.fitting.pipeline import fit_dataset
-
 from densitas.errors import DensitasError
+from densitas.fitting.pipeline import fit_dataset
 from densitas_service.jobs.rows import unpack_rows
 from densitas_service.records import Record
 from densitas_service.storage.catalog import encode
@@ -28,6 +28,7 @@ from densitas_service.storage.catalog import encode
 log = logging.getLogger("densitas.fits")
 
 _BEAT_SECONDS = 0.1
+_GROWTH_BYTES = 128 * 2**20
 _NICENESS = 10  # queries come first, yet a fit still gets a tenth of a busy core
 
 
@@ -86,24 +87,31 @@ class Fitters:
             except (EOFError, OSError):
                 raise FitterDiedError from None
 
-    def serve_one(self) -> None:
-        """In a fitter: wait for a fit, and do it. If the worker dies, the next beat fails and this returns."""
+    def serve(self) -> None:
+        """In a fitter: take fits until one has grown this process. If the worker dies, the next beat fails."""
         os.nice(_NICENESS)
         with suppress(OSError):  # when memory runs out, Linux should kill this and not the server
             Path("/proc/self/oom_score_adj").write_text("1000")
-        pipe = Connection(socket.recv_fds(self._takers, 1, 1)[1][0])
-        progress = (0.0, "starting")
-
-        def report(fraction: float, stage: str) -> None:
-            nonlocal progress
-            progress = (fraction, stage)
-
+        thread, most_bytes = ThreadPoolExecutor(1), _peak_bytes() + _GROWTH_BYTES
         with suppress(EOFError, OSError):
-            pipe.send(os.getpid())
-            outcome = ThreadPoolExecutor(1).submit(_fit, pipe.recv(), pipe, report)
-            while not wait([outcome], _BEAT_SECONDS).done:
-                pipe.send(Beat(*progress, _peak_bytes()))
-            pipe.send(outcome.result())
+            while _peak_bytes() < most_bytes:
+                with Connection(socket.recv_fds(self._takers, 1, 1)[1][0]) as pipe:
+                    _answer(pipe, thread)
+                    pipe.poll(None)  # until the worker lets go, it may still kill this process
+
+
+def _answer(pipe: Connection, thread: ThreadPoolExecutor) -> None:
+    progress = (0.0, "starting")
+
+    def report(fraction: float, stage: str) -> None:
+        nonlocal progress
+        progress = (fraction, stage)
+
+    pipe.send(os.getpid())
+    outcome = thread.submit(_fit, pipe.recv(), pipe, report)
+    while not wait([outcome], _BEAT_SECONDS).done:
+        pipe.send(Beat(*progress, _peak_bytes()))
+    pipe.send(outcome.result())
 
 
 def _fit(record: Record, pipe: Connection, report: Callable[[float, str], None]) -> Fitted | Failed:

@@ -78,13 +78,15 @@ def _follow_cpu_quota() -> None:
 
 
 def _warm_supervisor(settings: Settings, stack: ExitStack) -> Supervisor:
-    from densitas.fitting.pipeline import warm_up
+    def set_up() -> None:
+        from densitas_service.storage.setup import prepare
 
-    from densitas_service.storage.setup import prepare
+        prepare(settings)
 
     supervisor = Supervisor()
     stack.callback(supervisor.stop, settings.drain_seconds)
-    supervisor.call(partial(prepare, settings))
+    with supervisor.meanwhile(set_up):
+        from densitas.fitting.pipeline import warm_up
     warm_up()
     gc.freeze()  # the children's collectors then neither walk these objects nor copy their pages
     return supervisor
@@ -98,4 +100,4 @@ def _fit_roles(settings: Settings, unused: Sequence[socket.socket | IO[str]] = (
         return []
     fitters = Fitters()
     worker = Role("worker", partial(run_worker, settings, fitters), unused)
-    return [worker, *[Role("fitter", fitters.serve_one, unused)] * settings.fit_workers]
+    return [worker, *[Role("fitter", fitters.serve, unused)] * settings.fit_workers]

@@ -6,8 +6,8 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import get_context
 from multiprocessing.connection import Pipe, wait
@@ -37,8 +37,9 @@ class Supervisor:
         self._lifeline, self._held = os.pipe()
         self._children: dict[BaseProcess, Role] = {}
 
-    def call(self, action: Callable[[], None]) -> None:
-        """Run `action` in a child, to keep its connections and threads out of this process. Passes on StartupError."""
+    @contextmanager
+    def meanwhile(self, action: Callable[[], None]) -> Iterator[None]:
+        """Run `action` in a child, which keeps its connections and threads out of here. Passes on StartupError."""
         reader, writer = Pipe(duplex=False)
 
         def run() -> None:
@@ -48,6 +49,7 @@ class Supervisor:
                 writer.send(str(error))
 
         child = self._fork(Role("setup", run))
+        yield
         child.join()
         if reader.poll():
             raise StartupError(reader.recv())
