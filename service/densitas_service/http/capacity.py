@@ -25,11 +25,10 @@ from densitas_service.settings import Settings
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
-_INLINE_SECONDS = 0.0005
-DATABASE_SECONDS = 0.01
-_OPEN_REQUESTS = 1_024
 STALL_SECONDS = 60.0  # a caller that stops sending or reading for this long loses what it holds
 UNCOUNTED_BYTES = 2**18  # so that small requests are served while large ones hold the whole budget
+_INLINE_SECONDS = 0.0005
+_OPEN_REQUESTS = 2_048
 _BUSY = "the service is busy; retry in a moment"
 
 
@@ -60,10 +59,10 @@ class Capacity:
     """Used from the event loop alone, so it needs no lock."""
 
     def __init__(self, settings: Settings) -> None:
-        self.lanes = (Lane(0.05, threads=2, line=256), Lane(2.0, threads=2, line=64), Lane(math.inf, threads=2, line=8))
+        self.lanes = (Lane(0.05, threads=4, line=256), Lane(2.0, threads=2, line=64), Lane(math.inf, threads=2, line=8))
         self.most_bytes = memory_bytes() // 2
         self.budget = min(self.most_bytes // 2 // settings.workers, 2 * 2**30)
-        self.held: dict[int, int] = {}
+        self.held: dict[int, int] = {}  # bytes, by request
         self.open_requests = 0
         # The loop gives up the GIL at each system call, and by default a busy thread may then keep it for 5 ms.
         sys.setswitchinterval(0.0001)

@@ -38,7 +38,7 @@ def specification() -> dict[str, Any]:
     schemas = document["components"]["schemas"] | {"Problem": Problem.model_json_schema()}
     for route in ROUTES:
         if isinstance(route, APIRoute) and route.include_in_schema:
-            [method] = route.methods or ()
+            method = min(route.methods or ())
             operation = document["paths"][route.path][method.lower()]
             schemas |= operation.pop("$defs", {})
             _correct(operation, route)

@@ -16,6 +16,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from densitas_service import logs
 from densitas_service.figures import FitCollector
 from densitas_service.http.access import PROBES
 from densitas_service.http.problems import problem
@@ -84,18 +85,16 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     requests, durations = _series(method, route, status)
     requests.inc()
     durations.observe(seconds)
-    level = logging.DEBUG if route in PROBES and status == 200 else logging.INFO
-    if _log.isEnabledFor(level):
-        fields = {
-            "request_id": scope["request_id"],
-            "method": method,
-            "route": route,
-            "status": status,
-            "ms": round(seconds * 1e3, 2),
-            "model_id": scope.get("model_id"),
-            "client": (scope["client"] or [None])[0],
-        }
-        _log.log(level, "request", extra=fields)
+    fields = {
+        "request_id": scope["request_id"],
+        "method": method,
+        "route": route,
+        "status": status,
+        "ms": round(seconds * 1e3, 2),
+        "model_id": scope.get("model_id"),
+        "client": (scope["client"] or [None])[0],
+    }
+    logs.event(_log, logging.DEBUG if route in PROBES and status == 200 else logging.INFO, "request", fields)
 
 
 def exposition(registry: Registry) -> bytes:

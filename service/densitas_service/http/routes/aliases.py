@@ -3,11 +3,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request
+from fastapi.concurrency import run_in_threadpool
 
 from densitas_service.http import examples, schemas
 from densitas_service.http.access import require_full_access
 from densitas_service.http.bodies import receive_body
-from densitas_service.http.capacity import DATABASE_SECONDS
 from densitas_service.http.context import context
 from densitas_service.http.forms import Form
 from densitas_service.http.operations import answers, takes_body
@@ -34,14 +34,10 @@ async def set_alias(request: Request, name: AliasName) -> schemas.Alias:
     """Creates the alias, or moves it in one step. The model must be ready."""
     require_full_access(request, "move an alias")
     service, body = context(request), await receive_body(request)
-
-    def point() -> schemas.Alias:
-        target, _ = _TARGET.read(request, body, service.settings)
-        return schemas.Alias.model_validate(service.registry.set_alias(name, target.model_id))
-
-    alias = await service.capacity.run(request, body.reading_seconds + DATABASE_SECONDS, point)
+    target, _ = await service.capacity.run(request, body.reading_seconds, _TARGET.read, request, body, service.settings)
+    alias = await run_in_threadpool(service.registry.set_alias, name, target.model_id)
     request.scope["model_id"] = alias.model_id
-    return alias
+    return schemas.Alias.model_validate(alias)
 
 
 @router.get("/aliases/{name}", summary="Show an alias", responses={200: answers(examples.ALIAS), **problems(404)})

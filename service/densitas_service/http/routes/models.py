@@ -6,18 +6,17 @@ import time
 from contextlib import suppress
 from typing import Annotated
 
-from densitas.fitting.checks import check
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from densitas.errors import InputError
+from densitas.fitting.checks import check
 from densitas.options import FitOptions
-from densitas.tables import read_dataset
+from densitas.tables import Dataset, read_dataset
 from densitas_service.errors import UnavailableError
 from densitas_service.http import examples, schemas
 from densitas_service.http.access import require_full_access
 from densitas_service.http.bodies import receive_body
-from densitas_service.http.capacity import DATABASE_SECONDS
 from densitas_service.http.context import ModelName, context
 from densitas_service.http.forms import Form
 from densitas_service.http.operations import BINARY, answers, takes_body, takes_query
@@ -31,6 +30,7 @@ _FIT = Form(FitOptions, rows="data")
 _PAGE = Form(schemas.PageOptions)
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)', re.IGNORECASE | re.ASCII)
 _LONGEST_WAIT = 3_600.0
+_CHECKING_SECONDS = 0.005
 _KEY = r"^[ -~]{1,255}$"
 
 Prefer = Annotated[
@@ -81,13 +81,16 @@ async def fit(
 async def _submit(request: Request, idempotency_key: str | None) -> Record:
     service, body = context(request), await receive_body(request)
 
-    def submit() -> Record:
+    def read() -> tuple[Dataset, FitOptions]:
         options, rows = _FIT.read(request, body, service.settings)
         dataset = read_dataset(rows, options, service.settings)
         check(dataset, options, service.settings)
-        return service.registry.submit(dataset, options, idempotency_key)
+        return dataset, options
 
-    return await service.capacity.run(request, body.reading_seconds + DATABASE_SECONDS, submit)
+    dataset, options = await service.capacity.run(request, body.reading_seconds + _CHECKING_SECONDS, read)
+    service.capacity.hold(request, len(body.content) + 2 * dataset.values.nbytes)
+    # Not in a lane, where a slow database or store would hold up questions.
+    return await run_in_threadpool(service.registry.submit, dataset, options, idempotency_key)
 
 
 def _wait_seconds(prefer: list[str]) -> float:
