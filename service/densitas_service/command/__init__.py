@@ -1,5 +1,7 @@
 """The `densitas` command. Its modules import heavy libraries only inside the subcommand that needs them."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -34,6 +36,7 @@ for command in (
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # a last collection of Numba's many objects would be a fifth of a short run
     try:
         app()
     except DensitasError as error:

@@ -168,5 +168,5 @@ def _load(
     model_file: Path, rows: Path, output: Path | None, reading: ReadOptions, **asked: Any
 ) -> tuple["densitas.Model", Points]:
     check_output(output, model_file, rows)
-    data, model = source(rows), densitas.load(model_file)
+    model, data = densitas.load(model_file), source(rows)  # in this order, so that it starts up while a pipe fills
     return model, read_points(data, model.description, model.view(**asked).columns, reading, limits())

@@ -73,6 +73,7 @@ async function follow() {
   showStatus(model);
   byId("model").hidden = false;
   while (["queued", "running"].includes(model.status)) {
+    const before = model.status;
     model = await callForJson(path, { headers: { Prefer: "wait=0.4" } }).catch(async (error) => {
       if (error.status < 500) throw error;
       await new Promise((resolve) => setTimeout(resolve, 1000)); // a fit outlives a restart of the service
@@ -80,6 +81,7 @@ async function follow() {
     });
     if (mine !== visit) return;
     showStatus(model);
+    if (model.status !== before) listModels().catch(() => {}); // the loop itself reports a lost service
   }
   if (model.status === "ready") {
     showRead(model, fitLines.get(model.id));
@@ -87,7 +89,6 @@ async function follow() {
     showComparison(model);
     showQuestions(model);
   }
-  await listModels();
 }
 
 byId("fit").onsubmit = fit;

@@ -13,18 +13,18 @@ export function title({ columns }) {
   return names.join(", ") + (columns.length > 3 ? ` and ${columns.length - 3} more` : "");
 }
 
-function describe({ method, params }) {
-  const words = Object.entries(params)
+function settings(params) {
+  return Object.entries(params)
     .filter(([, value]) => typeof value !== "object" && ![false, "auto", "rkhs"].includes(value))
-    .map(([name, value]) => (value === true ? name : `${name} ${typeof value === "number" ? figure(value, 3) : value}`));
-  return words.length ? `${method} (${words.join(", ")})` : method;
+    .map(([name, value]) => (value === true ? name : `${name} ${typeof value === "number" ? figure(value, 3) : value}`))
+    .join(", ");
 }
 
 export function showStatus(model) {
   const working = ["queued", "running"].includes(model.status);
   byId("title").textContent = title(model);
   Object.assign(byId("status"), { textContent: model.status, className: `pill ${model.status}` });
-  byId("subtitle").textContent = [model.id, describe(model)].join(" · ");
+  byId("subtitle").textContent = [model.id, model.method, settings(model.params)].filter(Boolean).join(" · ");
   byId("model-error").textContent = model.error ?? "";
   const [bar, stage] = byId("progress").children;
   bar.value = model.progress.fraction;
@@ -89,10 +89,12 @@ function candidateTable({ criterion, candidates }) {
   const claims = scored.toSorted((a, b) => leaders.has(b) - leaders.has(a) || b.weight - a.weight);
   const shown = new Set(claims.slice(0, CANDIDATES_SHOWN));
   const weight = (value) => element("span", { className: "weight" }, element("progress", { value }), percent(value));
+  const name = ({ method, params }) =>
+    element("span", {}, element("b", {}, method), " ", element("small", {}, settings(params)));
   const rows = scored
     .filter((one) => shown.has(one))
-    .map((one) => [describe(one), one.score.toFixed(3), weight(one.weight)]);
-  const heading = criterion === "log_likelihood" ? "Log‑likelihood" : "Score objective";
+    .map((one) => [name(one), one.score.toFixed(3), weight(one.weight)]);
+  const heading = criterion === "log_likelihood" ? "Log‑lik." : "Objective";
   return table([`Candidate (${rows.length} of ${candidates.length})`, heading, "Weight"], rows);
 }
 
