@@ -62,14 +62,17 @@ class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         method, params = self.method, self.params or {}
         if self.bandwidth is not None:
             method, params = "kde" if method == "auto" else method, {**params, "bandwidth": self.bandwidth}
-        names = getattr(self, "feature_names_in_", None)
-        self.model_ = fit(rows, method, params, names=names, weights=sample_weight, bounds=self.bounds, seed=self.seed)
+        names = np.asarray(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)]))
 
-        # The model leaves constant columns out. A KDE of fixed width spreads them by that width, as KernelDensity does.
-        source = self.model_.description.source
-        self._constant = np.array([name in source.constants for name in source.names])
-        self._constants = np.array([source.constants[name] for name in source.names if name in source.constants])
+        # A model has no constant columns. A KDE of fixed width spreads them by that width, as KernelDensity does.
+        used = rows if sample_weight is None else rows[np.asarray(sample_weight) > 0]
+        self._constant = np.ptp(used, axis=0) == 0
+        self._constants = used[0, self._constant]
         self._spread = float(self.bandwidth) if isinstance(self.bandwidth, Real) else 0.0
+        # Named outright, so that no column is left out for looking like an index.
+        columns = names[~self._constant].tolist() or None
+        options: dict[str, Any] = {"weights": sample_weight, "bounds": self.bounds, "seed": self.seed}
+        self.model_ = fit(rows, method, params, names=names, columns=columns, **options)
         return self
 
     def score_samples(self, X: ArrayLike) -> Floats:

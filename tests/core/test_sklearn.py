@@ -42,6 +42,12 @@ def test_bounds_go_by_a_frames_names_and_survive_pickling():
     assert np.array_equal(fitted.sample(3, random_state=1), fitted.sample(3, random_state=1))
 
 
+def test_every_feature_is_modelled_even_one_that_looks_like_an_index():
+    frame = pd.DataFrame({"Unnamed: 0": np.arange(len(ROWS)), " padded ": ROWS[:, 0]})
+    ours, theirs = (kind(bandwidth=0.7).fit(frame) for kind in (DensityEstimator, KernelDensity))
+    assert np.allclose(ours.score_samples(frame), theirs.score_samples(frame))
+
+
 def test_another_kernel_is_refused():
     with pytest.raises(ValueError, match="gaussian"):
         DensityEstimator(kernel="tophat").fit(ROWS)
