@@ -12,6 +12,7 @@ from densitas.answers import Grid, Mode, Outliers
 from densitas.arrays import Floats
 from densitas.densities.base import Density
 from densitas.errors import InputError
+from densitas.numerics.parallel import SerialBlas
 from densitas.questions.grid import grid
 from densitas.questions.modes import modes
 from densitas.questions.outliers import Calibration, outliers
@@ -219,7 +220,8 @@ def load(file: model_file.File) -> Model:
 
 
 def _part(whole: View, columns: tuple[str, ...], given: tuple[tuple[str, float], ...]) -> View:
-    return whole.conditional(dict(given)).marginal(columns)
+    with SerialBlas():
+        return whole.conditional(dict(given)).marginal(columns)
 
 
 def _numbers(values: Any, name: str, count: int | None = None) -> Floats:

@@ -38,7 +38,7 @@ def bounds_of(description: Description, options: FitOptions) -> Floats:
 def _check_size(dataset: Dataset, options: FitOptions) -> None:
     n, d = dataset.values.shape
     fewest = 2 if options.is_fixed else max(FEWEST_SEARCH_ROWS, options.cv.folds)
-    if d >= 2 * n and n < 10 and d >= 10 and not options.is_fixed:
+    if d >= 2 * n and n < 10 and d >= 10 and not options.is_fixed and dataset.weights is None:
         raise InputError(
             f"the data has {n} rows of {d} columns, so it looks transposed: transpose it, so that each row is one sample"
         )

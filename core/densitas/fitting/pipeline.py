@@ -16,7 +16,7 @@ from densitas.fitting.study import Progress
 from densitas.fitting.training import prepare
 from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.model import Model, Verdict
-from densitas.numerics.parallel import serial_blas
+from densitas.numerics.parallel import SerialBlas
 from densitas.options import FitOptions, Method
 from densitas.reports import FitMetrics, Summary
 from densitas.tables import Dataset, read_dataset
@@ -49,7 +49,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
     started, names = time.perf_counter(), dataset.description.names
     report = progress or (lambda _fraction, _stage: None)
     report(0.0, "preparing")
-    with serial_blas():
+    with SerialBlas():
         rows, point_masses = prepare(dataset, options)
         fitted = select(rows, options, report)
         rng = np.random.default_rng(options.seed)
@@ -62,7 +62,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
     tilt = fitted.latents[0] if options.method in ("sme", "ame") else None
 
     def verdict() -> Verdict:
-        with serial_blas():
+        with SerialBlas():
             validation = fitted.validate()
         metrics = FitMetrics(
             cv=fitted.table,

@@ -21,9 +21,11 @@ from densitas.options import FitOptions
 from densitas.reports import Candidate, CrossValidationTable
 
 SEARCH_ROWS = 12_500
+_GAIN_ROWS, _GAIN_COMPONENTS = 2000, 100
 _SEARCH_CELLS = 400_000
 _VALIDATION_ROWS = {"kde": 2000, "mixture": 2000, "sme": 400, "ame": 400}
 _HELD_OUT_NS = 2e9  # of work, that a large table's held-out rows are cut to
+_NOT_WORTH_IT = "it beats each member alone, but adds too little to them together to be worth its cost in every query"
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,7 @@ def _searched(rows: Training, options: FitOptions, progress: Progress) -> Fitted
             if large:
                 return _grown(rows, study, trials, blend)
             progress(0.85, "fitting all rows")
-            latents = parallel_map(lambda trial: trial.recipe.build(rows.frame(trial.recipe.warp), blend[trial]), blend)
-            return _finish(rows, study, blend, latents, _table(study, trials, blend))
+            return _finish(rows, study, blend, _refit(rows, blend), _table(study, trials, blend))
         except FitError as error:
             tilts = [trial for trial in blend if trial.recipe.method in ("sme", "ame")]
             if not tilts or sum(trial.note == str(error) for trial in trials) > 20:
@@ -147,7 +148,8 @@ def _finish(
     recipes, weights = [trial.recipe for trial in blend], list(blend.values())
     by_fold = zip(*(trial.latents() for trial in blend), strict=True)
     densities = [_assemble(fold.train, recipes, weights, own) for fold, own in zip(study.folds, by_fold, strict=True)]
-    validation = partial(validate, rows, study.folds, densities, np.arange(len(rows)))
+    gain = 0.0 if warps_of else _refit_gain(study, blend, densities[0])
+    validation = partial(validate, rows, study.folds, densities, np.arange(len(rows)), gain)
     params = _describe(recipes[int(np.argmax(weights))])
     if ESTIMATORS[study.options.method].blends:
         members = [{"method": r.method, "weight": w, **_describe(r)} for r, w in zip(recipes, weights, strict=True)]
@@ -157,7 +159,27 @@ def _finish(
     return Fitted(_assemble(warps_of or rows, recipes, weights, latents), latents, params, table, validation)
 
 
+def _refit(rows: Training, blend: Blend) -> list[Density]:
+    return parallel_map(lambda trial: trial.recipe.build(rows.frame(trial.recipe.warp), blend[trial]), blend)
+
+
+def _refit_gain(study: Study, blend: Blend, first_fold: Density) -> float:
+    """Rich mixtures gain much from the last fifth of the rows and from more restarts, which the folds do not see.
+
+    So it is measured: refit on all but a few of the first fold's rows, and compare the two models on those.
+    """
+    rows, recipes = study.rows, [trial.recipe for trial in blend]
+    if rows.size < _GAIN_ROWS or max(recipe.params.get("components", 0) for recipe in recipes) < _GAIN_COMPONENTS:
+        return 0.0
+    probe = hold_out(rows, study.folds[0].test_rows[:: max(1, 20 // len(study.folds))])
+    refitted = _assemble(probe.train, recipes, list(blend.values()), _refit(probe.train, blend))
+    return max(
+        0.0, float(probe.test.weights @ (refitted.log_density(probe.test.x) - first_fold.log_density(probe.test.x)))
+    )
+
+
 def _table(study: Study, trials: Sequence[Trial], blend: Blend) -> CrossValidationTable:
+    leader = max(trial.merit for trial in blend)
     candidates = [
         Candidate(
             method=trial.recipe.method,
@@ -165,7 +187,7 @@ def _table(study: Study, trials: Sequence[Trial], blend: Blend) -> CrossValidati
             score=(trial.merit if study.by_likelihood else -trial.merit) if np.isfinite(trial.merit) else None,
             log_likelihood=None if trial.held_out is None else float(study.weights @ trial.held_out),
             weight=blend.get(trial, 0.0),
-            note=trial.note,
+            note=trial.note or (_NOT_WORTH_IT if trial not in blend and trial.merit > leader else None),
         )
         for trial in trials
     ]

@@ -13,20 +13,21 @@ Blend = dict[Trial, float]
 
 _LEAST_WEIGHT = 0.015
 _LEAST_GAIN = 0.002  # nats a row, for which a kernel method is worth its cost in every query
+_SPARE_GAIN = 2e-4  # nats a row, that are given up for fewer members
 _MOST_TRIALS = 200
 _CONFIRMATIONS = 12
 
 
-def _weigh(densities: Floats, row_weights: Floats, steps: int) -> tuple[Floats, float]:
+def _weigh(densities: Floats, row_weights: Floats, steps: int, start: Floats | None = None) -> tuple[Floats, float]:
     """EM for the weights of the (trials, rows) `densities`, and the mean log-density that they reach."""
-    weights = np.full(len(densities), 1 / len(densities))
+    weights = np.full(len(densities), 1 / len(densities)) if start is None else start / start.sum()
     for _ in range(steps):
         weights *= densities @ (row_weights / (weights @ densities))
         weights += 1e-12
     return weights / weights.sum(), float(row_weights @ np.log(weights @ densities))
 
 
-def stack(trials: Sequence[Trial], study: Study, steps: int = 150) -> tuple[Blend, float]:
+def stack(trials: Sequence[Trial], study: Study, steps: int = 120, most: int = 16) -> tuple[Blend, float]:
     """The members that earn a weight, and their held-out likelihood together. By the score objective, the best alone."""
     alive = sorted((trial for trial in trials if trial.note is None), key=lambda trial: -trial.merit)[:_MOST_TRIALS]
     if not study.by_likelihood or len(alive) == 1:
@@ -43,10 +44,15 @@ def stack(trials: Sequence[Trial], study: Study, steps: int = 150) -> tuple[Blen
             without = _weigh(densities[others], study.weights, steps)
             if without[1] > merit - least_gain:
                 kept, (weights, merit) = others, without
-    # Half of the stragglers at a time, since near twins split a weight that one of them would earn alone.
-    while (light := int((weights < _LEAST_WEIGHT).sum())) and len(kept) > 1:
-        kept = kept[np.sort(np.argsort(weights)[max((light + 1) // 2, int((weights < 1e-3).sum())) :])]
-        weights, merit = _weigh(densities[kept], study.weights, steps)
+    # A few at a time, since near twins split a weight that one of them would earn alone.
+    enough = merit - _SPARE_GAIN
+    while len(kept) > 1:
+        count = max(1, int((weights < 1e-3).sum()), int((weights < 2 / len(kept)).sum()) // 4)
+        heavy = np.sort(np.argsort(weights, kind="stable")[count:])
+        lighter = _weigh(densities[kept[heavy]], study.weights, steps // 6, weights[heavy])
+        if lighter[1] < enough and len(kept) <= most and weights.min() >= _LEAST_WEIGHT:
+            break
+        kept, (weights, merit) = kept[heavy], lighter
     return {alive[i]: float(weight) for i, weight in zip(kept, weights, strict=True)}, merit + study.weights @ top
 
 

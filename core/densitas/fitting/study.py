@@ -1,8 +1,9 @@
 """Cross-validation, written once for every estimator: the folds, and the candidates that are tried on them."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -20,6 +21,8 @@ from densitas.options import FitOptions, Method
 
 T = TypeVar("T")
 Progress = Callable[[float, str], None]
+
+_SCOUTED_ROWS = 800
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +103,24 @@ class Study:
         def progress(fraction: float, stage: str) -> None:
             self.progress(start + (end - start) * min(fraction, 1), stage)
 
-        return Study(self.rows, self.folds, self.options, progress, self.full_size)
+        return replace(self, progress=progress)
+
+    @property
+    def warp_kinds(self) -> list[WarpKind]:
+        """The power warp is left out if it bends no column."""
+        if not self.rows.transforms:
+            return ["none"]
+        power, linear = (self.rows.frame(kind).warp for kind in ("power", "linear"))
+        assert power is not None and linear is not None
+        return (
+            ["linear", "quantile"] if np.array_equal(power.breaks, linear.breaks) else ["linear", "power", "quantile"]
+        )
+
+    @property
+    def scout(self) -> "Study":
+        """The study on just enough of its folds to tell candidates apart, for weeding them before all folds are spent."""
+        count = math.ceil(_SCOUTED_ROWS / self.folds[0].test.size)
+        return self if 2 * count > len(self.folds) else replace(self, folds=self.folds[:count])
 
     def on_folds(self, warp: WarpKind, work: Callable[[Frame, int], T]) -> list[T]:
         return parallel_map(lambda k: work(self.folds[k].train.frame(warp), k), range(len(self.folds)))

@@ -10,6 +10,8 @@ from densitas.arrays import Bools, Floats, Ints
 from densitas.numerics.statistics import row_hashes
 
 _WINDOW = 4  # distinct values on each side
+_HEAP_WINDOW = 40
+_MOST_PROMINENT = 100
 _MOST_POINT_MASSES = 8
 _GROUPS_JUDGED = 200
 
@@ -35,15 +37,20 @@ class ColumnTies:
         support = sliding_window_view(np.pad(np.minimum(counts[1:], counts[:-1]), _WINDOW), 2 * _WINDOW)
         widths = np.where(support >= support.max(1, keepdims=True) / 4, gaps, np.inf).min(1)
 
+        # A value far commoner than its neighbours is a point mass. If others like it are near, it is coarser rounding.
+        is_point_mass, usual_width = np.zeros(len(values), bool), np.median(widths)
         around = sliding_window_view(np.pad(counts, _WINDOW), 2 * _WINDOW + 1)
-        is_point_mass = np.zeros(len(values), bool)
-        if len(values) > 2 * _WINDOW:
-            for i in np.argsort(-counts)[:_MOST_POINT_MASSES]:
-                usual = np.sort(around[i])[-3]  # so that one other point mass nearby hides nothing
-                beside = max(around[i, _WINDOW - 1], around[i, _WINDOW + 1])
-                is_point_mass[i] = counts[i] >= max(5 * usual + 2, 3 * beside, len(column) / 200)
-        # One that stands apart from the rest, as a sentinel does, is as wide as the rest's resolution.
-        widths[is_point_mass] = np.minimum(widths[is_point_mass], np.median(widths))
+        for i in np.argsort(-counts, kind="stable")[: _MOST_PROMINENT if len(values) > 2 * _WINDOW else 0]:
+            usual = np.sort(around[i])[-3]  # so that one other point mass nearby hides nothing
+            if counts[i] < max(4 * usual + 2, 3 * around[i, _WINDOW - 1], 3 * around[i, _WINDOW + 1]):
+                continue
+            near = slice(max(i - _HEAP_WINDOW, 0), i + _HEAP_WINDOW)
+            peers = np.sort(np.abs(values[near][counts[near] >= counts[i] / 4] - values[i]))
+            if len(peers) > 3:
+                widths[i] = peers[1]
+            elif counts[i] >= len(column) / 200 and is_point_mass.sum() < _MOST_POINT_MASSES:
+                # One that stands apart from the rest, as a sentinel does, is as wide as the rest's resolution.
+                is_point_mass[i], widths[i] = True, min(widths[i], usual_width)
         # Sparse values that happen to repeat have wide gaps, which say nothing of the resolution.
         widths = np.where(counts < 4, np.minimum(widths, 2 * np.median(np.repeat(widths, counts - 1))), widths)
         floor = np.maximum(1024 * np.spacing(np.abs(values)), 1e-6 * np.median(np.abs(values - np.median(values))))

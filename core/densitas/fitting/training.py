@@ -53,10 +53,6 @@ class Training:
         return int(self.x.shape[1])
 
     @property
-    def warp_kinds(self) -> tuple[WarpKind, ...]:
-        return ("power", "linear", "quantile") if self.transforms else ("none",)
-
-    @property
     def plain_warp(self) -> WarpKind:
         return "linear" if self.transforms else "none"
 

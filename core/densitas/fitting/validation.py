@@ -29,10 +29,12 @@ def yardstick(rows: Training) -> Yardstick:
     return Yardstick(part.frame("power").warp if rows.transforms else None)
 
 
-def validate(rows: Training, folds: Sequence[Fold], densities: Sequence[Density], numbers: Ints) -> Validation:
+def validate(
+    rows: Training, folds: Sequence[Fold], densities: Sequence[Density], numbers: Ints, gain: float = 0.0
+) -> Validation:
     """`densities` were fitted to the folds' training rows. `numbers` places the folds' rows within `rows`.
 
-    Rows are scored as they were sent, with their ties, since that is how fresh rows will come.
+    `gain` is how much higher the final model's log-densities are than theirs. Rows are scored as they were sent, with their ties, since that is how fresh rows will come.
     """
     cost = densities[0].cost + (len(rows) if densities[0].holds_rows else 0)  # a lattice gives no derivatives
     step = 1 + int(sum(len(fold.test) for fold in folds) / max(_OBJECTIVE_NS / cost, 200))
@@ -48,8 +50,8 @@ def validate(rows: Training, folds: Sequence[Fold], densities: Sequence[Density]
     held_out = numbers[np.concatenate([fold.test_rows for fold in folds])]
     weights = np.concatenate([fold.test.weights * fold.share for fold in folds])
     known = ~np.isnan(objectives)
-    calibration = Calibration.of(yardstick(rows), row_hashes(rows.raw), held_out, scores, weights)
-    return Validation(_mean(log_densities, weights), _mean(objectives[known], weights[known]), calibration)
+    calibration = Calibration.of(yardstick(rows), row_hashes(rows.raw), held_out, scores - gain, weights)
+    return Validation(_mean(log_densities + gain, weights), _mean(objectives[known], weights[known]), calibration)
 
 
 def _mean(values: Floats, weights: Floats) -> float | None:

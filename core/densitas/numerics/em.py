@@ -1,12 +1,15 @@
 """EM for a mixture of Student-t components.
 
-Two things set it apart from the textbook's.
+Three things set it apart from the textbook's.
 
 It is sparse. Each component keeps a list of the rows that it has a share in, and only those pairs are visited, but
 for a few sweeps over all pairs. So the cost hardly grows with the number of components.
 
 Its E step leaves each row out. A row is judged by what each component would be without it, which is a rank-one
 downdate. Components then cannot collapse onto a few rows, and a stray row cannot keep a component to itself.
+
+Each covariance is shrunk toward the harmonic mean of them all, which is the fitted scale of an inverse-Wishart prior.
+The usual pooled covariance is set by the widest components, and would thicken the thin ones.
 """
 
 import math
@@ -23,8 +26,9 @@ _FULL, _TIED, _DIAGONAL = 0, 1, 2
 _FORMS: dict[Covariance, int] = {"full": _FULL, "tied": _TIED, "diagonal": _DIAGONAL}
 _DOFS = (1.0, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0, 25.0, 50.0, 150.0)
 _FIRST_DOF = 6
-_SMALLEST_SHARE = 1e-3
-_PRIOR_ROWS = 1.5  # each covariance is shrunk toward the pooled one by this many rows' worth
+_RICH_DOF = 5  # the highest rung for many components, whose tails stand in for their own uncertainty
+_JOINING_SHARE, _STAYING_SHARE = 1e-3, 1e-4
+_SWEEPS = (1, 3, 7, 15, 31, 63, 127)
 _RELATIVE_FLOOR = 1e-9  # of each variance: keeps collinear columns positive definite
 _BLOCK = 256
 
@@ -46,14 +50,27 @@ class Components(NamedTuple):
 
 
 @compiled
+def _prior_rows(d: int) -> float:
+    return 0.6 * d + 0.4
+
+
+@compiled
 def _centred(x: Floats, rows: Ints, mean: Floats, buffer: Floats) -> Floats:
-    """(x[rows] − mean)ᵀ, so that later loops run along rows."""
+    """x[:, rows] − mean. Throughout, x is (d, n), so that loops run along rows."""
     out = buffer[: len(mean) * len(rows)].reshape(len(mean), len(rows))
-    for a in range(len(rows)):
-        row = np.uint64(rows[a])
-        for j in range(len(mean)):
-            out[j, a] = x[row, j] - mean[j]
+    for j in range(len(mean)):
+        centre = mean[j]
+        for a in range(len(rows)):
+            out[j, a] = x[j, np.uint64(rows[a])] - centre
     return out
+
+
+@compiled
+def _total(values: Floats) -> float:
+    total = 0.0
+    for a in range(len(values)):
+        total += values[a]
+    return total
 
 
 @compiled
@@ -90,56 +107,87 @@ def _shrink_correlations(covariance: Floats, rows: float) -> None:
 
 
 @compiled
-def _maximise(x: Floats, pairs: Pairs, pulls: Floats, form: int, floors: Floats) -> Components:
-    size, d = len(pairs.starts) - 1, x.shape[1]
-    fit = Components(np.zeros(size), np.zeros(size), np.zeros((size, d)), np.zeros((size, d, d)))
-    scatters, pooled = np.zeros((size, d, d)), np.zeros((d, d))
-    buffer, roots, product = np.empty(d * _BLOCK), np.empty(_BLOCK), np.empty((d, d))
-    for k in range(size):
-        first, last, mean, scatter = pairs.starts[k], pairs.starts[k + 1], fit.means[k], scatters[k]
-        if first == last:
-            continue
-        for p in range(first, last):
-            fit.counts[k] += pairs.shares[p]
-            fit.pulls[k] += pulls[p]
-            row = np.uint64(pairs.rows[p])
-            for j in range(d):
-                mean[j] += pulls[p] * x[row, j]
+def _scatter(x: Floats, rows: Ints, pulls: Floats, diagonal: bool, mean: Floats, scatter: Floats, work: Floats) -> None:
+    """Write the weighted mean, and the lower triangle of the scatter about it. One pass, about the row of most pull."""
+    d, total, origin = len(x), 0.0, 0
+    for a in range(len(rows)):
+        total += pulls[a]
+        origin = a if pulls[a] > pulls[origin] else origin
+    pivot, product = work[0, :d], work[1, : d * d].reshape(d, d)
+    for j in range(d):
+        pivot[j] = x[j, rows[origin]]
+    for start in range(0, len(rows), _BLOCK):
+        block, pull = _centred(x, rows[start : start + _BLOCK], pivot, work[2]), pulls[start : start + _BLOCK]
+        weighted = work[3, : block.size].reshape(block.shape)
         for j in range(d):
-            mean[j] /= fit.pulls[k]
-        for start in range(first, last, _BLOCK):
-            block = _centred(x, pairs.rows[start : min(start + _BLOCK, last)], mean, buffer)
-            for a in range(block.shape[1]):
-                roots[a] = math.sqrt(pulls[start + a])
+            first = second = 0.0
+            for a in range(len(pull)):
+                weighted[j, a] = block[j, a] * pull[a]
+                first += weighted[j, a]
+                second += weighted[j, a] * block[j, a]
+            mean[j] += first / total
+            scatter[j, j] += second
+        if not diagonal:
+            np.dot(weighted, block.T, product)
+            for i in range(d):
+                for j in range(i):
+                    scatter[i, j] += product[i, j]
+    for i in range(d):
+        for j in range(i if diagonal else 0, i + 1):
+            scatter[i, j] -= total * mean[i] * mean[j]
+    for j in range(d):
+        mean[j] += pivot[j]
+
+
+@compiled
+def _harmonic_mean(fit: Components, form: int) -> Floats:
+    size, d = fit.means.shape
+    precision, out, stacked = np.zeros((d, d)), np.zeros((d, d)), np.empty((size * d, d))
+    total = _total(fit.pulls)
+    for k in range(size):
+        root = math.sqrt(fit.pulls[k] / total)
+        for i in range(d):
             for j in range(d):
-                total = 0.0
-                for a in range(block.shape[1]):
-                    block[j, a] *= roots[a]
-                    total += block[j, a] ** 2
-                scatter[j, j] += total
-            if form != _DIAGONAL and d > 1:
-                np.dot(block, block.T, product)
-                for i in range(d):
-                    for j in range(i):
-                        scatter[i, j] += product[i, j]
+                stacked[k * d + i, j] = root * fit.whitenings[k, i, j]
+            precision[i, i] += stacked[k * d + i, i] ** 2
+    if form == _DIAGONAL:
+        for i in range(d):
+            out[i, i] = 1 / precision[i, i]
+        return out
+    _whiten(np.dot(stacked.T, stacked, precision), out)
+    return np.dot(out.T, out, precision)
+
+
+@compiled
+def _maximise(
+    x: Floats, pairs: Pairs, pulls: Floats, form: int, floors: Floats, prior: Floats, work: Floats
+) -> Components:
+    """An empty `prior` stands for the pooled covariance."""
+    size, d = len(pairs.starts) - 1, len(x)
+    fit = Components(np.zeros(size), np.zeros(size), np.zeros((size, d)), np.zeros((size, d, d)))
+    scatters, pooled, product = np.zeros((size, d, d)), np.zeros((d, d)), np.empty((d, d))
+    for k in range(size):
+        part = slice(pairs.starts[k], pairs.starts[k + 1])
+        fit.counts[k], fit.pulls[k] = _total(pairs.shares[part]), _total(pulls[part])
+        if fit.pulls[k] > 0:
+            _scatter(x, pairs.rows[part], pulls[part], form == _DIAGONAL or d == 1, fit.means[k], scatters[k], work)
         for i in range(d):
             for j in range(i + 1):
-                pooled[i, j] += scatter[i, j]
+                pooled[i, j] += scatters[k, i, j]
     # Dividing by the pulls, not the counts, has the same fixed point and gets there sooner (Kent, Tyler and Vardi 1994).
-    total_pull = fit.pulls.sum()
+    total_pull = _total(fit.pulls)
     for i in range(d):
         for j in range(i + 1):
             pooled[i, j] /= max(total_pull - size, total_pull / 2)
         pooled[i, i] += floors[i]
     if form == _TIED:
         _shrink_correlations(pooled, total_pull)
+    prior, strength = prior if len(prior) else pooled, _prior_rows(d)
     for k in range(size):
-        whitening, total = fit.whitenings[k], fit.pulls[k] + _PRIOR_ROWS
+        whitening, total = fit.whitenings[k], fit.pulls[k] + strength
         for i in range(d):
             for j in range(i if form == _DIAGONAL else 0, i + 1):
-                product[i, j] = (
-                    pooled[i, j] if form == _TIED else (scatters[k, i, j] + _PRIOR_ROWS * pooled[i, j]) / total
-                )
+                product[i, j] = pooled[i, j] if form == _TIED else (scatters[k, i, j] + strength * prior[i, j]) / total
                 whitening[i, j] = fit.whitenings[0, i, j] if form == _TIED else 0.0
             product[i, i] += floors[i]
             if form == _DIAGONAL:
@@ -150,83 +198,84 @@ def _maximise(x: Floats, pairs: Pairs, pulls: Floats, form: int, floors: Floats)
 
 
 @compiled
-def _log_joints(
-    x: Floats, rows: Ints, fit: Components, k: int, form: int, dof: float, distances: Floats, out: Floats
-) -> float:
-    """Squared distances of `rows` from component k, and log(count × density). Returns the value at the mean."""
-    d, whitening = x.shape[1], fit.whitenings[k]
-    peak = math.log(fit.counts[k]) + student_log_constant(dof, d)
-    for j in range(d):
-        peak += math.log(whitening[j, j])
-    buffer, other = np.empty(d * _BLOCK), np.empty(d * _BLOCK)
+def _distances(x: Floats, rows: Ints, fit: Components, k: int, form: int, out: Floats, work: Floats) -> None:
+    """The squared distances of `rows` from component k."""
+    d, whitening, mean = len(x), fit.whitenings[k], fit.means[k]
+    rotate = form != _DIAGONAL and d > 1
     for start in range(0, len(rows), _BLOCK):
-        block = _centred(x, rows[start : start + _BLOCK], fit.means[k], buffer)
-        rotate = form != _DIAGONAL and d > 1
+        block, q = _centred(x, rows[start : start + _BLOCK], mean, work[2]), out[start : start + _BLOCK]
         if rotate:
-            block = np.dot(whitening, block, other[: block.size].reshape(block.shape))
-        q = distances[start : start + _BLOCK]
+            block = np.dot(whitening, block, work[3, : block.size].reshape(block.shape))
         q[:] = 0.0
         for j in range(d):
             scale = 1.0 if rotate else whitening[j, j] ** 2
-            for a in range(block.shape[1]):
+            for a in range(len(q)):
                 q[a] += scale * block[j, a] ** 2
-    for a in range(len(rows)):
-        out[a] = peak - student_exponent(distances[a], dof, d)
+
+
+@compiled
+def _log_peak(fit: Components, k: int, dof: float) -> float:
+    """log(count × density) at component k's mean."""
+    d = fit.means.shape[1]
+    peak = math.log(fit.counts[k]) + student_log_constant(dof, d)
+    for j in range(d):
+        peak += math.log(fit.whitenings[k, j, j])
     return peak
 
 
 @compiled
 def _expect(
-    x: Floats, weights: Floats, pairs: Pairs, pulls: Floats, fit: Components, form: int, dof: float
+    x: Floats, weights: Floats, pairs: Pairs, pulls: Floats, fit: Components, form: int, dof: float, work: Floats
 ) -> tuple[Pairs, Floats]:
     """New shares for the pairs that still matter, and each row's leave-one-out log-density (less log Σ weights)."""
-    (n, d), size = x.shape, len(fit.counts)
+    (d, n), size = x.shape, len(fit.counts)
     distances, joints = np.empty(len(pulls)), np.empty(len(pulls))
     for k in range(size):
         part = slice(pairs.starts[k], pairs.starts[k + 1])
-        if part.start == part.stop:
-            continue
         q, joint, pull, share = distances[part], joints[part], pulls[part], pairs.shares[part]
-        peak = _log_joints(x, pairs.rows[part], fit, k, form, dof, q, joint)
-        count, total = fit.counts[k], fit.pulls[k]
+        _distances(x, pairs.rows[part], fit, k, form, q, work)
+        peak, per_count, total = _log_peak(fit, k, dof), 1 / fit.counts[k], fit.pulls[k]
+        influence = 1 / (total + _prior_rows(d)) if form == _FULL else 0.0  # of a row on the covariance
         for a in range(len(q)):
             stretch = total / max(total - pull[a], 1e-3 * total)
-            kept = max(1 - pull[a] * stretch * q[a] / (total + _PRIOR_ROWS), 1e-6) if form == _FULL else 1.0
-            growth = 1 - pull[a] / (total + _PRIOR_ROWS) if form == _FULL else 1.0
-            remaining = max(1 - share[a] / count, 1e-9)
+            swell = 1 / max(1 - pull[a] * influence * stretch * q[a], 1e-6)
+            growth = 1 - pull[a] * influence
+            remaining = max(1 - share[a] * per_count, 1e-9)
             joint[a] = (
                 peak
-                + 0.5 * log(remaining * remaining / kept)
+                + 0.5 * log(remaining * remaining * swell)
                 + 0.5 * d * log(growth)
-                - student_exponent(q[a] * stretch * stretch * growth / kept, dof, d)
+                - student_exponent(q[a] * stretch * stretch * growth * swell, dof, d)
             )
+    members = pairs.rows.view(np.uint64)
     tops, sums = np.full(n, -np.inf), np.zeros(n)
     for p in range(len(joints)):
-        tops[pairs.rows[p]] = max(tops[pairs.rows[p]], joints[p])
+        tops[members[p]] = max(tops[members[p]], joints[p])
     for p in range(len(joints)):
-        joints[p] -= tops[pairs.rows[p]]
+        joints[p] -= tops[members[p]]
     for p in range(len(joints)):
         joints[p] = exp(joints[p])
     for p in range(len(joints)):
-        sums[pairs.rows[p]] += joints[p]
-    starts, rows, used = np.zeros(size + 1, np.int64), np.empty(len(joints), np.int64), 0
-    for k in range(size):
-        for p in range(pairs.starts[k], pairs.starts[k + 1]):
-            row, responsibility = pairs.rows[p], joints[p] / sums[pairs.rows[p]]
-            rows[used], joints[used], distances[used] = row, weights[row] * responsibility, distances[p]
-            used += responsibility > _SMALLEST_SHARE / 10
-        starts[k + 1] = used
+        sums[members[p]] += joints[p]
     for i in range(n):
         tops[i] += log(sums[i])
-    return Pairs(starts, rows[:used], joints[:used], distances[:used]), tops
+        sums[i] = 1 / sums[i]
+    starts, rows, used = np.zeros(size + 1, np.int64), np.empty(len(joints), np.int64), np.uint64(0)
+    for k in range(size):
+        for p in range(np.uint64(pairs.starts[k]), np.uint64(pairs.starts[k + 1])):
+            responsibility = joints[p] * sums[members[p]]
+            rows[used], joints[used], distances[used] = members[p], weights[members[p]] * responsibility, distances[p]
+            used += np.uint64(responsibility > _STAYING_SHARE)
+        starts[k + 1] = used
+    return Pairs(starts, rows[: starts[-1]], joints[: starts[-1]], distances[: starts[-1]]), tops
 
 
 @compiled
 def _sweep(
-    x: Floats, pairs: Pairs, pulls: Floats, fit: Components, form: int, dof: float, log_densities: Floats
+    x: Floats, pairs: Pairs, pulls: Floats, fit: Components, form: int, dof: float, log_densities: Floats, work: Floats
 ) -> tuple[Pairs, Floats]:
     """Visit every pair, and add those that now matter, with no share as yet."""
-    n, size = len(x), len(fit.counts)
+    (d, n), size = x.shape, len(fit.counts)
     every, distances, joints = np.arange(n), np.empty(n), np.empty(n)
     starts, rows, origins, used = np.zeros(size + 1, np.int64), np.empty(0, np.int64), np.empty(0, np.int64), 0
     for k in range(size):
@@ -235,12 +284,16 @@ def _sweep(
             rows, origins = np.concatenate((rows, room)), np.concatenate((origins, room))
         p, last = pairs.starts[k], pairs.starts[k + 1]
         if p < last:
-            _log_joints(x, every, fit, k, form, dof, distances, joints)
+            _distances(x, every, fit, k, form, distances, work)
+            slack = _log_peak(fit, k, dof) - math.log(_JOINING_SHARE)
             for i in range(n):
-                listed = p < last and pairs.rows[p] == i
-                rows[used], origins[used] = i, p if listed else -1
-                used += listed or joints[i] - log_densities[i] > math.log(_SMALLEST_SHARE)
-                p += listed
+                joints[i] = slack - student_exponent(distances[i], dof, d) - log_densities[i]
+            for listed in range(p, last):
+                joints[pairs.rows[listed]] = np.inf
+            for i in range(n):
+                if joints[i] > 0:
+                    rows[used], origins[used] = i, p if joints[i] == np.inf else -1
+                    used, p = used + 1, p + (joints[i] == np.inf)
         starts[k + 1] = used
     shares, new_pulls = np.zeros(used), np.zeros(used)
     for p in range(used):
@@ -266,13 +319,12 @@ def _dof_likelihood(pairs: Pairs, dof: float, d: int) -> float:
 
 
 @compiled
-def _nearest_seeds(x: Floats, weights: Floats, draws: Floats) -> Ints:
+def _nearest_seeds(x: Floats, columns: Floats, weights: Floats, draws: Floats) -> Ints:
     """Each row's nearest seed. A seed is drawn in proportion to its distance from those before it."""
     n = len(x)
-    columns = np.ascontiguousarray(x.T)
     labels, nearest, distances, odds = np.zeros(n, np.int64), np.full(n, np.inf), np.empty(n), weights.copy()
     for k in range(len(draws)):
-        seed, left = 0, draws[k] * odds.sum()
+        seed, left = 0, draws[k] * _total(odds)
         while seed < n - 1 and left >= odds[seed]:
             left -= odds[seed]
             seed += 1
@@ -285,34 +337,39 @@ def _nearest_seeds(x: Floats, weights: Floats, draws: Floats) -> Ints:
 
 
 @compiled
+def _likelier_rung(pairs: Pairs, rung: int, top: int, d: int) -> int:
+    here = _dof_likelihood(pairs, _DOFS[rung], d)
+    if rung < top and _dof_likelihood(pairs, _DOFS[rung + 1], d) > here:
+        return rung + 1
+    return rung - 1 if rung > 0 and _dof_likelihood(pairs, _DOFS[rung - 1], d) > here else rung
+
+
+@compiled
 def _iterate(
     x: Floats, weights: Floats, pairs: Pairs, form: int, dof: float, floors: Floats, steps: int, tolerance: float
 ) -> tuple[Components, float]:
     """A `dof` of 0 is chosen along the way."""
-    d, free, rung = x.shape[1], dof == 0, _FIRST_DOF
-    dof = _DOFS[rung] if free else dof
-    log_densities, best, stalls = np.zeros(0), -np.inf, 0
-    fit = _maximise(x, pairs, _pulls(pairs, dof, d), form, floors)
-    for step in range(steps):
+    d, size, free = len(x), len(pairs.starts) - 1, dof == 0
+    top = _RICH_DOF if size > 12 else len(_DOFS) - 1
+    rung = min(_FIRST_DOF, top)
+    work, prior, log_densities = np.empty((4, d * max(d, _BLOCK))), np.empty((0, 0)), np.empty(0)
+    best, stalls, step = -np.inf, 0, 0
+    while True:
+        dof = _DOFS[rung] if free else dof
         pulls = _pulls(pairs, dof, d)
-        if step:
-            fit = _maximise(x, pairs, pulls, form, floors)
-        if len(fit.counts) > 1 and step in (1, 3, 7, 15, 31, 63, 127):
-            pairs, pulls = _sweep(x, pairs, pulls, fit, form, dof, log_densities)
-        pairs, log_densities = _expect(x, weights, pairs, pulls, fit, form, dof)
-        if free and step % 2:
-            here = _dof_likelihood(pairs, dof, d)
-            if rung + 1 < len(_DOFS) and _dof_likelihood(pairs, _DOFS[rung + 1], d) > here:
-                rung += 1
-            elif rung > 0 and _dof_likelihood(pairs, _DOFS[rung - 1], d) > here:
-                rung -= 1
-            dof = _DOFS[rung]
-        likelihood = np.dot(weights, log_densities) / weights.sum()
+        fit = _maximise(x, pairs, pulls, form, floors, prior, work)
+        if step == steps or stalls == 3:
+            return fit, dof
+        if size > 1 and form != _TIED:
+            prior = _harmonic_mean(fit, form)
+        if size > 1 and step in _SWEEPS:
+            pairs, pulls = _sweep(x, pairs, pulls, fit, form, dof, log_densities, work)
+        pairs, log_densities = _expect(x, weights, pairs, pulls, fit, form, dof, work)
+        if free and (step % 2 or size == 1):
+            rung = _likelier_rung(pairs, rung, top, d)
+        likelihood = np.dot(weights, log_densities) / _total(weights)
         stalls = stalls + 1 if likelihood < best + tolerance else 0
-        best = max(best, likelihood)
-        if stalls == 3:
-            break
-    return _maximise(x, pairs, _pulls(pairs, dof, d), form, floors), dof
+        best, step = max(best, likelihood), step + 1
 
 
 def fit_components(
@@ -325,16 +382,12 @@ def fit_components(
     rng: np.random.Generator,
 ) -> tuple[Components, float]:
     """Fit standardised rows, whose weights sum to their effective number. `floors` are the smallest variances."""
-    n, d = x.shape
-    draws = rng.random(size)
-    labels = _nearest_seeds(x, weights, draws)
-    rows = np.argsort(labels, kind="stable")
+    (n, d), columns = x.shape, np.ascontiguousarray(x.T)
+    labels = _nearest_seeds(x, columns, weights, rng.random(size))
+    rows = np.argsort(labels.astype(np.uint16 if size < 2**16 else np.int64), kind="stable")
     starts = np.searchsorted(labels[rows], np.arange(size + 1))
     # A first, crude distance keeps a stray row from setting the scale.
-    distances = np.maximum(np.einsum("ij,ij->i", x, x)[rows] / 25, d)
-    steps = int(np.clip(STEPS[0] / ((n + d * d) * d * min(size, 8)), STEPS[1], 200))
-    pairs = Pairs(starts, rows, weights[rows], distances)
-    return _iterate(x, weights, pairs, _FORMS[covariance], float(dof or 0), floors, steps, STEPS[2] * d * d**0.5)
-
-
-STEPS = [1e6, 24, 1e-4]
+    pairs = Pairs(starts, rows, weights[rows], np.maximum(np.einsum("ij,ij->i", x, x)[rows] / 25, d))
+    # Small fits run to convergence. Large ones are averaged, which gains more than further steps would.
+    steps = int(min(max(1e6 / ((n + d * d) * d * min(size, 8)), 15 if size > 12 else 25), 200))
+    return _iterate(columns, weights, pairs, _FORMS[covariance], float(dof or 0), floors, steps, 1e-4 * d**1.5)

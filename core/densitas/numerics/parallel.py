@@ -3,9 +3,8 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -26,7 +25,7 @@ class _State:
         self.thread = threading.local()
         self.lock = threading.Lock()
         self.blas_holders = 0
-        self.blas_limit = ExitStack()
+        self.blas_threads: list[tuple[Any, int]] = []
 
 
 _state = cache(_State)
@@ -34,26 +33,34 @@ os.register_at_fork(after_in_child=_state.cache_clear)  # a child has none of it
 
 
 @cache
-def _blas_libraries(_scipy_is_loaded: bool) -> Any:
+def _blas_libraries(_scipy_is_loaded: bool) -> list[Any]:
     """Finding them takes milliseconds, so it is done again only when SciPy has brought its own."""
-    return ThreadpoolController().select(user_api="blas")
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread: its threads and ours together are several times slower than either alone."""
-    state = _state()
-    with state.lock:
-        state.blas_holders += 1
-        if state.blas_holders == 1:
-            state.blas_limit.enter_context(_blas_libraries("scipy.linalg" in sys.modules).limit(limits=1))
-    try:
-        yield
-    finally:
+class SerialBlas:
+    """Holds BLAS to one thread: its threads and ours together are several times slower than either alone.
+
+    Unlike threadpoolctl's own context, it may be entered by many threads at once, and costs a microsecond or two.
+    """
+
+    def __enter__(self) -> None:
+        state = _state()
+        with state.lock:
+            state.blas_holders += 1
+            if state.blas_holders == 1:
+                libraries = _blas_libraries("scipy.linalg" in sys.modules)
+                state.blas_threads = [(library, n) for library in libraries if (n := library.get_num_threads()) != 1]
+                for library, _ in state.blas_threads:
+                    library.set_num_threads(1)
+
+    def __exit__(self, *_error: object) -> None:
+        state = _state()
         with state.lock:
             state.blas_holders -= 1
             if state.blas_holders == 0:
-                state.blas_limit.close()
+                for library, count in state.blas_threads:
+                    library.set_num_threads(count)
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -73,7 +80,7 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
             state.thread.busy = False
             list(pending)  # after an error, leave the others nothing to start
 
-    with serial_blas():
+    with SerialBlas():
         helpers = [state.pool.submit(drain) for _ in range(min(cpu_count(), len(work)) - 1)]
         drain()
         for helper in helpers:

@@ -4,6 +4,8 @@ Piece k spans breaks[k] to breaks[k + 1], and is Σᵢ coefficients[k, i]·sⁱ 
 The first and last pieces go on for ever.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from densitas.arrays import Floats
@@ -66,11 +68,13 @@ def invert(breaks: Floats, coefficients: Floats, values: Floats, out: Floats) ->
 def integral(breaks: Floats, coefficients: Floats) -> Floats:
     """The coefficients of the integral from the first break."""
     terms = coefficients * np.diff(breaks)[:, None] / np.arange(1, coefficients.shape[1] + 1)
-    return np.column_stack([np.r_[0, np.cumsum(terms.sum(1))[:-1]], terms])
+    out = np.zeros((len(terms), terms.shape[1] + 1))
+    out[1:, 0], out[:, 1:] = np.cumsum(terms[:-1].sum(1)), terms
+    return out
 
 
 @compiled
-def from_cubic_spline(knots: Floats, controls: Floats) -> Floats:
+def _from_cubic_spline(knots: Floats, controls: Floats) -> Floats:
     """The pieces between knots[3] and knots[-4] of a cubic B-spline: de Boor's recurrence, run on polynomials."""
     pieces = np.zeros((len(controls) - 3, 4))
     stage = np.zeros((4, 4))
@@ -88,3 +92,23 @@ def from_cubic_spline(knots: Floats, controls: Floats) -> Floats:
         for i in range(4):
             pieces[k, i] = stage[3, i]
     return pieces
+
+
+def rising_spline(knots: Floats, target: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+    """The breaks and pieces of a quartic spline near the rising `target`, straight beyond the knots.
+
+    Its slope is a cubic B-spline whose controls are the target's secants, so it rises too, whatever the knots.
+    """
+    steps = np.arange(1.0, 7.0)
+    before, after = knots[0] - (knots[1] - knots[0]) * steps[::-1], knots[-1] + (knots[-1] - knots[-2]) * steps
+    padded = np.concatenate([before, knots, after])
+    first = padded[:-3]
+    sites = first + ((padded[1:-2] - first) + (padded[2:-1] - first) + (padded[3:] - first)) / 4
+    sites = sites[4:-4].clip(knots[0], knots[-1])
+    slopes = np.diff(target(sites)) / np.diff(sites)
+    slopes = np.maximum(slopes, 1e-11 * slopes.max())[np.arange(-4, len(slopes) + 4).clip(0, len(slopes) - 1)]
+    breaks = padded[3:-3]
+    pieces = integral(breaks, _from_cubic_spline(padded, slopes))
+    pieces[0, 2:] = pieces[-1, 2:] = 0
+    pieces[:, 0] += target(knots[:1])[0] - pieces[3, 0]
+    return breaks, pieces

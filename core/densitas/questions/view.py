@@ -9,6 +9,7 @@ import numpy as np
 from densitas.arrays import Floats
 from densitas.densities.base import Density, Derivatives
 from densitas.errors import InputError
+from densitas.numerics.parallel import SerialBlas
 from densitas.questions.curve import Curve
 from densitas.tables.names import listed
 
@@ -27,6 +28,11 @@ class View:
     upper: Floats
     given: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def cost(self) -> float:
+        """Rough nanoseconds of `log_density` a point."""
+        return self.density.cost
+
     def one_column(self) -> "View":
         if len(self.columns) > 1:
             raise InputError(
@@ -36,7 +42,8 @@ class View:
 
     @cached_property
     def _curve(self) -> Curve:
-        return Curve.of(self.density, self.lower[0], self.upper[0])
+        with SerialBlas():
+            return Curve.of(self.density, self.lower[0], self.upper[0])
 
     def _usable(self, x: Floats) -> tuple[Floats, np.ndarray | None]:
         """Points that a density accepts, and the rows to blank afterwards, if any."""
@@ -49,12 +56,13 @@ class View:
     def log_density(self, x: Floats) -> Floats:
         """−∞ outside the bounds."""
         x, missing = self._usable(x)
-        if len(x) >= _CURVE_POINTS and len(self.columns) == 1 and self.density.cost > _CURVE_NS:
-            values = self._curve.log_density(x[:, 0])
-            unknown = np.flatnonzero(np.isnan(values))
-            values[unknown] = self.density.log_density(x[unknown])
-        else:
-            values = self.density.log_density(x)
+        with SerialBlas():
+            if len(x) >= _CURVE_POINTS and len(self.columns) == 1 and self.cost > _CURVE_NS:
+                values = self._curve.log_density(x[:, 0])
+                unknown = np.flatnonzero(np.isnan(values))
+                values[unknown] = self.density.log_density(x[unknown])
+            else:
+                values = self.density.log_density(x)
         if missing is not None:
             values[missing] = np.nan
         return values
@@ -62,7 +70,7 @@ class View:
     def derivatives(self, x: Floats) -> Derivatives:
         """The gradient and curvature are NaN outside the bounds."""
         x, missing = self._usable(x)
-        with np.errstate(over="ignore", invalid="ignore"):
+        with SerialBlas(), np.errstate(over="ignore", invalid="ignore"):
             result = self.density.derivatives(x)
         if missing is not None:
             result.value[missing] = np.nan
@@ -71,7 +79,8 @@ class View:
         return result
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
-        return self.density.sample(n, rng).clip(self.lower, self.upper) if n else np.empty((0, len(self.columns)))
+        with SerialBlas():
+            return self.density.sample(n, rng).clip(self.lower, self.upper) if n else np.empty((0, len(self.columns)))
 
     def cdf(self, x: Floats) -> Floats:
         return self._curve.cdf(x)

@@ -98,7 +98,7 @@ def search(study: Study, warps: Sequence[WarpKind] | None = None) -> list[Trial]
     """One choice at a time: the warp, the shape, then local widths, each with its own search for the bandwidth."""
     rows, params = study.rows, study.options.params
     free = rows.transforms and params.bandwidth is None
-    warps = warps or (rows.warp_kinds if free else [rows.plain_warp])
+    warps = warps or (study.warp_kinds if free else [rows.plain_warp])
     # Local widths would cost a large low-dimensional estimate its lattice.
     may_adapt = free and params.adaptive is None and (rows.dimension > 2 or study.full_size <= LATTICE_ROWS)
     tried: dict[_Kernel, list[Trial]] = {}

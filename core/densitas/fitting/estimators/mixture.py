@@ -15,8 +15,10 @@ from densitas.fitting.warps import WarpKind
 from densitas.numerics.parallel import parallel_map
 from densitas.options import Covariance, FitOptions
 
-_LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
-_RESTARTS = 24  # shared among a model's mixtures by their weights
+_LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256, 512)
+# Restarts and components are shared among a model's mixtures by their weights.
+_RESTARTS, _COMPONENTS = 24, 3000
+_FINALISTS = 7
 _MOST_ROWS = 250_000  # in one run of EM; each restart draws its own
 _MOST_PARAMETERS = 2_000_000  # in one run of EM
 _FORMS: tuple[Covariance, ...] = get_args(Covariance)
@@ -34,7 +36,7 @@ def recipe(warp: WarpKind, components: int, covariance: Covariance, dof: float |
                 z, np.ones(len(z)) if weights is None else weights, components, rng, covariance, dof, rows.resolutions
             )
 
-        wanted = share * _RESTARTS * min(1, math.sqrt(20_000 / len(rows)) + 0.15)
+        wanted = share * min(_RESTARTS * min(1, math.sqrt(3000 / len(rows)) + 0.15), _COMPONENTS / components)
         restarts = 1 if components == 1 else max(1, round(wanted))
         return Mixture.join(parallel_map(fit, range(restarts)), [1] * restarts)
 
@@ -53,14 +55,22 @@ def fixed(rows: Training, options: FitOptions) -> Recipe | None:
 
 
 def search(study: Study) -> list[Trial]:
+    if study.scout is study or study.options.params.components is not None:
+        return _climb(study)
+    scout = study.within(0, 0.5).scout
+    finalists = stack(_climb(scout), scout, most=_FINALISTS)[0]
+    study.progress(0.5, "the best mixtures, on every fold")
+    return study.run([trial.recipe for trial in finalists])
+
+
+def _climb(study: Study) -> list[Trial]:
     """Climb the ladder of sizes on each track, a warp and a form of covariance, for as long as the track pays."""
     params, rows = study.options.params, study.rows
     forms = (params.covariance,) if params.covariance else _FORMS if rows.dimension > 1 else _FORMS[:2]
     if params.covariance is None and rows.size < 1.25 * rows.dimension:
         forms = _FORMS[1:]
-    tracks: dict[tuple[WarpKind, Covariance], list[Trial]] = {
-        key: [] for key in itertools.product(rows.warp_kinds, forms)
-    }
+    warps = study.warp_kinds
+    tracks: dict[tuple[WarpKind, Covariance], list[Trial]] = {key: [] for key in itertools.product(warps, forms)}
     sizes = _sizes(rows) if params.components is None else np.unique(params.components).tolist()
     trials: list[Trial] = []
     merits = []
@@ -72,9 +82,9 @@ def search(study: Study) -> list[Trial]:
             track.append(trial)
         if params.components is not None or rung == 0 or all(trial.note for trial in trials):
             continue
-        blend, merit = stack(trials, study, steps=30)
+        blend, merit = stack(trials, study, steps=24, most=len(trials))
         merits.append(merit)
-        rivals = {warp: max(t.merit for t in trials if t.recipe.warp == warp) for warp in rows.warp_kinds}
+        rivals = {warp: max(t.merit for t in trials if t.recipe.warp == warp) for warp in warps}
         tracks = {
             (warp, form): track
             for (warp, form), track in tracks.items()
@@ -94,14 +104,16 @@ def _is_rising(track: Sequence[Trial], best_of_warp: float, size: float) -> bool
 
 
 def _sizes(rows: Training) -> list[int]:
-    most = min(rows.size / max(5, 1.2 * rows.dimension + 5), _MOST_PARAMETERS / rows.dimension**2)
-    return [size for size in _LADDER if size <= max(most, 2, min(8, rows.size / 20))]
+    most = min(rows.size / (0.5 * rows.dimension + 6), _MOST_PARAMETERS / rows.dimension**2, _LADDER[-1])
+    sizes = [size for size in _LADDER if size <= max(most, 2)]
+    return [*sizes, int(most)] if most > 1.4 * sizes[-1] else sizes
 
 
 def grown(trial: Trial, ratio: float, rows: Training) -> list[Recipe]:
     """The richer mixtures that `ratio` times as many rows might bear."""
     params = trial.recipe.params
     size = round(params["components"] * min(ratio, _MOST_ROWS / 10_000) ** 0.45)
+    size = min(size, _COMPONENTS // 2)
     size = min(size, _MOST_PARAMETERS // rows.dimension**2)
     return (
         [recipe(trial.recipe.warp, size, params["covariance"], params.get("dof"))]

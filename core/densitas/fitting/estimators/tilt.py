@@ -24,6 +24,7 @@ from densitas.numerics.statistics import log_sum_exp
 from densitas.options import FitOptions, GaussianBase, Method, Params
 
 _EXTENSIONS = 8
+_MOST_ROWS = 200_000
 _FOLD_TOLERANCE = 0.05
 _WILD = 0.2  # the sum of the nodes' squared shares of Z
 _UNCONVERGED = "the solve did not converge; use a larger lambda"
@@ -49,7 +50,6 @@ class Solver:
     method: Method
     centres: int | None  # None for every row
     ridge: bool = False
-    most_rows: int = 1_000_000
 
     @classmethod
     def of(cls, method: Method, params: Params, n: int, d: int) -> "Solver":
@@ -62,11 +62,6 @@ class Solver:
         centres = params.centres or (n if n <= exact else usual)
         return cls(method, None if centres >= n else centres, params.penalty == "ridge")
 
-    def problem(self, frame: Frame, base: Mixture) -> Problem:
-        rows, weights = frame.rows.draw(self.most_rows)
-        weights = np.ones(len(rows)) if weights is None else weights
-        return Problem(frame.z[rows], weights / weights.sum(), base.derivatives(frame.z[rows]).gradient)
-
     def solve(self, frame: Frame, problem: Problem, s: float, lambdas: Floats, precise: bool) -> list[Expansion | None]:
         if self.method == "sme" and self.centres is None:
             return exact_sme(problem, s, lambdas, precise)
@@ -78,13 +73,19 @@ class Solver:
     def recipe(self, base: Base, s: float, lam: float, given: Params) -> Recipe:
         def build(frame: Frame, share: float) -> Tilt:
             measure = base.build(frame)
-            (f,) = self.solve(frame, self.problem(frame, measure), s, np.array([lam]), precise=True)
+            (f,) = self.solve(frame, _problem(frame, measure, _MOST_ROWS), s, np.array([lam]), precise=True)
             return _normalised(measure, f, TOLERANCE if share else _FOLD_TOLERANCE)
 
         params: dict[str, Any] = {"s": s, "lambda": lam, "base": given.given().get("base", "auto")}
         params |= {} if self.centres is None else {"centres": self.centres}
         params |= {"penalty": "ridge" if self.ridge else "rkhs"} if self.method == "ame" else {}
         return Recipe(self.method, params, base.warp, build)
+
+
+def _problem(frame: Frame, base: Mixture, most_rows: int) -> Problem:
+    rows, weights = frame.rows.draw(most_rows)
+    weights = np.ones(len(rows)) if weights is None else weights
+    return Problem(frame.z[rows], weights / weights.sum(), base.derivatives(frame.z[rows]).gradient)
 
 
 def _normalised(base: Mixture, f: Expansion | None, tolerance: float) -> Tilt:
@@ -142,11 +143,11 @@ def search(study: Study) -> list[Trial]:
         plain = FitOptions(method="mixture", transform="auto" if rows.transforms else "none")
         inner = replace(study.within(0, 0.5), options=plain)
         base, study = fitted_base(inner, mixture.search(inner)), study.within(0.5, 1)
-    return search_over(study, base, Solver.of(options.method, options.params, study.full_size, rows.dimension))
+    return search_over(Grid(study, base), Solver.of(options.method, options.params, study.full_size, rows.dimension))
 
 
-def search_over(study: Study, base: Base, solver: Solver, extensions: int = _EXTENSIONS) -> list[Trial]:
-    params, grid = study.options.params, _Grid(study, base, solver)
+def search_over(grid: "Grid", solver: Solver, extensions: int = _EXTENSIONS) -> list[Trial]:
+    study, base, params = grid.study, grid.base, grid.study.options.params
     z = study.folds[0].train.frame(base.warp).z
     distances = kernel_matrices(z[:: 1 + len(z) // 100], z[:: 1 + len(z) // 100], 0.0)[1]
     usual_s = (1 + 4 / z.shape[1]) / float(np.median(distances[distances > 0]) if distances.any() else 1)
@@ -155,17 +156,19 @@ def search_over(study: Study, base: Base, solver: Solver, extensions: int = _EXT
     trials = []
     for i, s in enumerate(widths.values):
         study.progress(0.8 * i / len(widths.values), f"{solver.method}: s and lambda")
-        trials += grid.attempt(s, lambdas.values)
+        trials += grid.attempt(solver, s, lambdas.values)
     for extension in range(extensions):
         leader = best(trials)
         s, lam = leader.recipe.params["s"], leader.recipe.params["lambda"]
         if more := lambdas.extend(lam if leader.note is None else lambdas.values[-1], 3 + extension):
             place = widths.values.index(s)
             trials += [
-                trial for near in widths.values[max(place - 1, 0) : place + 2] for trial in grid.attempt(near, more)
+                trial
+                for near in widths.values[max(place - 1, 0) : place + 2]
+                for trial in grid.attempt(solver, near, more)
             ]
         for further in widths.extend(s, 1):
-            trials += grid.attempt(further, lambdas.values)
+            trials += grid.attempt(solver, further, lambdas.values)
         if leader.note is None and best(trials).merit - leader.merit < 1e-4 * (
             1 if study.by_likelihood else abs(leader.merit)
         ):
@@ -173,12 +176,12 @@ def search_over(study: Study, base: Base, solver: Solver, extensions: int = _EXT
     return trials
 
 
-class _Grid:
+class Grid:
     """Tries values of λ at one s. Each Z comes from one set of nodes per fold, so a trial is rough until confirmed."""
 
-    def __init__(self, study: Study, base: Base, solver: Solver) -> None:
-        self.study, self.base, self.solver = study, base, solver
-        self.problems = study.on_folds(base.warp, lambda frame, k: solver.problem(frame, base.on_folds[k]))
+    def __init__(self, study: Study, base: Base, most_rows: int = _MOST_ROWS) -> None:
+        self.study, self.base = study, base
+        self.problems = study.on_folds(base.warp, lambda frame, k: _problem(frame, base.on_folds[k], most_rows))
         if study.by_likelihood:
             self.draws = study.on_folds(base.warp, self._draw)
             self.base_held_out = study.on_folds(
@@ -191,9 +194,9 @@ class _Grid:
             return Proposal(measure, cover(self.problems[k].x[:2000], rng), 0.2).draw(6000, rng)
         return Proposal(measure, frame.background, 0.9).draw(int(np.clip(3 * len(frame.rows), 1000, 3000)), rng)
 
-    def _on_fold(self, s: float, lambdas: list[float], frame: Frame, k: int) -> list[_Solved | str]:
+    def _on_fold(self, solver: Solver, s: float, lambdas: list[float], frame: Frame, k: int) -> list[_Solved | str]:
         """For each λ, the solution, or why there is none."""
-        solved = self.solver.solve(frame, self.problems[k], s, np.array(lambdas), precise=False)
+        solved = solver.solve(frame, self.problems[k], s, np.array(lambdas), precise=False)
         functions = [f for f in solved if f is not None]
         if not self.study.by_likelihood or not functions:
             return [_UNCONVERGED if f is None else (f, None) for f in solved]
@@ -210,13 +213,13 @@ class _Grid:
         results = (_UNNORMALISED if bad else (f, own) for f, own, bad in zip(functions, held_out, wild, strict=True))
         return [_UNCONVERGED if f is None else next(results) for f in solved]
 
-    def attempt(self, s: float, lambdas: list[float]) -> list[Trial]:
-        folds = self.study.on_folds(self.base.warp, partial(self._on_fold, s, lambdas))
-        return [self._trial(s, lam, [fold[i] for fold in folds]) for i, lam in enumerate(lambdas)]
+    def attempt(self, solver: Solver, s: float, lambdas: list[float]) -> list[Trial]:
+        folds = self.study.on_folds(self.base.warp, partial(self._on_fold, solver, s, lambdas))
+        return [self._trial(solver, s, lam, [fold[i] for fold in folds]) for i, lam in enumerate(lambdas)]
 
-    def _trial(self, s: float, lam: float, folds: list[_Solved | str]) -> Trial:
+    def _trial(self, solver: Solver, s: float, lam: float, folds: list[_Solved | str]) -> Trial:
         study, base = self.study, self.base
-        recipe = self.solver.recipe(base, s, lam, study.options.params)
+        recipe = solver.recipe(base, s, lam, study.options.params)
         if failures := [fold for fold in folds if isinstance(fold, str)]:
             return Trial(recipe, list, None, -np.inf, note=failures[0])
         solved = [fold for fold in folds if not isinstance(fold, str)]
