@@ -56,6 +56,7 @@ def test_the_query_key_can_ask_but_cannot_change_anything_or_get_at_rows(guarded
         ("PUT", "/aliases/kept", {"model_id": guarded_kde}),
         ("DELETE", "/aliases/kept", None),
         ("GET", f"{path}/artifact", None),
+        ("GET", f"{path}/modes", None),
         ("POST", f"{path}/sample", {"n": 1}),
         ("POST", f"{path}/sample", {"n": 1, "columns": ["a"]}),
     ]:

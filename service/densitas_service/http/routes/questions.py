@@ -163,7 +163,13 @@ def grid(asked: Asked[schemas.GridOptions]) -> Response:
     return _json(asked, **vars(asked.model.grid(asked.options.size, asked.options.mass, **asked.view)))
 
 
-@question("GET modes", Form(schemas.NoOptions), schemas.ModesAnswer, lambda _: Effort(50_000, 0, 0.1))
+def _climbing(asked: Asked[schemas.NoOptions]) -> Effort:
+    if asked.model.holds_rows:
+        require_full_access(asked.request, "list this model's modes, which can be its training rows")
+    return Effort(50_000, 0, 0.1)
+
+
+@question("GET modes", Form(schemas.NoOptions), schemas.ModesAnswer, _climbing)
 def modes(asked: Asked[schemas.NoOptions]) -> Response:
     """The peaks of the density, highest first."""
     return _json(asked, columns=asked.columns, modes=[vars(mode) for mode in asked.model.modes()])
