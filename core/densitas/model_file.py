@@ -19,7 +19,7 @@ from densitas.densities.tilt import Tilt
 from densitas.densities.warp import Warp
 from densitas.densities.warped import Warped
 from densitas.errors import ModelFileError
-from densitas.questions.outliers import Calibration, Yardstick
+from densitas.questions.outliers import Calibration
 
 FORMAT_VERSION = 1
 File = str | os.PathLike[str] | IO[bytes]
@@ -34,7 +34,6 @@ _KINDS: dict[str, type] = {
     "warped": Warped,
     "warp": Warp,
     "calibration": Calibration,
-    "yardstick": Yardstick,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 

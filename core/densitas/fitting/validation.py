@@ -7,14 +7,14 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density
+from densitas.densities.warp import Warp
 from densitas.fitting.study import Fold
 from densitas.fitting.training import Training
 from densitas.numerics.parallel import parallel_map
 from densitas.numerics.statistics import row_hashes
-from densitas.questions.outliers import Calibration, Yardstick
+from densitas.questions.outliers import Calibration, outlier_scores
 
 _OBJECTIVE_NS = 5e7  # of log-density work, that the score objective's rows are cut to
-_YARDSTICK_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,8 @@ class Validation:
     calibration: Calibration | None = None
 
 
-def yardstick(rows: Training) -> Yardstick:
-    part = rows.subsample(_YARDSTICK_ROWS)
-    return Yardstick(part.frame("power").warp if rows.transforms else None)
+def _outlier_warp(rows: Training) -> Warp | None:
+    return rows.frame("power").warp if rows.transforms else None
 
 
 def validate(
@@ -44,13 +43,13 @@ def validate(
         log_densities = densities[k].log_density(raw)
         objectives = np.full(len(raw), np.nan)
         objectives[::step] = densities[k].derivatives(raw[::step].copy()).score_objective()
-        return log_densities, objectives, yardstick(folds[k].train).scores(raw, log_densities)
+        return log_densities, objectives, outlier_scores(_outlier_warp(folds[k].train), raw, log_densities)
 
     log_densities, objectives, scores = map(np.concatenate, zip(*parallel_map(score, range(len(folds))), strict=True))
     held_out = numbers[np.concatenate([fold.test_rows for fold in folds])]
     weights = np.concatenate([fold.test.weights * fold.share for fold in folds])
     known = ~np.isnan(objectives)
-    calibration = Calibration.of(yardstick(rows), row_hashes(rows.raw), held_out, scores - gain, weights)
+    calibration = Calibration.of(_outlier_warp(rows), row_hashes(rows.raw), held_out, scores - gain, weights)
     return Validation(_mean(log_densities + gain, weights), _mean(objectives[known], weights[known]), calibration)
 
 

@@ -20,22 +20,16 @@ _REPAIR_LEVELS = np.linspace(0.02, 0.98, 13)
 _REPAIR_NS = 2e9
 
 
-@dataclass(frozen=True, eq=False)
-class Yardstick:
-    """Turns log-densities into scores. Densities are compared in a warped space, where a skewed column's long tail
-    is no stranger than its short one."""
-
-    warp: Warp | None
-
-    def scores(self, x: Floats, log_densities: Floats) -> Floats:
-        possible = log_densities > -np.inf
-        log_jacobian = 0.0 if self.warp is None else np.where(possible, self.warp.forward(x)[1], 0)
-        return np.where(possible, np.minimum(log_jacobian - log_densities, IMPOSSIBLE / 10), IMPOSSIBLE)
+def outlier_scores(warp: Warp | None, x: Floats, log_densities: Floats) -> Floats:
+    """−log p behind `warp`, where a skewed column's long tail is no stranger than its short one."""
+    possible = log_densities > -np.inf
+    log_jacobian = 0.0 if warp is None else np.where(possible, warp.forward(x)[1], 0)
+    return np.where(possible, np.minimum(log_jacobian - log_densities, IMPOSSIBLE / 10), IMPOSSIBLE)
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    yardstick: Yardstick
+    warp: Warp | None
     scores: Floats  # of the held-out rows, ascending
     survival: Floats  # the p-value of a score just under each
     hashes: Ints  # of the training rows, ascending
@@ -43,14 +37,14 @@ class Calibration:
     own_scores: Floats  # each hash's out-of-fold score, or NaN if the row was never held out
 
     @classmethod
-    def of(cls, yardstick: Yardstick, hashes: Ints, held_out: Ints, scores: Floats, weights: Floats) -> Self:
+    def of(cls, warp: Warp | None, hashes: Ints, held_out: Ints, scores: Floats, weights: Floats) -> Self:
         """`scores` and `weights` belong to the training rows numbered `held_out`."""
         order, size = np.argsort(scores), effective_size(weights)
         beyond = np.cumsum(weights[order][::-1])[::-1] / weights.sum()
         own_scores = np.full(len(hashes), np.nan)
         own_scores[held_out] = scores
         hashes, numbers = np.unique(hashes, return_index=True)
-        return cls(yardstick, scores[order], (beyond * size + 1) / (size + 1), hashes, numbers, own_scores[numbers])
+        return cls(warp, scores[order], (beyond * size + 1) / (size + 1), hashes, numbers, own_scores[numbers])
 
     def score(self, view: View, x: Floats) -> Floats:
         """A training row gets the score that it would have had, had it been left out."""
@@ -60,7 +54,7 @@ class Calibration:
         unscored = np.flatnonzero(np.isnan(own))
         if len(unscored) and view.density.holds_rows:
             log_densities[unscored] = view.density.log_density_without(x[unscored], self.numbers[places[unscored]])
-        return np.where(np.isfinite(own), own, self.yardstick.scores(x, log_densities))
+        return np.where(np.isfinite(own), own, outlier_scores(self.warp, x, log_densities))
 
     def p_values(self, scores: Floats) -> Floats:
         """The share of held-out rows that score as high. Past the last few, a generalised Pareto tail takes over."""
@@ -85,9 +79,9 @@ def outliers(view: View, calibration: Calibration, usual_rows: Floats, points: P
     flagged = flagged[np.argsort(-scores[complete[flagged]])]
 
     def score(rows: Floats) -> Floats:
-        return calibration.yardstick.scores(rows, view.log_density(rows))
+        return outlier_scores(calibration.warp, rows, view.log_density(rows))
 
-    blamed = _blame(x[flagged], usual_rows, score, view.density.cost, lambda s: calibration.p_values(s) <= rate)
+    blamed = _blame(x[flagged], usual_rows, score, view.cost, lambda s: calibration.p_values(s) <= rate)
     for row, columns in zip(complete[flagged], blamed, strict=True):
         strange[row] = [view.columns[j] for j in columns]
     for name, differs in points.off_constant.items():
