@@ -53,6 +53,7 @@ def running(buildah, volume, log):
     """A new container on `volume`, started by its own command. Yields a client, and the way to run more in it."""
     config = json.loads(run(*buildah, "inspect", "--type=image", "densitas"))["Docker"]["config"]
     container, [port] = run(*buildah, "from", "--pull-never", "densitas"), free_ports(1)
+    run(*buildah, "config", "--volume=/data-", container)  # or buildah mounts a volume of its own over ours
     inside = [
         *buildah,
         "run",

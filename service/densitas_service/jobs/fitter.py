@@ -4,6 +4,7 @@ The worker hands a pipe to whichever fitter is idle, through a shared socket. A 
 gives its memory back, and the supervisor forks another from its warm self.
 """
 
+import gc
 import io
 import logging
 import os
@@ -98,6 +99,7 @@ class Fitters:
                 with Connection(socket.recv_fds(self._takers, 1, 1)[1][0]) as pipe:
                     _answer(pipe, thread)
                     pipe.poll(None)  # until the worker lets go, it may still kill this process
+                gc.collect()  # arrays are too few objects to set off a collection
 
 
 def _answer(pipe: Connection, thread: ThreadPoolExecutor) -> None:
