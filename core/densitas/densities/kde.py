@@ -9,10 +9,10 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density, Derivatives, bump_landmarks
-from densitas.densities.mixture import refactor
 from densitas.numerics.kernel import Sources
 from densitas.numerics.lattice import Lattice
 from densitas.numerics.statistics import log_sum_exp
+from densitas.numerics.triangular import inverses, refactor
 
 LATTICE_ROWS = 50_000
 _FEW_POINTS = 64  # fewer exact sums than this cost less than sorting the rows
@@ -49,8 +49,7 @@ class KernelDensity(Density):
 
     @cached_property
     def _whitening(self) -> Floats:
-        scales = np.abs(self.factor).max(1)
-        return np.ascontiguousarray((np.tril(np.linalg.inv(self.factor / scales[:, None])) / scales).T)
+        return inverses(self.factor[None])[0].T.copy()
 
     @cached_property
     def _log_constant(self) -> float:

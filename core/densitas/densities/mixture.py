@@ -14,6 +14,7 @@ from densitas.numerics.compiled import compiled, exp, student_exponent, student_
 from densitas.numerics.em import fit_components
 from densitas.numerics.parallel import for_blocks
 from densitas.numerics.statistics import effective_size, log_sum_exp, robust_scale
+from densitas.numerics.triangular import inverses, refactor
 from densitas.options import Covariance
 
 _BLOCK_FLOATS = 40_000
@@ -111,8 +112,10 @@ class Mixture(Density):
         floors = (resolutions / scale) ** 2 / 4 + 1e-26
         weights = weights * (effective_size(weights) / weights.sum())
         fit, dof = fit_components((x - centre) / scale, weights, size, covariance, dof, floors, rng)
-        alive = fit.counts >= min(0.5, fit.counts.max())
-        factors = scale[:, None] * np.tril(np.linalg.inv(fit.whitenings[alive]))
+        alive = fit.counts >= min(
+            1.5, fit.counts.max() / 2
+        )  # a stray row's own component has kept it out of the others
+        factors = scale[:, None] * inverses(fit.whitenings[alive])
         log_weights = np.log(fit.counts[alive] / fit.counts[alive].sum())
         return cls(log_weights, centre + scale * fit.means[alive], factors, np.full(len(factors), dof))
 
@@ -145,9 +148,7 @@ class Mixture(Density):
 
     @cached_property
     def _whitenings(self) -> Floats:
-        # Scaling the rows first keeps the inverse accurate when columns have very different units.
-        scales = np.abs(self.factors).max(2)
-        return np.ascontiguousarray(np.tril(np.linalg.inv(self.factors / scales[:, :, None])) / scales[:, None, :])
+        return inverses(self.factors)
 
     @cached_property
     def _plan(self) -> tuple[Floats, Floats, Floats]:
@@ -212,9 +213,3 @@ class Mixture(Density):
 
     def landmarks(self, column: int) -> Floats:
         return bump_landmarks(self.means[:, column], np.linalg.norm(self.factors[:, column], axis=1))
-
-
-def refactor(factors: Floats, order: Ints) -> Floats:
-    """The Cholesky factors of (L·Lᵀ)[order][:, order]. QR gets them without squaring L's condition number."""
-    lower = np.linalg.qr(factors[..., order, :].swapaxes(-1, -2), mode="r").swapaxes(-1, -2)
-    return np.ascontiguousarray(lower * np.sign(np.diagonal(lower, axis1=-2, axis2=-1))[..., None, :])

@@ -47,7 +47,14 @@ def fit(
 def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None = None) -> Model:
     """Fit rows that have been read and checked."""
     started, names = time.perf_counter(), dataset.description.names
-    report = progress or (lambda _fraction, _stage: None)
+    done = 0.0
+
+    def report(fraction: float, stage: str) -> None:
+        nonlocal done
+        done = max(done, fraction)  # a search may go back over its ground
+        if progress is not None:
+            progress(done, stage)
+
     report(0.0, "preparing")
     with SerialBlas():
         rows, point_masses = prepare(dataset, options)

@@ -46,9 +46,9 @@ def column_edges(x: Floats, weights: Floats, bounds: Floats, least_kappa: float)
         for side in np.flatnonzero(np.isfinite(bounds[j])):
             gaps = np.abs(x[:, j] - bounds[j, side])
             inside = np.sort(gaps[gaps > 0])[:5]
-            # About a third of one row's mass lies within the inset, and never more than a thousandth of it all.
-            inset = inside[-1] / len(inside) * min(0.3, len(x) / 1000) if len(inside) else np.inf
-            edges[j, 3 + side] = max(min(inset, scale / 1000), 4 * np.spacing(abs(bounds[j, side])), scale * 1e-100)
+            # About one row's mass lies within the inset, and never more than a few thousandths of it all.
+            inset = inside[-1] / len(inside) * min(1, len(x) / 500) if len(inside) else np.inf
+            edges[j, 3 + side] = max(min(inset, scale / 300), 4 * np.spacing(abs(bounds[j, side])), scale * 1e-100)
     return edges
 
 

@@ -6,7 +6,7 @@ It is sparse. Each component keeps a list of the rows that it has a share in, an
 for a few sweeps over all pairs. So the cost hardly grows with the number of components.
 
 Its E step leaves each row out. A row is judged by what each component would be without it, which is a rank-one
-downdate. Components then cannot collapse onto a few rows, and a stray row cannot keep a component to itself.
+downdate, so components cannot collapse onto a few rows.
 
 Each covariance is shrunk toward the harmonic mean of them all, which is the fitted scale of an inverse-Wishart prior.
 The usual pooled covariance is set by the widest components, and would thicken the thin ones.
@@ -20,6 +20,7 @@ import numpy as np
 from densitas.arrays import Floats, Ints
 from densitas.numerics.compiled import compiled, exp, log, student_exponent, student_log_constant
 from densitas.numerics.kernel import squared_distances
+from densitas.numerics.triangular import factorise, invert
 from densitas.options import Covariance
 
 _FULL, _TIED, _DIAGONAL = 0, 1, 2
@@ -29,7 +30,6 @@ _FIRST_DOF = 6
 _RICH_DOF = 5  # the highest rung for many components, whose tails stand in for their own uncertainty
 _JOINING_SHARE, _STAYING_SHARE = 1e-3, 1e-4
 _SWEEPS = (1, 3, 7, 15, 31, 63, 127)
-_RELATIVE_FLOOR = 1e-9  # of each variance: keeps collinear columns positive definite
 _BLOCK = 256
 
 
@@ -71,25 +71,6 @@ def _total(values: Floats) -> float:
     for a in range(len(values)):
         total += values[a]
     return total
-
-
-@compiled
-def _whiten(covariance: Floats, out: Floats) -> None:
-    """Write the inverse of the lower Cholesky factor. `covariance` is overwritten by the factor."""
-    d = len(covariance)
-    for i in range(d):
-        floor = _RELATIVE_FLOOR * covariance[i, i]
-        for j in range(i + 1):
-            total = covariance[i, j]
-            for k in range(j):
-                total -= covariance[i, k] * covariance[j, k]
-            covariance[i, j] = total / covariance[j, j] if j < i else math.sqrt(max(total, 0.0) + floor)
-        out[i, i] = 1 / covariance[i, i]
-        for k in range(i):
-            factor = covariance[i, k] / covariance[i, i]
-            if factor != 0:
-                for j in range(k + 1):
-                    out[i, j] -= factor * out[k, j]
 
 
 @compiled
@@ -154,7 +135,8 @@ def _harmonic_mean(fit: Components, form: int) -> Floats:
         for i in range(d):
             out[i, i] = 1 / precision[i, i]
         return out
-    _whiten(np.dot(stacked.T, stacked, precision), out)
+    factorise(np.dot(stacked.T, stacked, precision))
+    invert(precision, out)
     return np.dot(out.T, out, precision)
 
 
@@ -193,7 +175,8 @@ def _maximise(
             if form == _DIAGONAL:
                 whitening[i, i] = product[i, i] ** -0.5
         if form == _FULL or (form == _TIED and k == 0):
-            _whiten(product, whitening)
+            factorise(product)
+            invert(product, whitening)
     return fit
 
 

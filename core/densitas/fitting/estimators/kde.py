@@ -99,6 +99,8 @@ def search(study: Study, warps: Sequence[WarpKind] | None = None) -> list[Trial]
     rows, params = study.rows, study.options.params
     free = rows.transforms and params.bandwidth is None
     warps = warps or (study.warp_kinds if free else [rows.plain_warp])
+    if np.isfinite(rows.bounds).any() and "power" in warps:  # the linear warp is no better, and is noisy at a bound
+        warps = [warp for warp in warps if warp != "linear"]
     # Local widths would cost a large low-dimensional estimate its lattice.
     may_adapt = free and params.adaptive is None and (rows.dimension > 2 or study.full_size <= LATTICE_ROWS)
     tried: dict[_Kernel, list[Trial]] = {}

@@ -56,7 +56,7 @@ class Solver:
         """Every row is a centre while that is affordable, and longer when the caller spells out s and λ."""
         spelt_out = params.s is not None and params.lambda_ is not None
         if method == "sme":
-            exact, usual = (5000 if spelt_out else 1200), max(8, min(150, 600 // d))
+            exact, usual = (5000 if spelt_out else min(200 * d, 1200)), max(8, min(100, 400 // d))
         else:
             exact, usual = (3000 if spelt_out else 300), 300
         centres = params.centres or (n if n <= exact else usual)
@@ -148,8 +148,9 @@ def search(study: Study) -> list[Trial]:
 
 def search_over(grid: "Grid", solver: Solver, extensions: int = _EXTENSIONS) -> list[Trial]:
     study, base, params = grid.study, grid.base, grid.study.options.params
-    z = study.folds[0].train.frame(base.warp).z
-    distances = kernel_matrices(z[:: 1 + len(z) // 100], z[:: 1 + len(z) // 100], 0.0)[1]
+    frame = study.folds[0].train.frame(base.warp)
+    z = frame.z[frame.rows.draw(100)[0]]
+    distances = kernel_matrices(z, z, 0.0)[1]
     usual_s = (1 + 4 / z.shape[1]) / float(np.median(distances[distances > 0]) if distances.any() else 1)
     widths = Axis(params.s, usual_s, 3.0, 1)
     lambdas = Axis(params.lambda_, float(np.median(widths.values)) / 30, 10**0.5, 4)
@@ -206,8 +207,12 @@ class Grid:
         log_partitions = log_sum_exp(log_masses)
         # Uneven weights mean that Z is probably more than it looks. Over a fitted base, they mean a wild tilt.
         unevenness = np.exp(2 * (log_masses - log_partitions)).sum(0)
+        if len(measure.means) > 1:  # the base's own integral is known, and most of the noise is in that
+            log_partitions -= log_sum_exp(nodes.log_volumes + nodes.log_base)
         log_partitions += 3 * (unevenness - 1 / len(log_masses)) * (nodes is self.draws[k])
-        wild = (unevenness > _WILD) & (len(measure.means) > 1 and self.study.options.params.lambda_ is None)
+        wild = (unevenness > _WILD) & (
+            nodes is self.draws[k] and len(measure.means) > 1 and self.study.options.params.lambda_ is None
+        )
         z = frame.forward(self.study.folds[k].test.x)[0]
         held_out = self.base_held_out[k] + evaluate_together(functions, z) - log_partitions[:, None]
         results = (_UNNORMALISED if bad else (f, own) for f, own, bad in zip(functions, held_out, wild, strict=True))
@@ -228,7 +233,10 @@ class Grid:
         def confirm() -> Trial:
             tilts = study.on_folds(base.warp, lambda _, k: _normalised(base.on_folds[k], functions[k], _FOLD_TOLERANCE))
             held_out = study.on_folds(base.warp, lambda _, k: study.log_densities(base.warp, tilts[k], k))
-            return study.trial(recipe, tilts.copy, held_out)
+            proper = study.trial(recipe, tilts.copy, held_out)
+            # Where the two agree, the rough score stays: it shares its noise with its rivals' scores.
+            agrees = study.by_likelihood and abs(proper.merit - trial.merit) < _FOLD_TOLERANCE
+            return replace(trial, latents=tilts.copy, confirm=None) if agrees else proper
 
         def unnormalised() -> list[Tilt]:
             return [Tilt(measure, f, 0.0, np.inf) for measure, f in zip(base.on_folds, functions, strict=True)]

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import logsumexp
+
+from densitas.densities.kde import LATTICE_ROWS, KernelDensity
+
+N = LATTICE_ROWS + 1
+LARGE = {
+    "normal": lambda rng, d: rng.normal(size=(N, d)),
+    "heavy tails": lambda rng, d: rng.standard_cauchy((N, d)),
+    "a heap beside sparse rows": lambda rng, d: np.r_[np.zeros((N - 60, d)), rng.normal(size=(60, d))],
+    "far from the origin": lambda rng, d: 1e9 + rng.exponential(size=(N, d)),
+}
+
+
+def slow_log_density(kde, points):
+    whitening = np.linalg.inv(kde.factor).T
+    weights = np.full(len(kde.rows), 1 / len(kde.rows)) if kde.weights is None else kde.weights
+    sums = [logsumexp(-(((point - kde.rows) @ whitening) ** 2).sum(1) / 2, b=weights) for point in points]
+    return np.array(sums) - np.log(np.diag(kde.factor) * np.sqrt(2 * np.pi)).sum()
+
+
+def test_it_matches_scipy():
+    rng = np.random.default_rng(0)
+    x, points, weights = rng.normal(size=(600, 3)) @ rng.normal(size=(3, 3)), rng.normal(size=(50, 3)), rng.random(600)
+    theirs = stats.gaussian_kde(x.T, weights=weights)
+    ours = KernelDensity(x, np.linalg.cholesky(theirs.covariance), weights / weights.sum())
+    assert ours.log_density(points) == pytest.approx(theirs.logpdf(points.T), abs=1e-9)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize("kind", LARGE)
+def test_the_lattice_is_within_its_tolerance_everywhere(kind, d):
+    rng = np.random.default_rng(0)
+    x = LARGE[kind](rng, d)
+    weights = rng.dirichlet(np.ones(N)) if kind == "normal" else None
+    kde = KernelDensity(x, np.array([[0.1, 0], [0.05, 0.08]])[:d, :d], weights)
+    points = x[rng.integers(N, size=150)] + rng.normal(size=(150, d)) * np.geomspace(0.05, 30, 150)[:, None]
+    assert kde.log_density(points) == pytest.approx(slow_log_density(kde, points), abs=1e-4, rel=1e-12)
+
+
+def test_a_row_left_out_is_as_if_it_were_never_there():
+    x = np.r_[np.random.default_rng(0).normal(size=(300, 3)), [[50.0] * 3]]
+    rows, factor = np.array([0, 7, 300]), 0.4 * np.eye(3)
+    expected = [KernelDensity(np.delete(x, row, 0), factor).log_density(x[[row]])[0] for row in rows]
+    assert KernelDensity(x, factor).log_density_without(x[rows], rows) == pytest.approx(expected)

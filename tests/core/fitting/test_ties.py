@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from densitas.fitting.ties import ColumnTies, merge_duplicates
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def merged(x):
+    return merge_duplicates(x, [ColumnTies.of(column) for column in x.T])
+
+
+def test_the_resolution_follows_significant_digits(rng):
+    ties = ColumnTies.of(np.array([float(f"{value:.1e}") for value in rng.lognormal(2, 1.5, 5000)]))
+    assert np.interp([0.8, 4, 30], ties.values, ties.widths) == pytest.approx([0.01, 0.1, 1])
+    assert not ties.is_point_mass.any()
+
+
+def test_coarser_rounding_of_some_rows_is_not_a_row_of_point_masses(rng):
+    x = rng.normal(70, 10, 3000)
+    ties = ColumnTies.of(np.r_[np.round(x[:2000]), np.round(x[2000:], 1)])
+    assert not ties.is_point_mass.any()
+    assert ties.widths[ties.values == 70] == pytest.approx(1)
+
+
+def test_a_cap_and_a_sentinel_are_narrow_point_masses(rng):
+    ties = ColumnTies.of(np.r_[np.round(rng.normal(size=2000), 2).clip(max=1), np.full(100, -200)])
+    assert ties.values[ties.is_point_mass].tolist() == [-200, 1]
+    assert ties.widths[ties.is_point_mass] == pytest.approx(0.01)
+
+
+def test_spreading_fills_each_cell_within_the_bounds(rng):
+    x = rng.poisson(1.5, 2000).astype(float)
+    spread = ColumnTies.of(x).spread(x, 0, np.inf, rng)
+    assert np.abs(spread - x).max() <= 0.5
+    assert spread.min() >= 0
+    assert spread[x == 1].std() == pytest.approx(12**-0.5, rel=0.01)
+
+
+def test_repeats_that_rounding_explains_are_kept(rng):
+    assert merged(np.round(rng.normal(0, 2, (500, 2)))) is None
+
+
+def test_copied_rows_are_merged_even_when_their_columns_are_rounded(rng):
+    x = np.round(rng.normal(size=(300, 6)), 1)
+    kept, places = merged(np.r_[x, x[:40]])
+    assert kept.tolist() == list(range(300))
+    assert places[300:].tolist() == list(range(40))

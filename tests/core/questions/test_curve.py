@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from densitas.densities.kde import KernelDensity
+from densitas.densities.mixture import Mixture
+from densitas.questions.curve import Curve
+
+
+def test_it_matches_a_kde_with_isolated_spikes():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_cauchy(200)
+    kde, points = KernelDensity(rows[:, None], np.array([[0.01]])), np.repeat(rows, 3) + rng.normal(0, 0.02, 600)
+    curve = Curve.of(kde, -np.inf, np.inf)
+    assert curve.log_density(points) == pytest.approx(kde.log_density(points[:, None]), abs=1e-9)
+    assert curve.cdf(points) == pytest.approx(stats.norm.cdf(points[:, None], rows, 0.01).mean(1), abs=1e-9)
+
+
+@pytest.mark.parametrize("dof", [1, 4, np.inf])
+def test_quantiles_are_right_far_into_the_tails(dof):
+    curve = Curve.of(Mixture.round(np.array([[3.0]]), np.array([2.0]), dof), -np.inf, np.inf)
+    levels = np.array([1e-9, 1e-3, 0.4, 0.999999])
+    assert curve.quantile(levels) == pytest.approx(stats.t.ppf(levels, dof, 3, 2), rel=1e-6)
