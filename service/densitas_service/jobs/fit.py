@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from densitas_service.errors import UnavailableError
+from densitas_service.errors import NotFoundError, UnavailableError
 from densitas_service.jobs.fitter import Beat, Failed, Fitted, FitterDiedError, Fitters
 from densitas_service.records import UNFINISHED, Record
 from densitas_service.settings import Settings
@@ -18,7 +18,9 @@ log = logging.getLogger("densitas.fits")
 T = TypeVar("T")
 
 _ATTEMPTS = 5
+_PROGRESS_STEP = 0.005  # each one recorded is a synced commit
 _STORAGE_PATIENCE_SECONDS = 60.0
+_STOPPED = Failed("stopped")  # never recorded: the model has been cancelled or deleted
 
 
 def _patiently(action: Callable[[], T], seconds: float = float("inf")) -> T:
@@ -37,7 +39,7 @@ class FitJob:
         self._settings = settings
         self._stores = stores
         self._fitters = fitters
-        self._progress = (0.0, "starting")
+        self._shown = Beat(0.0, "starting", 0)
 
     def run(self) -> None:
         keys = [rows_key(self._id)]
@@ -80,13 +82,15 @@ class FitJob:
                 f"the fit ran out of memory (the limit is {most_bytes / 2**20:,.0f} MB); use fewer rows or columns, "
                 "or raise DENSITAS_MAX_FIT_BYTES"
             )
-        with suppress(UnavailableError), self._stores.transaction() as connection:
-            if beat and (beat.fraction, beat.stage) != self._progress:
-                self._progress = (beat.fraction, beat.stage)
-                catalog.update_unfinished(connection, self._id, fraction=beat.fraction, stage=beat.stage)
-            state = catalog.states(connection, [self._id]).get(self._id)
-            if state is None or state[0] not in UNFINISHED:
-                return Failed("the fit was cancelled")  # never recorded: the model has already ended, or is gone
+        try:
+            with suppress(UnavailableError), self._stores.transaction() as connection:
+                if catalog.find(connection, self._id, "status")["status"] not in UNFINISHED:
+                    return _STOPPED
+                if beat and (beat.stage != self._shown.stage or beat.fraction >= self._shown.fraction + _PROGRESS_STEP):
+                    self._shown = beat
+                    catalog.update_unfinished(connection, self._id, fraction=beat.fraction, stage=beat.stage)
+        except NotFoundError:
+            return _STOPPED
         return None
 
     def _store(self, artifact: bytes) -> str:

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from densitas.machine import cpu_count
 from densitas_service import logs
@@ -75,6 +75,7 @@ def _follow_cpu_quota() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", str(cpu_count()))  # for those that have yet to be loaded
     for library in ThreadpoolController().lib_controllers:
         library.set_num_threads(min(library.num_threads, cpu_count()))
+    OpenBLASController.clear_controlling_thread()  # or no other thread could change the number again
 
 
 def _warm_supervisor(settings: Settings, stack: ExitStack) -> Supervisor:

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Collection
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -55,13 +56,17 @@ def totals(connection: sa.Connection) -> dict[str, int]:
     return {row.name: row.value for row in connection.execute(sa.select(counters))}
 
 
+@cache
+def _by_name(columns: tuple[str, ...]) -> sa.Select[*tuple[Any, ...]]:
+    """Built once: callers that wait for a fit ask many times a second, and building it costs more than running it."""
+    name = sa.bindparam("name", type_=sa.String)
+    target = sa.select(aliases.c.model_id).where(aliases.c.name == name).scalar_subquery()
+    return sa.select(*(models.c[columns] if columns else models.c)).where(models.c.id == sa.func.coalesce(target, name))
+
+
 def find(connection: sa.Connection, name: str, *columns: str) -> sa.RowMapping:
     """Some or all columns of the model whose id or alias is `name`."""
-    target = sa.select(aliases.c.model_id).where(aliases.c.name == name).scalar_subquery()
-    query = sa.select(*(models.c[columns] if columns else models.c)).where(
-        models.c.id == sa.func.coalesce(target, name)
-    )
-    if NAME.fullmatch(name) and (row := connection.execute(query).mappings().first()):
+    if NAME.fullmatch(name) and (row := connection.execute(_by_name(columns), {"name": name}).mappings().first()):
         return row
     raise NotFoundError(f"there is no model or alias {name[:80]!r}")
 
