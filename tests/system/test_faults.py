@@ -1,5 +1,6 @@
 """A fault fails one fit with its reason, or refuses one request, and harms nothing else."""
 
+import io
 import json
 import os
 import signal
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from densitas_service.jobs.worker import MAX_RESTARTS
@@ -62,6 +64,20 @@ def test_a_fit_past_its_memory(tmp_path):
     with Server(tmp_path, max_fit_bytes=400 * 2**20) as server:
         hungry = server.submit(rows(n=8000, d=3), method="ame", params={"s": 1, "lambda": 0.1, "centres": 8000})
         assert_fails_alone(server, hungry, "out of memory")
+
+
+def test_a_fitter_is_kept_after_a_small_fit_and_replaced_after_a_large_one(tmp_path):
+    with Server(tmp_path, fit_workers=1) as server:
+        server.fit(rows(), **QUICK)
+        [fitter] = fitters(server)
+        server.fit(rows(), **QUICK)
+        assert fitters(server) == [fitter]
+        large = io.BytesIO()
+        np.save(large, rows(n=1_000_000, d=10))
+        options = {"method": "mixture", "params": '{"components": 1}'}
+        model = server.http.post("/models", content=large.getvalue(), params=options).json()
+        assert server.wait(model["id"])["status"] == "ready"
+        until(lambda: fitter not in server.pids(), 5)
 
 
 def test_a_fit_that_the_kernel_keeps_killing(tmp_path):

@@ -1,6 +1,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -9,7 +11,7 @@ from densitas_service.server import work
 from densitas_service.server.api import bind
 from densitas_service.settings import Settings
 from tests.fits import QUICK, ask, quick_log_density, rows, start_endless, status
-from tests.harness import Server, until
+from tests.harness import Server, environment, until
 
 
 def test_a_killed_server_leaves_no_orphan_and_loses_nothing_and_ctrl_c_stops_the_next(tmp_path):
@@ -42,3 +44,15 @@ def test_a_port_in_use_is_explained():
 def test_a_lone_worker_needs_postgres(tmp_path):
     with pytest.raises(StartupError, match="DENSITAS_DATABASE_URL"):
         work(Settings(data_dir=tmp_path))
+
+
+def test_native_thread_pools_follow_the_cpu_quota():
+    program = """
+from densitas_service.server import _follow_cpu_quota
+_follow_cpu_quota()
+import pyarrow, scipy.linalg, threadpoolctl
+print({pyarrow.cpu_count()} | {pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
+"""
+    variables = environment(LOKY_MAX_CPU_COUNT=1)  # joblib takes it as it does a container's quota
+    variables.pop("OMP_NUM_THREADS", None)
+    assert subprocess.check_output([sys.executable, "-c", program], env=variables, text=True) == "{1}\n"
