@@ -138,7 +138,8 @@ def overload(server: Server, url: str) -> None:
     first, second = peak_after(200), peak_after(800)
     seen = statuses() - before
     detail = ", ".join(f"{count} × {status}" for status, count in sorted(seen.items()))
-    report("Overload: requests shed with 503", seen[503], at_least=1, detail=detail)
+    report("Overload: requests shed with 503", seen[503], at_least=1, detail=f"{detail} (400: wrk hung up at its end)")
+    report("Overload: requests still answered", seen[200], at_least=1)
     detail = f"{second:,.0f} MB, {first:,.0f} MB"
     report("Overload: peak memory with 800 callers, over 200", second / first, at_most=1.5, detail=detail)
 

@@ -62,12 +62,12 @@ async def ask(
 
     body = await receive_body(request)
     seconds = body.reading_seconds
-    options, rows = await capacity.run(request, seconds, decode, request, body, limits)
+    options, rows = await capacity.step(request, seconds, decode, request, body, limits)
     view = {}
     if isinstance(options, ViewOptions) and (options.columns or options.given):
         view = {"columns": options.columns, "given": options.given}
         seconds += _VIEW_SECONDS
-    columns, points = await capacity.run(request, seconds, _read, model, options, view, rows, limits)
+    columns, points = await capacity.step(request, seconds, _read, model, options, view, rows, limits)
     del body, rows
 
     asked = Asked(request, model_id, model, options, view, columns, points)

@@ -41,18 +41,25 @@ class Lane:
         self.turn = asyncio.Semaphore(threads)
         self.threads = ThreadPoolExecutor(threads, "densitas-lane")
 
-    async def run(self, request: Request, work: Callable[[], T]) -> T:
+    async def enter(self, request: Request) -> None:
         if not self.places:
             raise UnavailableError(_BUSY)
         self.places -= 1
+        waits = self.turn.locked()
         try:
-            waits = self.turn.locked()
-            async with self.turn:
-                if waits and await request.is_disconnected():
-                    raise ClientDisconnect
-                return await asyncio.get_running_loop().run_in_executor(self.threads, work)
-        finally:
+            await self.turn.acquire()
+        except asyncio.CancelledError:
             self.places += 1
+            raise
+        request.scope["lane"] = self
+        if waits and await request.is_disconnected():
+            raise ClientDisconnect
+
+
+def _leave_lane(scope: Scope) -> None:
+    if lane := scope.pop("lane", None):
+        lane.places += 1
+        lane.turn.release()
 
 
 class Capacity:
@@ -67,11 +74,20 @@ class Capacity:
         # The loop gives up the GIL at each system call, and by default a busy thread may then keep it for 5 ms.
         sys.setswitchinterval(0.0001)
 
-    async def run(self, request: Request, seconds: float, work: Callable[[*Args], T], *args: *Args) -> T:
+    async def step(self, request: Request, seconds: float, work: Callable[[*Args], T], *args: *Args) -> T:
+        """Do `work`, and keep the turn for the next step: under overload, what was begun should be finished first."""
         if seconds <= _INLINE_SECONDS:
             return work(*args)
-        lane = next(lane for lane in self.lanes if seconds <= lane.seconds)
-        return await lane.run(request, lambda: work(*args))
+        if "lane" not in request.scope or seconds > request.scope["lane"].seconds:
+            _leave_lane(request.scope)
+            await next(lane for lane in self.lanes if seconds <= lane.seconds).enter(request)
+        return await asyncio.get_running_loop().run_in_executor(request.scope["lane"].threads, work, *args)
+
+    async def run(self, request: Request, seconds: float, work: Callable[[*Args], T], *args: *Args) -> T:
+        """The last step, or the only one."""
+        result = await self.step(request, seconds, work, *args)
+        _leave_lane(request.scope)
+        return result
 
     def hold(self, request: Request, size: int) -> None:
         """Count `size` bytes in all for this request until it ends, or refuse it.
@@ -92,6 +108,7 @@ class Capacity:
 
     def release(self, scope: Scope) -> None:
         self.held.pop(id(scope), None)
+        _leave_lane(scope)
 
 
 class Admission:

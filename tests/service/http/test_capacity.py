@@ -22,7 +22,14 @@ def held():
     interval = sys.getswitchinterval()
     app = create_app(Settings(), registry=None)
     app.state.release = threading.Event()
+    app.state.order = []
     app.state.capacity = capacity = app.state.context.capacity
+
+    @app.post("/steps")
+    async def steps(request: Request):
+        await capacity.step(request, 1.0, app.state.release.wait)
+        app.state.order.append("first")
+        await capacity.run(request, 1.0, app.state.order.append, "second")
 
     @app.post("/{when}")
     async def work(request: Request, when: str, seconds: float = 1.0):
@@ -54,6 +61,18 @@ def test_a_full_lane_sheds_its_own_work_and_holds_up_no_other(held):
         held.release.set()
         assert {response.status_code for response in await asyncio.gather(*tasks)} == {200}
         answer(await held.client.post("/work?seconds=100"))
+
+    asyncio.run(overload())
+
+
+def test_a_request_that_has_begun_is_finished_before_those_in_line(held):
+    async def overload():
+        places = held.capacity.lanes[1].places
+        tasks = await started(held, places, "/steps")
+        held.release.set()
+        assert {response.status_code for response in await asyncio.gather(*tasks)} == {200}
+        assert held.capacity.lanes[1].places == places
+        assert "second" in held.order[:3]  # the lane has two threads
 
     asyncio.run(overload())
 
