@@ -149,8 +149,7 @@ def test_transposed_data_is_refused(r, method):
 @every_method
 def test_many_columns(r, method):
     model = densitas.fit(r.normal(size=(400, 16)), method)
-    loss = 1.6 if method == "kde" else 0.2
-    assert model.log_density(r.normal(size=(4000, 16))).mean() > -8 * np.log(2 * np.pi * np.e) - loss
+    assert model.log_density(r.normal(size=(4000, 16))).mean() > -8 * np.log(2 * np.pi * np.e) - 0.2
 
 
 @every_method

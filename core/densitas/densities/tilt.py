@@ -13,7 +13,7 @@ from densitas.densities.mixture import Mixture
 from densitas.densities.partition import TOLERANCE, Nodes, Proposal, adapt, log_partition, quadrature_nodes
 from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.regression import fit_log_ratio
-from densitas.numerics.statistics import robust_scale, systematic
+from densitas.numerics.statistics import log_sum_exp, robust_scale, systematic
 
 _DRAWS = 40_000
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
@@ -82,7 +82,11 @@ class Tilt(Density):
             return type(self)(self.base.marginal(keep), f, self.log_partition, self.log_partition_se)
         exact = quadrature_nodes(self.base, self.f, 6, budget_ns=1e9)
         nodes, log_masses = self._draws if exact is None else (exact, self._log_masses(exact))
-        base, masses, base_masses = self.base, np.exp(log_masses), np.exp(nodes.log_volumes + nodes.log_base)
+        base, masses, base_masses = (
+            self.base,
+            np.exp(log_masses - log_sum_exp(log_masses)),
+            np.exp(nodes.log_volumes + nodes.log_base),
+        )
         if np.minimum(masses, base_masses).sum() < 0.7:  # q₀ is too unlike p to start from
             base = self._proposal.mixture
             base_masses = np.exp(nodes.log_volumes + base.log_density(nodes.points))

@@ -6,7 +6,7 @@ as it is a few κ inside. Then it goes through a quartic spline, which is straig
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -20,6 +20,7 @@ from densitas.numerics.pieces import find, solve
 # The columns of `edges`. A point nearer to a bound than its inset is treated as lying at the inset.
 LOWER, UPPER, KAPPA, LOWER_INSET, UPPER_INSET = range(5)
 _FARTHEST = 1e140
+_INSET_MASS = 0.003
 
 
 @in_order
@@ -142,6 +143,19 @@ class Warp:
         x = np.empty(z.shape)
         for_blocks(lambda rows: _inverse(z[rows], *self._arrays, x[rows]), len(z), 4 * self.cost)
         return x
+
+    def covering(self, samples: Floats) -> Self:
+        """With insets small enough that they hold almost none of the `samples`, which are in the warped space.
+
+        The density is flat across an inset, so it integrates to 1 only if little mass truly lies there.
+        """
+        edges, extremes = self.edges.copy(), self.inverse(np.quantile(samples, [_INSET_MASS, 1 - _INSET_MASS], axis=0))
+        bounds = edges[:, [LOWER, UPPER]]
+        least = np.maximum(
+            4 * np.spacing(np.abs(np.nan_to_num(bounds, posinf=0, neginf=0))), 1e-100 * edges[:, [KAPPA]]
+        )
+        edges[:, LOWER_INSET:] = np.maximum(np.minimum(edges[:, LOWER_INSET:], np.abs(extremes.T - bounds)), least)
+        return replace(self, edges=edges)
 
     def landmarks(self, latent: Floats) -> Floats:
         """For a one-column warp: the `latent` marks, the spline's knots, and marks that close in on each bound."""

@@ -12,7 +12,7 @@ from densitas.densities.stack import Stack
 from densitas.densities.warped import behind
 from densitas.errors import FitError
 from densitas.fitting.estimators import ESTIMATORS, kde, mixture
-from densitas.fitting.stacking import Blend, choose
+from densitas.fitting.stacking import Blend, choose, drop_with_wilder
 from densitas.fitting.study import Fold, Progress, Recipe, Study, Trial, can_search, hold_out, k_folds
 from densitas.fitting.training import Training
 from densitas.fitting.validation import Validation, validate
@@ -54,7 +54,7 @@ def _assemble(
     for kind in dict.fromkeys(recipe.warp for recipe in recipes):
         frame, inside = rows.frame(kind), [i for i, recipe in enumerate(recipes) if recipe.warp == kind]
         latent = Stack.of([latents[i] for i in inside], [weights[i] for i in inside])
-        groups.append(behind(frame.warp, frame.with_background(latent) if rows.transforms else latent))
+        groups.append(frame.finish(frame.with_background(latent) if rows.transforms else latent))
         totals.append(sum(weights[i] for i in inside))
     return Stack.of(groups, totals)
 
@@ -79,7 +79,7 @@ def _fixed(rows: Training, options: FitOptions, recipe: Recipe) -> Fitted:
 
     frame = rows.frame(recipe.warp)
     latent = recipe.build(frame, 1)
-    return Fitted(behind(frame.warp, latent), [latent], _describe(recipe), None, validation)
+    return Fitted(frame.finish(latent), [latent], _describe(recipe), None, validation)
 
 
 def _held_out_fold(rows: Training, cost: float, most: int) -> Fold:
@@ -104,11 +104,11 @@ def _searched(rows: Training, options: FitOptions, progress: Progress) -> Fitted
             progress(0.85, "fitting all rows")
             return _finish(rows, study, blend, _refit(rows, blend), _table(study, trials, blend))
         except FitError as error:
-            tilts = [trial for trial in blend if trial.recipe.method in ("sme", "ame")]
-            if not tilts or sum(trial.note == str(error) for trial in trials) > 20:
+            tilts = [trial for trial in blend if "lambda" in trial.recipe.params]
+            if not tilts:
                 raise
             for trial in tilts:
-                trial.drop(str(error))
+                drop_with_wilder(trial, trials, str(error))
 
 
 def _grown(rows: Training, search: Study, trials: list[Trial], blend: Blend) -> Fitted:

@@ -56,6 +56,15 @@ def stack(trials: Sequence[Trial], study: Study, steps: int = 120, most: int = 1
     return {alive[i]: float(weight) for i, weight in zip(kept, weights, strict=True)}, merit + study.weights @ top
 
 
+def drop_with_wilder(failed: Trial, trials: Sequence[Trial], why: str) -> None:
+    """Drop a tilt that failed, and those that differ from it only by a smaller λ, which would fail too."""
+    params = failed.recipe.params
+    for trial in trials:
+        own = trial.recipe.params
+        if trial.note is None and own | {"lambda": 0} == params | {"lambda": 0} and own["lambda"] <= params["lambda"]:
+            trial.drop(why)
+
+
 def choose(trials: list[Trial], study: Study, blend: bool) -> Blend:
     """A trial with only a rough score is confirmed before it is chosen; `trials` is updated with what that finds."""
     for attempt in range(_CONFIRMATIONS + 1):
@@ -70,6 +79,6 @@ def choose(trials: list[Trial], study: Study, blend: bool) -> Blend:
             try:
                 trials[trials.index(trial)] = confirm()
             except FitError as error:
-                trial.drop(str(error))
+                drop_with_wilder(trial, trials, str(error))
     notes = [trial.note for trial in trials if trial.note]
     raise FitError(f"no candidate could be used: {max(notes, key=notes.count)}")

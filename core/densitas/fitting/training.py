@@ -11,6 +11,7 @@ from densitas.densities.base import Density
 from densitas.densities.mixture import Mixture
 from densitas.densities.stack import Stack
 from densitas.densities.warp import Warp
+from densitas.densities.warped import behind
 from densitas.fitting.checks import bounds_of
 from densitas.fitting.collinearity import thicknesses
 from densitas.fitting.ties import ColumnTies, merge_duplicates
@@ -129,6 +130,12 @@ class Frame:
     def background_weight(self) -> float:
         return min(0.5 / self.rows.size, 0.002)
 
+    def finish(self, latent: Density) -> Density:
+        """The density of the rows themselves, from one fitted to this frame."""
+        if self.warp is None or not np.isfinite(self.rows.bounds).any():
+            return behind(self.warp, latent)
+        return behind(self.warp.covering(latent.sample(4000, self.rows.rng(4))), latent)
+
     def with_background(self, latent: Density) -> Density:
         return Stack.of([latent, self.background], [1 - self.background_weight, self.background_weight])
 
@@ -166,8 +173,19 @@ def prepare(dataset: Dataset, options: FitOptions) -> tuple[Training, list[Point
             x = np.clip(x + thickness * rng.standard_normal(x.shape), *bounds.T)
         else:
             resolutions = np.maximum(resolutions, thickness)
+    x = _off_the_bounds(x, bounds, rng)
     kappa = 0.0 if options.transforms else 2 * _widest_kernel(options)
     return Training(raw, x, weights, bounds, kappa, spikes, resolutions, options.transforms, options.seed), masses
+
+
+def _off_the_bounds(x: Floats, bounds: Floats, rng: np.random.Generator) -> Floats:
+    """A warp sends a bound to infinity, so rows on it move to somewhere short of the nearest row that is not."""
+    for j, side in np.argwhere(np.isfinite(bounds)):
+        gaps = x[:, j] - bounds[j, side]
+        if (on := gaps == 0).any() and not on.all():
+            x = x.copy()
+            x[on, j] += gaps[~on][np.abs(gaps[~on]).argmin()] * rng.uniform(0.1, 0.5, on.sum())
+    return x
 
 
 def _widest_kernel(options: FitOptions) -> float:

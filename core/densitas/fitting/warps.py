@@ -45,10 +45,11 @@ def column_edges(x: Floats, weights: Floats, bounds: Floats, least_kappa: float)
         edges[j, 2] = max(scale / 2, least_kappa)
         for side in np.flatnonzero(np.isfinite(bounds[j])):
             gaps = np.abs(x[:, j] - bounds[j, side])
-            inside = np.sort(gaps[gaps > 0])[:5]
-            # About one row's mass lies within the inset, and never more than a few thousandths of it all.
-            inset = inside[-1] / len(inside) * min(1, len(x) / 500) if len(inside) else np.inf
-            edges[j, 3 + side] = max(min(inset, scale / 300), 4 * np.spacing(abs(bounds[j, side])), scale * 1e-100)
+            inside = np.sort(np.append(gaps[gaps > 0], np.inf))
+            # A few rows' mass lies within the inset, and never more than a few thousandths of it all.
+            few = inside[min(3, len(inside) // 20)] * min(1, len(x) / 1000)
+            inset = min(few, inside[len(inside) // 10] / 25, scale / 300)
+            edges[j, 3 + side] = max(inset, 4 * np.spacing(abs(bounds[j, side])), scale * 1e-100)
     return edges
 
 

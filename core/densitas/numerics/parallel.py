@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from densitas.machine import cpu_count
 
@@ -38,10 +38,16 @@ def _blas_libraries(_scipy_is_loaded: bool) -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+def _set_threads(counts: Iterable[tuple[Any, int]]) -> None:
+    for library, count in counts:
+        library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()  # or threadpoolctl would ignore every other thread from now on
+
+
 class SerialBlas:
     """Holds BLAS to one thread: its threads and ours together are several times slower than either alone.
 
-    Unlike threadpoolctl's own context, it may be entered by many threads at once, and costs a microsecond or two.
+    Unlike threadpoolctl's own context, it may be entered by many threads at once, and costs a few microseconds.
     """
 
     def __enter__(self) -> None:
@@ -51,16 +57,14 @@ class SerialBlas:
             if state.blas_holders == 1:
                 libraries = _blas_libraries("scipy.linalg" in sys.modules)
                 state.blas_threads = [(library, n) for library in libraries if (n := library.get_num_threads()) != 1]
-                for library, _ in state.blas_threads:
-                    library.set_num_threads(1)
+                _set_threads((library, 1) for library, _ in state.blas_threads)
 
     def __exit__(self, *_error: object) -> None:
         state = _state()
         with state.lock:
             state.blas_holders -= 1
             if state.blas_holders == 0:
-                for library, count in state.blas_threads:
-                    library.set_num_threads(count)
+                _set_threads(state.blas_threads)
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -22,7 +22,7 @@ def fit_log_ratio(features: Floats, gram: Floats, masses: Floats, base_masses: F
 
     theta = np.zeros(design.shape[1])
     for _ in range(30):
-        fitted = base_masses * np.exp(design @ theta)
+        fitted = base_masses * np.exp(np.minimum(design @ theta, 300))
         gradient = design.T @ (fitted - masses) + ridge * theta
         scaled = design * np.sqrt(fitted)[:, None]
         step = np.linalg.solve(scaled.T @ scaled + np.diag(ridge), gradient)

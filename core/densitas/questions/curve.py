@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from densitas.arrays import Floats
+from densitas.arrays import Bools, Floats
 from densitas.densities.base import Density
 from densitas.numerics import pieces
 from densitas.numerics.parallel import for_blocks
@@ -19,10 +19,10 @@ _TO_POWERS = np.array(
         for k in range(_DEGREE + 1)
     ]
 )
-_TOLERANCE = 1e-10
+_TOLERANCE, _NOISE = 1e-10, 1e-3
 _STEEPEST = 3.0  # nats across a panel, within which its density is a polynomial too
 _NEGLIGIBLE = -45.0  # a panel's log mass
-_MOST_PANELS = 200_000
+_MOST_PANELS = 50_000
 
 
 def _coefficients(values: Floats) -> Floats:
@@ -45,8 +45,8 @@ class Curve:
         marks = marks[np.isfinite(marks)]
         reach = max(np.ptp(marks), np.spacing(abs(marks[0]))) * 4.0 ** np.arange(-2, 28)
         marks = np.unique(np.clip(np.r_[marks[0] - reach, marks, marks[-1] + reach], lower, upper))
-        left, right = marks[:-1], marks[1:]
-        done: list[tuple[Floats, Floats, np.ndarray]] = []
+        left, right, before = marks[:-1], marks[1:], np.inf
+        done: list[tuple[Floats, Floats, Bools]] = []
         while len(left):
             width = right - left
             nodes = np.minimum(left[:, None] + width[:, None] * _NODES, upper)
@@ -55,15 +55,17 @@ class Curve:
             grain = np.spacing(np.abs(nodes).max(1)) / width  # the nodes themselves are rounded by this much
             error = np.abs((values - top[:, None]) @ _TO_CHEBYSHEV[:, -2:]).sum(1)
             exact = error < _TOLERANCE + 1e-14 * np.abs(top) + grain * span
-            settled = (exact & (span < _STEEPEST)) | (top + np.log(width) < _NEGLIGIBLE) | (grain > 1e-3)
+            noisy = (error < _NOISE) & (error > 0.8 * before)  # halving did not help, so what is left is rounding
+            settled = ((exact | noisy) & (span < _STEEPEST)) | (top + np.log(width) < _NEGLIGIBLE) | (grain > 1e-3)
             settled |= len(left) > _MOST_PANELS
             done.append((left[settled], values[settled], exact[settled]))
+            before = np.tile(error[~settled], 2)
             middle = (left + width / 2)[~settled]
             left, right = np.r_[left[~settled], middle], np.r_[middle, right[~settled]]
         left, values, exact = (np.concatenate(part) for part in zip(*done, strict=True))
         order = np.argsort(left)
         breaks, values = np.r_[left[order], marks[-1]], values[order]
-        densities = np.exp(values)
+        densities = np.exp(values - values.max())
         rough = np.ptp(values, axis=1) >= _STEEPEST
         densities[rough] = densities[rough].min(1, keepdims=True)
         cdf = pieces.integral(breaks, _coefficients(densities))

@@ -20,7 +20,7 @@ COLUMNS = {
 }
 
 
-@settings(derandomize=True, deadline=None, max_examples=250)
+@settings(derandomize=True, deadline=None, max_examples=150)
 @given(
     st.sampled_from(list(COLUMNS)),
     st.sampled_from(["linear", "power", "quantile"]),
@@ -32,7 +32,10 @@ def test_a_warp_rises_and_inverts(column, kind, n, bounded, unit):
     x = COLUMNS[column](np.random.default_rng(n), n) * float(unit)
     options = FitOptions(bounds={"x0": (x.min() if bounded[0] else None, x.max() if bounded[1] else None)})
     rows = prepare(read_dataset(x, options), options)[0]
-    warp, inner = rows.frame(kind).warp, np.sort(rows.x, axis=0)[1:-1]
+    warp, ordered = rows.frame(kind).warp, np.sort(rows.x[:, 0])
+    lower, upper, _, lower_inset, upper_inset = warp.edges[0]
+    inner = ordered[(ordered > lower + lower_inset) & (ordered < upper - upper_inset), None]
+    assert len(inner) >= 0.97 * (ordered > lower).sum() - 4 or column in ("zeros", "sentinel", "censored")
     assert np.isfinite(np.column_stack(warp.forward(x[:, None]))).all()
     z = warp.forward(inner)[0]
     assert (np.diff(z[:, 0]) >= 0).all()

@@ -1,8 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from densitas.numerics.parallel import for_blocks, parallel_map
+from densitas.numerics.parallel import SerialBlas, for_blocks, parallel_map
 
 
 def blas_threads():
@@ -21,6 +23,15 @@ def test_an_error_reaches_the_caller_and_blas_gets_its_threads_back():
     with pytest.raises(ZeroDivisionError):
         parallel_map(lambda i: 1 / (i - 7), range(20))
     assert blas_threads() == before
+
+
+def test_blas_is_held_from_any_thread():
+    def held():
+        with SerialBlas():
+            return set(blas_threads())
+
+    with ThreadPoolExecutor(1) as pool:
+        assert held() == pool.submit(held).result() == held() == {1}
 
 
 @pytest.mark.parametrize("ns_each", [1, 1e3, 1e9])

@@ -25,11 +25,12 @@ _REFERENCE_ROWS = 512
 
 @dataclass(frozen=True)
 class _Kernel:
-    """Everything but the bandwidth. `shape` is round, or that of the data within its clusters."""
+    """Everything but the bandwidth."""
 
     warp: WarpKind
-    shape: Literal["round", "diagonal", "full"]
+    shape: Literal["round", "diagonal", "full"]  # the last two are the data's shape within its clusters
     adaptive: bool
+    shrunk: bool = False  # toward the middle, by just what the kernels add to each column's variance (Jones 1991)
 
     def unit(self, frame: Frame) -> KernelDensity:
         """The estimate with a bandwidth of 1."""
@@ -40,14 +41,23 @@ class _Kernel:
         widths = _local_widths(frame, factor) if self.adaptive else None
         return KernelDensity(frame.z, factor, frame.rows.given_weights, widths)
 
+    def scaled(self, unit: KernelDensity, bandwidth: float) -> KernelDensity:
+        factor = unit.factor * bandwidth
+        if not self.shrunk:
+            return replace(unit, factor=factor)
+        middle, scale = robust_scale(unit.rows, np.ones(len(unit.rows)) if unit.weights is None else unit.weights)
+        shrinkage = (1 + (factor**2).sum(1) / scale**2) ** -0.5
+        return replace(unit, rows=middle + (unit.rows - middle) * shrinkage, factor=factor * shrinkage[:, None])
+
+    def log_densities(self, unit: KernelDensity, z: Floats, bandwidths: list[float]) -> Floats:
+        if self.shrunk:
+            return np.array([self.scaled(unit, bandwidth).log_density(z) for bandwidth in bandwidths])
+        return unit.log_densities(z, np.array(bandwidths))
+
     def recipe(self, bandwidth: float) -> Recipe:
-        params = {"bandwidth": bandwidth} | ({} if self.shape == "round" else {"shape": self.shape})
-        params |= {"adaptive": self.adaptive} if self.adaptive or self.warp != "none" else {}
-        return Recipe("kde", params, self.warp, lambda frame, _share: _scaled(self.unit(frame), bandwidth))
-
-
-def _scaled(unit: KernelDensity, bandwidth: float) -> KernelDensity:
-    return replace(unit, factor=unit.factor * bandwidth)
+        params: dict[str, Any] = {"bandwidth": bandwidth} | ({} if self.shape == "round" else {"shape": self.shape})
+        params |= {name: True for name in ("adaptive", "shrunk") if getattr(self, name)}
+        return Recipe("kde", params, self.warp, lambda frame, _share: self.scaled(self.unit(frame), bandwidth))
 
 
 def _local_widths(frame: Frame, factor: Floats) -> Floats:
@@ -95,7 +105,7 @@ def fixed(rows: Training, options: FitOptions) -> Recipe | None:
 
 
 def search(study: Study, warps: Sequence[WarpKind] | None = None) -> list[Trial]:
-    """One choice at a time: the warp, the shape, then local widths, each with its own search for the bandwidth."""
+    """One choice at a time: the warp, the shape, then local widths or shrinkage, each with its own search for the bandwidth."""
     rows, params = study.rows, study.options.params
     free = rows.transforms and params.bandwidth is None
     warps = warps or (study.warp_kinds if free else [rows.plain_warp])
@@ -107,7 +117,7 @@ def search(study: Study, warps: Sequence[WarpKind] | None = None) -> list[Trial]
 
     def attempt(*kernels: _Kernel) -> _Kernel:
         for kernel in kernels:
-            study.progress(len(tried) / (len(warps) + 3), "kernel bandwidths")
+            study.progress(len(tried) / (len(warps) + 4), "kernel bandwidths")
             near = best([best(trials) for trials in tried.values()]).recipe.params["bandwidth"] if tried else None
             tried[kernel] = _search_bandwidth(study, kernel, near)
         return max(tried, key=lambda kernel: best(tried[kernel]).merit)
@@ -116,8 +126,10 @@ def search(study: Study, warps: Sequence[WarpKind] | None = None) -> list[Trial]
     kernel = attempt(*(_Kernel(warp, shape, bool(params.adaptive)) for warp in warps))
     if shape == "full":
         kernel = attempt(replace(kernel, shape="diagonal"))
-    if may_adapt:
-        kernel = attempt(replace(kernel, adaptive=True))
+    variants = [replace(kernel, adaptive=True)] if may_adapt else []
+    if free and not kernel.adaptive:
+        variants.append(replace(kernel, shrunk=True))
+    kernel = attempt(*variants)
     if params.bandwidth is None:
         centre = best(tried[kernel]).recipe.params["bandwidth"]
         finer = [centre * _RATIO**step for step in (-0.5, -0.25, 0.25, 0.5)]
@@ -141,20 +153,21 @@ def _search_bandwidth(study: Study, kernel: _Kernel, near: float | None) -> list
     axis = Axis(given, centre, _RATIO, reach)
     trials = _try(study, kernel, units, axis.values)
     for extension in range(_EXTENSIONS):
-        added = axis.extend(best(trials).recipe.params["bandwidth"], 2 + extension // 2, floor)
-        if not added:
+        leader = best(trials)
+        if added := axis.extend(leader.recipe.params["bandwidth"], 2 + extension // 2, floor):
+            trials += _try(study, kernel, units, added)
+        if best(trials).merit - leader.merit < 1e-4:
             break
-        trials += _try(study, kernel, units, added)
     return trials
 
 
 def _try(study: Study, kernel: _Kernel, units: list[KernelDensity], bandwidths: list[float]) -> list[Trial]:
     def held_out(frame: Frame, k: int) -> Floats:
         z, log_jacobian = frame.forward(study.folds[k].test.x)
-        return units[k].log_densities(z, np.array(bandwidths)) + log_jacobian
+        return kernel.log_densities(units[k], z, bandwidths) + log_jacobian
 
     def latents(bandwidth: float) -> list[KernelDensity]:
-        return [_scaled(unit, bandwidth) for unit in units]
+        return [kernel.scaled(unit, bandwidth) for unit in units]
 
     # Each fold's sums are threaded already, and split more evenly than the folds would.
     folds = [held_out(fold.train.frame(kernel.warp), k) for k, fold in enumerate(study.folds)]
@@ -167,6 +180,6 @@ def _try(study: Study, kernel: _Kernel, units: list[KernelDensity], bandwidths: 
 def grown(trial: Trial, ratio: float, rows: Training) -> list[Recipe]:
     """The narrower kernels that `ratio` times as many rows call for. Data that is thin in some directions narrows faster."""
     params, d = trial.recipe.params, rows.dimension
-    kernel = _Kernel(trial.recipe.warp, params.get("shape", "round"), params.get("adaptive", False))
+    kernel = _Kernel(trial.recipe.warp, params.get("shape", "round"), "adaptive" in params, "shrunk" in params)
     floor = rows.resolutions.max() / 2
     return [kernel.recipe(max(params["bandwidth"] * ratio ** (-1 / (k + 4)), floor)) for k in (d, d / 3)]

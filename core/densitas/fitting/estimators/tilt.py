@@ -143,7 +143,24 @@ def search(study: Study) -> list[Trial]:
         plain = FitOptions(method="mixture", transform="auto" if rows.transforms else "none")
         inner = replace(study.within(0, 0.5), options=plain)
         base, study = fitted_base(inner, mixture.search(inner)), study.within(0.5, 1)
-    return search_over(Grid(study, base), Solver.of(options.method, options.params, study.full_size, rows.dimension))
+    grid, solver = Grid(study, base), Solver.of(options.method, options.params, study.full_size, rows.dimension)
+    trials = search_over(grid, solver)
+    if options.params.lambda_ is None and not isinstance(options.params.base, GaussianBase):
+        trials += _last_resort(grid, solver, trials)
+    return trials
+
+
+def _last_resort(grid: "Grid", solver: Solver, trials: Sequence[Trial]) -> list[Trial]:
+    """A base with very thin components has huge gradients, and then every λ in the grid may give a wild tilt.
+
+    Since |f| ≤ ‖ξ‖/λ everywhere, a λ far above a bound on ‖ξ‖ leaves the base as it is.
+    """
+    s, d = best(trials).recipe.params["s"], grid.study.rows.dimension
+    steepest = max(float(np.linalg.norm(problem.base_gradients, axis=1).max()) for problem in grid.problems)
+    bound = (2 * s) ** 0.5 * steepest + 2 * s * (d + 1)
+    if grid.study.rows.size > 50 and bound < 300 * max(trial.recipe.params["lambda"] for trial in trials):
+        return []
+    return [trial.confirm() for trial in grid.attempt(solver, s, [1e4 * bound]) if trial.confirm]
 
 
 def search_over(grid: "Grid", solver: Solver, extensions: int = _EXTENSIONS) -> list[Trial]:
@@ -161,7 +178,7 @@ def search_over(grid: "Grid", solver: Solver, extensions: int = _EXTENSIONS) -> 
     for extension in range(extensions):
         leader = best(trials)
         s, lam = leader.recipe.params["s"], leader.recipe.params["lambda"]
-        if more := lambdas.extend(lam if leader.note is None else lambdas.values[-1], 3 + extension):
+        if more := lambdas.extend(lambdas.values[-1] if leader.note else lam, 3 + extension):
             place = widths.values.index(s)
             trials += [
                 trial
