@@ -1,4 +1,4 @@
-"""How good the default density is: on public tables, on the Marron–Wand densities, and on the thesis's two Gaussians."""
+"""How good the default density is: on public tables, the Marron–Wand densities and the thesis's two Gaussians."""
 
 import json
 import time

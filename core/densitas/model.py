@@ -12,6 +12,7 @@ from densitas.answers import Grid, Mode, Outliers
 from densitas.arrays import Floats
 from densitas.densities.base import Density
 from densitas.errors import InputError
+from densitas.limits import Limits
 from densitas.numerics.parallel import SerialBlas
 from densitas.questions.grid import grid
 from densitas.questions.modes import modes
@@ -25,6 +26,8 @@ Columns = Sequence[str] | str | None
 Given = Mapping[str, float] | None
 
 _CACHED_VIEWS = 4
+_FARTHEST_GIVEN = 1e6  # times a column's range; beyond it, rounding would decide the conditional
+_NO_LIMIT = Limits(max_points=2**62)  # the caller holds the points already; a service limits them as it reads them
 
 
 class Verdict(NamedTuple):
@@ -53,8 +56,9 @@ class Model:
         self.summary = summary
         self.columns = description.names
         self.sample_rows = sample_rows  # some training rows, drawn by weight
-        self.holds_rows = density.holds_rows
-        self.cost = int(density.cost)  # rough nanoseconds a point
+        self.kernels = density.kernels
+        self.holds_rows = self.kernels > 0  # then its samples are training rows plus noise
+        self.cost, self.derivatives_cost = density.cost, density.derivatives_cost  # rough nanoseconds a point
         self._pending_verdict = verdict
         bounds = np.array([summary.bounds.get(name, (None, None)) for name in self.columns], dtype=float)
         lower, upper = np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).T
@@ -72,11 +76,16 @@ class Model:
         return verdict
 
     def view(self, columns: Columns = None, given: Given = None) -> View:
-        """The density of `columns` (by default, all that are not given), where the `given` columns have those values."""
+        """The density of `columns` (by default, all the others), where the `given` columns have those values."""
         if columns is None and not given:
             return self._whole
         resolve = self.description.resolve
         held = {resolve(name): float(_numbers(value, f"given {name!r}", 1)[0]) for name, value in (given or {}).items()}
+        for column in self.description.columns:
+            if abs(held.get(column.name, column.min) - column.min) > _FARTHEST_GIVEN * (column.max - column.min):
+                raise InputError(
+                    f"given {column.name!r} is too far from the data, which runs from {column.min:g} to {column.max:g}"
+                )
         if columns is None:
             wanted = [name for name in self.columns if name not in held]
         else:
@@ -88,7 +97,9 @@ class Model:
         return self._part(tuple(wanted), tuple(sorted(held.items())))
 
     def _read(self, points: Any, view: View) -> Floats:
-        return read_points(points, self.description, None if view is self._whole else view.columns).values
+        return read_points(
+            points, self.description, None if view is self._whole else view.columns, limits=_NO_LIMIT
+        ).values
 
     def log_density(self, points: Any, *, columns: Columns = None, given: Given = None) -> Floats:
         """Always normalised. It is −∞ outside the bounds."""
@@ -131,7 +142,9 @@ class Model:
         calibration = self._verdict.calibration
         if calibration is None:
             raise InputError("this model has no held-out scores to calibrate p-values on; fit it on more rows")
-        return outliers(self._whole, calibration, self.sample_rows, read_points(points, self.description), rate)
+        return outliers(
+            self._whole, calibration, self.sample_rows, read_points(points, self.description, limits=_NO_LIMIT), rate
+        )
 
     def sample(self, n: int = 1, seed: int | None = None, *, columns: Columns = None, given: Given = None) -> Floats:
         """(n, columns)."""
@@ -196,7 +209,7 @@ class Model:
         """A generous measure of its memory, with what queries go on to derive from it."""
         plain = [model_file.to_plain(part) for part in self._parts().values()]
         stored = sum(leaf.nbytes for leaf in model_file.leaves(plain) if isinstance(leaf, np.ndarray))
-        return 4 * stored + 2**20
+        return (4 + _CACHED_VIEWS) * stored + 2**20
 
     def save(self, file: model_file.File) -> None:
         model_file.write(self._parts(), file)

@@ -92,6 +92,10 @@ class Params(_Options):
         None, description="mixture: the Student-t components' degrees of freedom"
     )
 
+    def grids(self) -> list[list[float] | list[int]]:
+        """The lists of values to cross-validate."""
+        return [grid for grid in (self.bandwidth, self.s, self.lambda_, self.components) if isinstance(grid, list)]
+
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
 
@@ -160,15 +164,14 @@ class FitOptions(ReadOptions):
     def is_fixed(self) -> bool:
         """Whether the method's own parameters are all given, so that none of them needs a search."""
         params = self.params
-        needed = {
+        needs: dict[Method, list[object]] = {
             "kde": [params.bandwidth if params.bandwidth_matrix is None else 1],
             "sme": [params.s, params.lambda_],
             "ame": [params.s, params.lambda_],
             "mixture": [params.components],
-        }.get(self.method, [None])
-        return not any(value is None or isinstance(value, list) for value in needed)
+        }
+        return not any(value is None or isinstance(value, list) for value in needs.get(self.method, [None]))
 
     @property
     def has_grid(self) -> bool:
-        params = self.params
-        return any(isinstance(value, list) for value in (params.bandwidth, params.s, params.lambda_, params.components))
+        return bool(self.params.grids())

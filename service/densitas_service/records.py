@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from densitas.options import FitOptions
-from densitas.reports import FitMetrics, Summary
+from densitas.reports import Summary
 from densitas.tables import Description
 
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
@@ -14,7 +14,7 @@ UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 @dataclass(frozen=True)
 class Record:
-    """One model, from its acceptance on. `summary` and `metrics` are there once it is ready."""
+    """One model, from its acceptance on. `summary` is there once it is ready."""
 
     id: str
     status: Status
@@ -23,7 +23,6 @@ class Record:
     options: FitOptions
     description: Description
     summary: Summary | None
-    metrics: FitMetrics | None
     error: str | None
     created_at: datetime
     finished_at: datetime | None
@@ -35,7 +34,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Page:
-    """Models, newest first, without their metrics. `cursor` fetches the next page, and is None on the last."""
+    """Models, newest first. `cursor` fetches the next page, and is None on the last."""
 
     items: list[Record]
     cursor: str | None

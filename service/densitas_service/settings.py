@@ -40,6 +40,7 @@ class Settings(BaseSettings, Limits):
     query_key: Key | None = None
 
     max_queued_fits: PositiveInt = 1_000
+    max_query_seconds: PositiveFloat = 600.0
     max_fit_seconds: PositiveFloat = 3_600.0
     max_fit_bytes: PositiveInt = Field(default_factory=lambda: memory_bytes() * 3 // 4)
     cache_bytes: PositiveInt = Field(default_factory=lambda: min(memory_bytes() // 8, 2**30))

@@ -91,6 +91,7 @@ def small():
         (lambda m: m.sample(1, given={"x0": 1, "x1": 1, "x2": 1}), "no column is left"),
         (lambda m: m.sample(1, given={"x2": -1}), r"within \[0, inf\]"),
         (lambda m: m.sample(1, given={"x2": "tall"}), "must be a number"),
+        (lambda m: m.sample(1, given={"x2": 1e17}), "too far from the data"),
         (lambda m: m.sample(-1), "whole numbers"),
         (lambda m: m.outliers([0, 0, 1], rate=1), "rate"),
         (lambda m: m.metrics([[0, 0, 1]], [1, 2]), "true_density"),
@@ -99,6 +100,15 @@ def small():
 def test_a_bad_question_is_explained(small, ask, message):
     with pytest.raises(InputError, match=message):
         ask(small)
+
+
+def test_a_bound_too_far_to_matter_is_open():
+    model = densitas.fit(draw(40, 0)[:, 0], "kde", {"bandwidth": 0.5}, bounds={"x0": [None, 1e300]})
+    assert model.cdf(model.quantile([0.3])) == pytest.approx(0.3)
+
+
+def test_the_library_takes_any_number_of_points():
+    assert len(densitas.fit([0, 1], "kde", {"bandwidth": 1}).log_density(np.zeros(1_000_001))) == 1_000_001
 
 
 def test_the_callers_array_may_change_after_the_fit():

@@ -61,16 +61,21 @@ class Density(ABC):
         return self.log_density(x)
 
     @property
-    def holds_rows(self) -> bool:
-        """Whether samples are training rows plus noise."""
-        return False
+    def kernels(self) -> int:
+        """How many training rows it holds, each under a kernel."""
+        return 0
+
+    @property
+    def derivatives_cost(self) -> float:
+        """Rough nanoseconds of `derivatives` a point. They take a KDE's exact sum, even where its values do not."""
+        return 4 * max(self.cost, self.kernels)
 
     def others(self, columns: Ints) -> Ints:
         return np.setdiff1d(np.arange(self.dimension), columns)
 
 
 def bump_landmarks(centres: Floats, widths: Floats | float) -> Floats:
-    """Marks around bumps, two to four widths apart. They are snapped to powers of two, so that near bumps share them."""
+    """Marks around bumps, two to four widths apart. They snap to powers of two, so that near bumps share them."""
     powers = np.broadcast_to(np.ceil(np.log2(2 * widths)), centres.shape)
     marks = []
     for power in np.unique(powers):

@@ -62,7 +62,7 @@ class Expansion:
 
     @property
     def cost(self) -> float:
-        return 30 + len(self.centres) * (2 + self.centres.shape[1] / 5)
+        return 30 + 2 * len(self.centres) + self.centres.size / 5
 
     @property
     def width(self) -> float:

@@ -15,6 +15,7 @@ from densitas.numerics.statistics import log_sum_exp
 from densitas.numerics.triangular import inverses, refactor
 
 LATTICE_ROWS = 50_000
+_LINE_ROWS = 2_000  # in one column a lattice is as good as exact, so it takes over sooner
 _FEW_POINTS = 64  # fewer exact sums than this cost less than sorting the rows
 _FARTHEST = 1e150  # bandwidths: its square is still a float
 _ONE_SCALE = np.ones(1)
@@ -36,12 +37,12 @@ class KernelDensity(Density):
         return 100.0 if self._uses_lattice else 30 + len(self.rows) * (1 + self.dimension / 12)
 
     @property
-    def holds_rows(self) -> bool:
-        return True
+    def kernels(self) -> int:
+        return len(self.rows)
 
     @cached_property
     def _uses_lattice(self) -> bool:
-        return self.dimension <= 2 and len(self.rows) > LATTICE_ROWS and self.widths is None
+        return self.widths is None and len(self.rows) > {1: _LINE_ROWS, 2: LATTICE_ROWS}.get(self.dimension, math.inf)
 
     @cached_property
     def _centre(self) -> Floats:
@@ -49,7 +50,7 @@ class KernelDensity(Density):
 
     @cached_property
     def _whitening(self) -> Floats:
-        return inverses(self.factor[None])[0].T.copy()
+        return np.ascontiguousarray(inverses(self.factor[None])[0].T)
 
     @cached_property
     def _log_constant(self) -> float:
@@ -142,7 +143,7 @@ class KernelDensity(Density):
         distances = (whitened**2).sum(1) / (1 if self.widths is None else self.widths**2)
         log_weights = self._log_heights(p) - distances / 2
         weights = np.exp(log_weights - log_weights.max())
-        alive = weights > 1e-30
+        alive = weights > 1e-300
         rows = np.ascontiguousarray(self.rows[alive][:, rest] + whitened[alive] @ factor[p:, :p].T)
         widths = None if self.widths is None else self.widths[alive]
         density = type(self)(rows, factor[p:, p:].copy(), weights[alive] / weights[alive].sum(), widths)

@@ -59,7 +59,7 @@ def _reduce(projected: Floats, table: Floats, distances: Floats, shares: Floats,
 def _differentiate(
     x: Floats, means: Floats, factors: Floats, dofs: Floats, distances: Floats, shares: Floats, out: Floats
 ) -> None:
-    """Gradients and curvatures, (n, 2, d). `factors` are the lower triangular whitenings. Idle components are passed."""
+    """Gradients and curvatures, (n, 2, d). `factors` are the lower triangular whitenings."""
     size, d = means.shape
     slope, diagonal = np.empty(d), np.empty(d)
     for i in range(len(x)):
@@ -193,7 +193,7 @@ class Mixture(Density):
         for k in np.flatnonzero(counts):
             rows = slice(ends[k] - counts[k], ends[k])
             draws[rows] = draws[rows] @ self.factors[k].T + self.means[k]
-        return draws[rng.permutation(n)]
+        return np.take(draws, rng.permutation(n), axis=0)
 
     def marginal(self, keep: Ints) -> Self:
         return replace(self, means=np.ascontiguousarray(self.means[:, keep]), factors=refactor(self.factors, keep))
@@ -202,13 +202,14 @@ class Mixture(Density):
         rest, p = self.others(given), len(given)
         factors = refactor(self.factors, np.r_[given, rest])
         known, evidence = self.marginal(given), np.empty(1)
-        (distances,), (shares,) = known._evaluate(values[None], evidence)
+        (distances,), _ = known._evaluate(values[None], evidence)
         whitened = np.einsum("kij,kj->ki", known._whitenings, values - known.means)
         means = self.means[:, rest] + np.einsum("kij,kj->ki", factors[:, p:, :p], whitened)
         stretch = np.sqrt(1 + (distances - p) / (self.dofs + p))
-        alive = shares > 1e-30
+        peaks = known._plan[2][p]
+        log_weights = peaks - [student_exponent(q, dof, p) for q, dof in zip(distances, self.dofs, strict=True)]
         factors = factors[:, p:, p:] * stretch[:, None, None]
-        mixture = type(self)(np.log(shares[alive]), means[alive].copy(), factors[alive].copy(), self.dofs[alive] + p)
+        mixture = type(self)(log_weights - evidence, means.copy(), factors.copy(), self.dofs + p)
         return mixture, float(evidence[0])
 
     def landmarks(self, column: int) -> Floats:

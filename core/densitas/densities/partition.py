@@ -59,7 +59,7 @@ def quadrature_nodes(base: Mixture, f: Expansion, order: int, budget_ns: float =
 def _by_quadrature(base: Mixture, f: Expansion, tolerance: float) -> Partition | None:
     """Raise the order until it settles: to 1e-8 while that is quick. The last change stands for the error.
 
-    Over a fitted q₀, sampling is already accurate, so panels that would be slow to resolve its components give way to it.
+    Over a fitted q₀, sampling is already accurate, so it takes over where the panels would be many.
     """
     value = error = math.inf
     budget = (_BUDGET_NS if len(base.means) == 1 else _QUICK_NS) * (TOLERANCE / tolerance) ** 2

@@ -37,8 +37,8 @@ class Stack(Density):
         return sum(member.cost + 20 for member in self.members)
 
     @property
-    def holds_rows(self) -> bool:
-        return any(member.holds_rows for member in self.members)
+    def kernels(self) -> int:
+        return sum(member.kernels for member in self.members)
 
     def _combine(self, log_densities: Sequence[Floats]) -> Floats:
         return reduce(np.logaddexp, map(np.add, log_densities, self.log_weights))

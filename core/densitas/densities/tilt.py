@@ -53,15 +53,14 @@ class Tilt(Density):
     def _proposal(self) -> Proposal:
         return adapt(self.base, self.f, np.random.default_rng(0))
 
-    @cached_property
-    def _draws(self) -> tuple[Nodes, Floats]:
+    def _draw(self) -> tuple[Nodes, Floats]:
         nodes = self._proposal.draw(_DRAWS, np.random.default_rng(1))
         return nodes, self._log_masses(nodes)
 
     @cached_property
     def _ceiling(self) -> float:
         """Of p over the proposal, for rejection."""
-        ratios = np.sort(np.exp(self._draws[1]) * _DRAWS)[::-1]
+        ratios = np.sort(np.exp(self._draw()[1]) * _DRAWS)[::-1]
         excess = np.cumsum(ratios) - ratios * np.arange(1, _DRAWS + 1)
         return float(ratios[np.searchsorted(excess, _LOST_MASS * ratios.sum(), side="right") - 1])
 
@@ -81,7 +80,7 @@ class Tilt(Density):
             f = self.f.restricted(keep[:0], np.empty(0), keep)
             return type(self)(self.base.marginal(keep), f, self.log_partition, self.log_partition_se)
         exact = quadrature_nodes(self.base, self.f, 6, budget_ns=1e9)
-        nodes, log_masses = self._draws if exact is None else (exact, self._log_masses(exact))
+        nodes, log_masses = self._draw() if exact is None else (exact, self._log_masses(exact))
         base, masses, base_masses = (
             self.base,
             np.exp(log_masses - log_sum_exp(log_masses)),

@@ -23,8 +23,8 @@ class Warped(Density):
         return self.warp.cost + self.latent.cost
 
     @property
-    def holds_rows(self) -> bool:
-        return self.latent.holds_rows
+    def kernels(self) -> int:
+        return self.latent.kernels
 
     def log_density(self, x: Floats) -> Floats:
         z, log_jacobian = self.warp.forward(x)

@@ -20,8 +20,9 @@ def check(dataset: Dataset, options: FitOptions, limits: Limits = DEFAULT_LIMITS
     """Raise `InputError`, or `LimitError`, if the fit could not go ahead."""
     _check_size(dataset, options)
     _check_values(dataset.description, options)
-    _check_params(options.params, *dataset.values.shape, limits)
-    _check_memory(options, *dataset.values.shape)
+    n, d = dataset.values.shape
+    _check_params(options.params, n, d, limits)
+    _check_memory(options, n, d)
 
 
 def bounds_of(description: Description, options: FitOptions) -> Floats:
@@ -32,7 +33,7 @@ def bounds_of(description: Description, options: FitOptions) -> Floats:
         if name not in ignored:
             row = bounds[description.names.index(description.resolve(name))]
             row[:] = [default if end is None else end for end, default in zip(ends, row, strict=True)]
-    return bounds
+    return np.where(np.abs(bounds) > _LARGEST_VALUE, np.copysign(np.inf, bounds), bounds)  # too far to matter
 
 
 def _check_size(dataset: Dataset, options: FitOptions) -> None:
@@ -40,7 +41,7 @@ def _check_size(dataset: Dataset, options: FitOptions) -> None:
     fewest = 2 if options.is_fixed else max(FEWEST_SEARCH_ROWS, options.cv.folds)
     if d >= 2 * n and n < 10 and d >= 10 and not options.is_fixed and dataset.weights is None:
         raise InputError(
-            f"the data has {n} rows of {d} columns, so it looks transposed: transpose it, so that each row is one sample"
+            f"the data has {n} rows of {d} columns, and looks transposed: transpose it, so that each row is one sample"
         )
     if n < fewest:
         way_out = "" if options.is_fixed else ", or fix every parameter (for kde, give params.bandwidth)"
@@ -55,12 +56,16 @@ def _check_size(dataset: Dataset, options: FitOptions) -> None:
 
 
 def _check_values(description: Description, options: FitOptions) -> None:
+    bandwidth = options.params.bandwidth
+    narrowest = np.min(bandwidth) if isinstance(bandwidth, float | list) else np.inf
     for column, (lower, upper) in zip(description.columns, bounds_of(description, options), strict=True):
         if max(-column.min, column.max) > _LARGEST_VALUE or column.max - column.min < _SMALLEST_RANGE:
             raise InputError(
-                f"column {column.name!r} runs from {column.min:g} to {column.max:g}; rescale it, so that its values are "
-                f"under {_LARGEST_VALUE:g} and its range is over {_SMALLEST_RANGE:g}, or list the value under `missing`"
+                f"column {column.name!r} runs from {column.min:g} to {column.max:g}; rescale it, so that its values "
+                f"are under {_LARGEST_VALUE:g} and its range is over {_SMALLEST_RANGE:g}, or use `missing`"
             )
+        if not options.transforms and narrowest < 16 * np.spacing(max(-column.min, column.max)):
+            raise InputError(f"the bandwidth is finer than a float can resolve in column {column.name!r}; widen it")
         if column.min < lower or column.max > upper:
             value = column.min if column.min < lower else column.max
             raise InputError(
@@ -70,8 +75,7 @@ def _check_values(description: Description, options: FitOptions) -> None:
 
 
 def _check_params(params: Params, n: int, d: int, limits: Limits) -> None:
-    grids = (params.bandwidth, params.s, params.lambda_, params.components)
-    candidates = math.prod(len(grid) for grid in grids if isinstance(grid, list))
+    candidates = math.prod(map(len, params.grids()))
     if candidates > limits.max_candidates:
         raise LimitError(
             f"the grid has {candidates:,} candidates, past the limit of {limits.max_candidates:,}; thin it"
@@ -103,14 +107,14 @@ def _check_memory(options: FitOptions, n: int, d: int) -> None:
     if params.centres is not None:
         m = min(params.centres, n)
         exact = options.method == "sme" and m == n
-        floats = 2 * n * n + 1500 * n * d if exact else 8 * (m * d if options.method == "sme" else m) ** 2
+        floats = 2 * n * n + min(1500 * n * d, 2**27) if exact else 8 * (m * d if options.method == "sme" else m) ** 2
         needs[f"{m:,} centres need"] = (floats * at_once, "lower params.centres, or leave it out")
     if params.components is not None:
         size = int(np.max(params.components))
         floats = size * (4 * options.cv.folds * d * d + 6 * min(n, 250_000) * at_once)
         needs[f"{size:,} components need"] = (floats, "lower params.components, or leave it out")
-    if isinstance(params.bandwidth, list) or isinstance(params.s, list) or isinstance(params.lambda_, list):
-        grid = math.prod(np.size(axis) for axis in (params.bandwidth, params.s, params.lambda_))
+    if params.grids():
+        grid = math.prod(map(len, params.grids()))
         floats = grid * min(n, 12_500) * (2 if options.method == "kde" else 1 + options.cv.folds * (d + 2) // 4)
         needs[f"{grid:,} candidates need"] = (floats, "thin the grid")
     for what, (floats, way_out) in needs.items():

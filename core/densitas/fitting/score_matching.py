@@ -15,7 +15,7 @@ from densitas.numerics.parallel import for_blocks
 _RANK_TOLERANCE = 1e-12
 _BLOCK_ROWS = 1024
 _TILE_PAIRS = 40_000
-MOST_STEPS = 1500
+_MOST_STEPS, _MOST_BASIS_FLOATS = 1500, 2**26
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ def exact_sme(problem: Problem, s: float, lambdas: Floats, precise: bool) -> lis
     def product(vector: Floats) -> Floats:
         return (roots * times_g(roots * vector.reshape(n, d))).ravel()
 
-    tolerance, steps = (1e-12, MOST_STEPS) if precise else (1e-6, MOST_STEPS // 4)
+    tolerance = 1e-12 if precise else 1e-6
+    steps = min(_MOST_STEPS // (1 if precise else 4), max(_MOST_BASIS_FLOATS // x.size, 100))
     functions: list[Expansion | None] = []
     for lam, gamma in zip(lambdas, solve_shifted(product, right_side, lambdas, tolerance, steps), strict=True):
         # Rounding can leave the true residual above the recurrence's.

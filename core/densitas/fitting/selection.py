@@ -126,7 +126,7 @@ def _grown(rows: Training, search: Study, trials: list[Trial], blend: Blend) -> 
     study.progress(0.45, "fitting all rows")
     finalists = study.run(list(shares), list(shares.values()))
     final = choose(finalists, study, ESTIMATORS[options.method].blends)
-    # Only a KDE is refitted with the held-out rows: it alone costs nothing to refit, and needs every row to score its own.
+    # Only a KDE is refitted with the held-out rows, since that costs nothing, and its rows are known by their numbers.
     latents = [
         trial.recipe.build(replace(fold.train.frame(trial.recipe.warp), rows=rows), weight)
         if trial.recipe.method == "kde"

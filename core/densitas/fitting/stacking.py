@@ -28,7 +28,7 @@ def _weigh(densities: Floats, row_weights: Floats, steps: int, start: Floats | N
 
 
 def stack(trials: Sequence[Trial], study: Study, steps: int = 120, most: int = 16) -> tuple[Blend, float]:
-    """The members that earn a weight, and their held-out likelihood together. By the score objective, the best alone."""
+    """At `most` members that earn a weight, and their merit together. By the score objective, the best one alone."""
     alive = sorted((trial for trial in trials if trial.note is None), key=lambda trial: -trial.merit)[:_MOST_TRIALS]
     if not study.by_likelihood or len(alive) == 1:
         return {alive[0]: 1.0}, alive[0].merit

@@ -118,7 +118,7 @@ class Study:
 
     @property
     def scout(self) -> "Study":
-        """The study on just enough of its folds to tell candidates apart, for weeding them before all folds are spent."""
+        """The study on just enough of its folds to tell candidates apart, to weed them before the rest are spent."""
         count = math.ceil(_SCOUTED_ROWS / self.folds[0].test.size)
         return self if 2 * count > len(self.folds) else replace(self, folds=self.folds[:count])
 

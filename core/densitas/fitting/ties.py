@@ -63,18 +63,18 @@ class ColumnTies:
         tied = self.counts[self.counts > 1].sum() / self.counts.sum()
         return float(np.median(np.repeat(self.widths, self.counts - 1))) if tied > 0.1 else 0.0
 
-    def cells(self, index: Ints, lower: float, upper: float) -> Floats:
+    def cells(self, index: Ints, bounds: Floats) -> Floats:
         """Both ends of the cells of values[index], cut at the bounds."""
-        return np.clip(self.values[index] + np.array([[-0.5], [0.5]]) * self.widths[index], lower, upper)
+        return np.asarray(self.values[index] + np.array([[-0.5], [0.5]]) * self.widths[index]).clip(*bounds)
 
-    def spread(self, column: Floats, lower: float, upper: float, rng: np.random.Generator) -> Floats:
+    def spread(self, column: Floats, bounds: Floats, rng: np.random.Generator) -> Floats:
         """The column with each repeated value's rows spaced evenly across its cell, in random order."""
         shuffled = rng.permutation(len(column))
         order = shuffled[np.argsort(column[shuffled])]
         index = np.repeat(np.arange(len(self.values)), self.counts)
         counts = self.counts[index]
         ranks = np.arange(len(column)) - (np.cumsum(self.counts) - self.counts)[index]
-        left, right = self.cells(index, lower, upper)
+        left, right = self.cells(index, bounds)
         spread = np.empty(len(column))
         spread[order] = np.where(
             counts > 1, left + (right - left) * (ranks + rng.random(len(column))) / counts, self.values[index]

@@ -162,9 +162,9 @@ def prepare(dataset: Dataset, options: FitOptions) -> tuple[Training, list[Point
             resolutions[j] = column.resolution
         elif column is not None:
             x = raw.copy() if x is raw else x
-            x[:, j] = column.spread(raw[:, j], *bounds[j], rng)
+            x[:, j] = column.spread(raw[:, j], bounds[j], rng)
             found = np.flatnonzero(column.is_point_mass)
-            spikes[j] = column.cells(found, *bounds[j]).ravel()
+            spikes[j] = column.cells(found, bounds[j]).ravel()
             for value, width in zip(column.values[found], column.widths[found], strict=True):
                 mass = float(np.average(raw[:, j] == value, weights=weights))
                 masses.append(PointMass(column=dataset.description.names[j], value=value, mass=mass, width=width))

@@ -14,7 +14,7 @@ from densitas.numerics.parallel import parallel_map
 from densitas.numerics.statistics import row_hashes
 from densitas.questions.outliers import Calibration, outlier_scores
 
-_OBJECTIVE_NS = 5e7  # of log-density work, that the score objective's rows are cut to
+_OBJECTIVE_NS = 2e8  # of work, that the score objective's rows are cut to
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ def validate(
 ) -> Validation:
     """`densities` were fitted to the folds' training rows. `numbers` places the folds' rows within `rows`.
 
-    `gain` is how much higher the final model's log-densities are than theirs. Rows are scored as they were sent, with their ties, since that is how fresh rows will come.
+    `gain` is how much higher the final model's log-densities are than theirs.
+    Rows are scored as they were sent, with their ties, since that is how fresh rows will come.
     """
-    cost = densities[0].cost + (len(rows) if densities[0].holds_rows else 0)  # a lattice gives no derivatives
-    step = 1 + int(sum(len(fold.test) for fold in folds) / max(_OBJECTIVE_NS / cost, 200))
+    step = 1 + int(sum(len(fold.test) for fold in folds) / max(_OBJECTIVE_NS / densities[0].derivatives_cost, 200))
 
     def score(k: int) -> tuple[Floats, Floats, Floats]:
         raw = folds[k].test.raw

@@ -124,7 +124,7 @@ def _flat_to_a_bound(column: _Column, edges: Floats) -> _Shape | None:
         x = edges[LOWER] - np.log(ndtr(-scores)) / lower if lower else edges[UPPER] + np.log(ndtr(scores)) / upper
     inside = (x > edges[LOWER] + edges[LOWER_INSET]) & (x < edges[UPPER] - edges[UPPER_INSET])
     knots = column.opened(x[inside])
-    return _Shape(knots, partial(np.interp, xp=knots, fp=scores[inside])) if len(knots) > 10 else None
+    return _Shape(knots, lambda t: np.interp(t, knots, scores[inside])) if len(knots) > 10 else None
 
 
 def _flat_density(gaps: Floats, levels: Floats, size: float) -> float:
@@ -177,7 +177,7 @@ def _quantiles(column: _Column) -> _Shape:
     anchors, first = np.unique(np.concatenate([column.at(ndtr(scores)), values[beside]]), return_index=True)
     targets = np.maximum.accumulate(np.concatenate([scores, ndtri(levels[beside].clip(1e-9, 1 - 1e-9))])[first])
     knots = _graded(np.concatenate([anchors, (anchors[1:] + anchors[:-1]) / 2]))
-    return _Shape(knots, partial(np.interp, xp=anchors, fp=targets))
+    return _Shape(knots, lambda t: np.interp(t, anchors, targets))
 
 
 def _with_point_masses(rest: _Shape, ends: Floats, masses: Floats, column: _Column, size: float) -> _Shape:
@@ -198,7 +198,7 @@ def _with_point_masses(rest: _Shape, ends: Floats, masses: Floats, column: _Colu
     inside = []
     for cell in zip(left, right, strict=True):
         levels = cdf(np.array(cell))
-        inside += [cell, np.interp(ndtr(np.linspace(*ndtri(levels), 12)[1:-1]), levels, cell)]
+        inside += [cell, np.interp(ndtr(np.linspace(ndtri(levels[0]), ndtri(levels[1]), 12)[1:-1]), levels, cell)]
     outside = [t for t in (low, *rest.knots, high) if low <= t <= high and not ((t > left) & (t < right)).any()]
     return _Shape(_graded(np.concatenate([outside, *inside])), lambda t: ndtri(cdf(t)))
 

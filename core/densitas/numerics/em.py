@@ -156,7 +156,7 @@ def _maximise(
         for i in range(d):
             for j in range(i + 1):
                 pooled[i, j] += scatters[k, i, j]
-    # Dividing by the pulls, not the counts, has the same fixed point and gets there sooner (Kent, Tyler and Vardi 1994).
+    # Dividing by the pulls, not the counts, reaches the same fixed point sooner (Kent, Tyler and Vardi 1994).
     total_pull = _total(fit.pulls)
     for i in range(d):
         for j in range(i + 1):

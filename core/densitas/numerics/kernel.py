@@ -97,7 +97,7 @@ def _shifted_sums(
     skip: Ints,
     out: Floats,
 ) -> None:
-    """log₂ of each sum, shifted by its largest term so that it cannot underflow. Tiles that cannot matter are passed."""
+    """log₂ of each sum, shifted by its largest term so that it cannot underflow. Far tiles are passed over."""
     count, d, width = tiles.shape
     distances, bounds = np.empty(width), np.empty(count)
     for i in range(len(points)):
@@ -190,7 +190,7 @@ class Sources:
     @property
     def cost(self) -> float:
         """Rough nanoseconds a point."""
-        return self.offsets.size * (1 + self.tiles.shape[1] / 12)
+        return float(self.offsets.size + self.tiles.size / 12)
 
     @cached_property
     def _boxes(self) -> Floats:

@@ -2,11 +2,11 @@
 
 Rows are spread onto the lattice by quintic B-splines, convolved with a Gaussian from which the splines' own blur is
 taken off, and read back by the same splines. Every term is positive, so unlike an FFT's the error is relative, at any
-depth. Where it could pass 1e-4, the answer is NaN and the caller takes the exact sum.
+depth. Where it could pass 1e-4 (1e-8 in one column), the answer is NaN and the caller takes the exact sum.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,12 +17,18 @@ from densitas.machine import cpu_count
 from densitas.numerics.compiled import compiled, in_order
 from densitas.numerics.parallel import for_blocks, parallel_map
 
-_CELLS_PER_BANDWIDTH = {1: 32, 2: 5}
-_MOST_CELLS = {1: 2**21, 2: 2**11}
-_REACH = 9  # bandwidths, where the kernel is cut
-_TRUSTED_RANGE = 4.2  # bandwidths: the root mean square distance, along an axis, of the rows that make up a sum
-_TRUSTED_SHARE = 1e-12  # of the total weight: smaller sums might feel the cut
 _BLOCK = 64
+
+
+class _Design(NamedTuple):
+    per_bandwidth: int  # cells
+    most_cells: int  # along an axis
+    reach: int  # bandwidths, where the kernel is cut
+    trusted_range: float  # bandwidths: the root mean square distance, along an axis, of the rows that make up a sum
+    trusted_share: float  # of the total weight: smaller sums might feel the cut
+
+
+_DESIGNS = {1: _Design(40, 2**21, 12, 6.5, 1e-20), 2: _Design(5, 2**11, 9, 4.2, 1e-12)}
 
 
 @in_order
@@ -107,9 +113,9 @@ def _gather(points: Floats, frame: Floats, cells: Floats, margin: int, floor: fl
             out[i] = total
 
 
-def _kernel(per_bandwidth: int) -> Floats:
+def _kernel(per_bandwidth: int, reach: int) -> Floats:
     """Taps that, blurred by two quintic splines, give exp(−r²/2). The splines' cumulants are 1, −1/10 and 1/21."""
-    offsets = np.arange(-_REACH * per_bandwidth, _REACH * per_bandwidth + 1)
+    offsets = np.arange(-reach * per_bandwidth, reach * per_bandwidth + 1)
     sd = np.sqrt(per_bandwidth**2 - 1.0)
     fourth, sixth = 0.1 / 24 / sd**4, -1 / 21 / 720 / sd**6
     correction = hermeval(offsets / sd, [1, 0, 0, 0, fourth, 0, sixth, 0, fourth**2 / 2])
@@ -137,10 +143,11 @@ class Lattice:
     def of(cls, rows: Floats, weights: Floats | None, centre: Floats, whitening: Floats) -> Self:
         """For the sum Σₐ weightₐ·exp(−|(x − rowₐ)·whitening|²/2). Far rows of heavy tails may be left off it."""
         n, d = rows.shape
-        per_bandwidth, half = _CELLS_PER_BANDWIDTH[d], _MOST_CELLS[d] / 2
+        per_bandwidth, most_cells, reach, trusted_range, _ = _DESIGNS[d]
+        half = min(most_cells, 32 * n) / 2
         frame = np.vstack([centre, whitening * per_bandwidth, np.zeros(d)])
         low, high = _extent(rows, frame)[:, :d]
-        padding = (_REACH + _TRUSTED_RANGE) * per_bandwidth + 6
+        padding = (reach + trusted_range) * per_bandwidth + 6
         frame[-1] = np.minimum(padding - low, half)
         sizes = [_BLOCK * int(size / _BLOCK + 1) for size in frame[-1] + np.minimum(high + padding, half)]
 
@@ -153,7 +160,7 @@ class Lattice:
         cells, *others = parallel_map(spread, (slice(start, start + share) for start in range(0, n, share)))
         for other in others:
             cells += other
-        taps = _kernel(per_bandwidth)
+        taps = _kernel(per_bandwidth, reach)
         cells = _convolve_down(cells, taps)
         if d == 2:
             cells = np.ascontiguousarray(_convolve_down(cells.T, taps).T)
@@ -161,9 +168,9 @@ class Lattice:
 
     def log_sums(self, points: Floats) -> Floats:
         """NaN where the lattice is not to be trusted."""
-        per_bandwidth = _CELLS_PER_BANDWIDTH[points.shape[1]]
-        margin, floor = _REACH * per_bandwidth + 6, _TRUSTED_SHARE * self.total_weight
-        bend = 2 + (_TRUSTED_RANGE**2 - 1) / per_bandwidth**2
+        per_bandwidth, _, reach, trusted_range, trusted_share = _DESIGNS[points.shape[1]]
+        margin, floor = reach * per_bandwidth + 6, trusted_share * self.total_weight
+        bend = 2 + (trusted_range**2 - 1) / per_bandwidth**2
         out = np.empty(len(points))
         for_blocks(
             lambda part: _gather(points[part], self.frame, self.cells, margin, floor, bend, out[part]), len(points), 40

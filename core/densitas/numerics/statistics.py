@@ -22,7 +22,7 @@ def log_sum_exp(values: Floats) -> Floats:
 def systematic(weights: Floats, count: int) -> Ints:
     """`count` row numbers, evenly spaced along the cumulative weight."""
     cumulative = np.cumsum(weights)
-    return np.searchsorted(cumulative, (np.arange(count) + 0.5) * (cumulative[-1] / count))
+    return np.asarray(np.searchsorted(cumulative, (np.arange(count) + 0.5) * (cumulative[-1] / count)))
 
 
 def robust_scale(x: Floats, weights: Floats) -> tuple[Floats, Floats]:

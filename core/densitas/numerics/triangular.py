@@ -44,5 +44,5 @@ def inverses(factors: Floats) -> Floats:
 
 def refactor(factors: Floats, order: Ints) -> Floats:
     """The Cholesky factors of (L·Lᵀ)[order][:, order]. QR gets them without squaring L's condition number."""
-    lower = np.linalg.qr(factors[..., order, :].swapaxes(-1, -2), mode="r").swapaxes(-1, -2)
+    lower = np.asarray(np.linalg.qr(factors[..., order, :].swapaxes(-1, -2), mode="r")).swapaxes(-1, -2)
     return np.ascontiguousarray(lower * np.sign(np.diagonal(lower, axis1=-2, axis2=-1))[..., None, :])

@@ -1,4 +1,4 @@
-"""A one-column density as a table of polynomials. It gives the cdf and quantiles, and log-densities at any size of model."""
+"""A one-column density as a table of polynomials. It gives the cdf, quantiles and quick log-densities."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -45,7 +45,7 @@ class Curve:
         marks = marks[np.isfinite(marks)]
         reach = max(np.ptp(marks), np.spacing(abs(marks[0]))) * 4.0 ** np.arange(-2, 28)
         marks = np.unique(np.clip(np.r_[marks[0] - reach, marks, marks[-1] + reach], lower, upper))
-        left, right, before = marks[:-1], marks[1:], np.inf
+        left, right, before = marks[:-1], marks[1:], np.full(len(marks) - 1, np.inf)
         done: list[tuple[Floats, Floats, Bools]] = []
         while len(left):
             width = right - left

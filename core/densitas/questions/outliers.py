@@ -52,21 +52,21 @@ class Calibration:
         places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
         own = np.where(self.hashes[places] == hashes, self.own_scores[places], np.inf)
         unscored = np.flatnonzero(np.isnan(own))
-        if len(unscored) and view.density.holds_rows:
+        if len(unscored) and view.density.kernels:
             log_densities[unscored] = view.density.log_density_without(x[unscored], self.numbers[places[unscored]])
         return np.where(np.isfinite(own), own, outlier_scores(self.warp, x, log_densities))
 
     def p_values(self, scores: Floats) -> Floats:
         """The share of held-out rows that score as high. Past the last few, a generalised Pareto tail takes over."""
-        floor = self.survival[-1]
-        last = max(
-            int(np.searchsorted(-self.survival, -floor * (_EMPIRICAL_ROWS + 1) / 2 * 0.999, side="right")) - 1, 0
-        )
+        least = 0.999 * self.survival[-1] * (_EMPIRICAL_ROWS + 1) / 2  # the last row's p-value is 2/(n + 1)
+        last = max(int((self.survival >= least).sum()) - 1, 0)
         top = self.scores[max(0, last - 3 * int(np.sqrt(len(self.scores)) / 2 + 1)) :]
         scale = max(float(np.median(top[1:] - top[0])) / np.log(2), 0.5)
         excess = np.maximum(scores - self.scores[last], 0)
         tail = self.survival[last] * (1 + _TAIL_SHAPE * excess / scale) ** (-1 / _TAIL_SHAPE)
-        return np.where(excess > 0, tail, self.survival[np.searchsorted(self.scores, scores).clip(max=last)])
+        return np.asarray(
+            np.where(excess > 0, tail, self.survival[np.searchsorted(self.scores, scores).clip(max=last)])
+        )
 
 
 def outliers(view: View, calibration: Calibration, usual_rows: Floats, points: Points, rate: float) -> Outliers:

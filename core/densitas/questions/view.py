@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from densitas.arrays import Floats
+from densitas.arrays import Bools, Floats
 from densitas.densities.base import Density, Derivatives
 from densitas.errors import InputError
 from densitas.numerics.parallel import SerialBlas
@@ -45,13 +45,13 @@ class View:
         with SerialBlas():
             return Curve.of(self.density, self.lower[0], self.upper[0])
 
-    def _usable(self, x: Floats) -> tuple[Floats, np.ndarray | None]:
+    def _usable(self, x: Floats) -> tuple[Floats, Bools | None]:
         """Points that a density accepts, and the rows to blank afterwards, if any."""
         if x.dtype != np.float64 or not (x.flags.c_contiguous and x.flags.writeable):
             x = np.array(x, dtype=np.float64, order="C")
         if not len(x) or np.abs(x).max() <= _FARTHEST:
             return x, None
-        return np.nan_to_num(x).clip(-_FARTHEST, _FARTHEST), np.isnan(x).any(1)
+        return np.nan_to_num(x).clip(-_FARTHEST, _FARTHEST), np.asarray(np.isnan(x).any(1))
 
     def log_density(self, x: Floats) -> Floats:
         """−∞ outside the bounds."""
@@ -102,9 +102,8 @@ class View:
         held = np.array([self.columns.index(name) for name in given])
         for j, (name, value) in zip(held, given.items(), strict=True):
             if not (self.lower[j] <= value <= self.upper[j] and abs(value) <= 1e100):
-                raise InputError(
-                    f"given {name!r} is {value:g}; it must be a finite number within [{self.lower[j]:g}, {self.upper[j]:g}]"
-                )
+                span = f"[{self.lower[j]:g}, {self.upper[j]:g}]"
+                raise InputError(f"given {name!r} is {value:g}; it must be finite, and within {span}")
         rest = self.density.others(held)
         density = self.density.conditional(held, np.array(list(given.values()), dtype=np.float64))[0]
         return View(

@@ -106,11 +106,7 @@ class FitJob:
                 ended = catalog.finish(connection, self._id, "failed", error=outcome.reason.replace("\0", ""))
                 fields["status"] = "failed" if ended else "stopped"
             else:
-                reports = {
-                    "summary": outcome.summary,
-                    "metrics": outcome.metrics,
-                    "checksum": checksum(outcome.artifact),
-                }
+                reports = {"summary": outcome.summary, "checksum": checksum(outcome.artifact)}
                 if ended := catalog.finish(connection, self._id, "ready", fraction=1.0, **reports):
                     catalog.count(connection, "fit_milliseconds", round(1000 * outcome.seconds))
                 fields |= {"status": "ready" if ended else "stopped", "seconds": round(outcome.seconds, 3)}

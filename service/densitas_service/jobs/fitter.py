@@ -44,7 +44,6 @@ class Beat:
 class Fitted:
     artifact: bytes
     summary: str
-    metrics: str
     seconds: float
 
 
@@ -119,9 +118,9 @@ def _answer(pipe: Connection, thread: ThreadPoolExecutor) -> None:
 def _fit(record: Record, pipe: Connection, report: Callable[[float, str], None]) -> Fitted | Failed:
     try:
         model = fit_dataset(unpack_rows(pipe.recv_bytes(), record.description), record.options, report)
-        artifact, metrics = io.BytesIO(), model.metrics()
+        artifact = io.BytesIO()
         model.save(artifact)
-        return Fitted(artifact.getvalue(), encode(model.summary), encode(metrics), metrics.fit_seconds)
+        return Fitted(artifact.getvalue(), encode(model.summary), model.metrics().fit_seconds)
     except DensitasError as error:
         return Failed(str(error))
     except MemoryError:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 
 from densitas.options import FitOptions
-from densitas.reports import FitMetrics, Summary
+from densitas.reports import Summary
 from densitas.tables import Description
 from densitas_service.errors import NotFoundError
 from densitas_service.records import UNFINISHED, Page, Record, Status
@@ -35,7 +35,6 @@ def _record(row: sa.RowMapping) -> Record:
         options=FitOptions.model_validate(json.loads(row["options"])),
         description=Description.model_validate(json.loads(row["description"])),
         summary=Summary.model_validate(json.loads(row["summary"])) if row["summary"] else None,
-        metrics=FitMetrics.model_validate(json.loads(row["metrics"])) if row.get("metrics") else None,
         error=row["error"],
         created_at=datetime.fromtimestamp(row["created_at"], UTC),
         finished_at=datetime.fromtimestamp(row["finished_at"], UTC) if row["finished_at"] else None,
@@ -76,7 +75,7 @@ def get(connection: sa.Connection, name: str) -> Record:
 
 
 def page(connection: sa.Connection, limit: int, before: int | None, status: Status | None) -> Page:
-    query = sa.select(*(column for column in models.c if column is not models.c.metrics))
+    query = sa.select(models)
     if before is not None:
         query = query.where(models.c.number < before)
     if status is not None:

@@ -16,7 +16,6 @@ models = sa.Table(
     sa.Column("options", sa.Text, nullable=False),
     sa.Column("description", sa.Text, nullable=False),
     sa.Column("summary", sa.Text),
-    sa.Column("metrics", sa.Text),
     sa.Column("error", sa.Text),
     sa.Column("checksum", sa.String(64)),  # the artifact's SHA-256
     sa.Column("idempotency_key", sa.String(64), unique=True),

@@ -11,7 +11,7 @@ from densitas_service.records import UNFINISHED
 from densitas_service.settings import Settings
 from densitas_service.storage import catalog
 from densitas_service.storage.database import create_engine, transaction
-from densitas_service.storage.files import Files, artifact_key, rows_key
+from densitas_service.storage.files import Files, artifact_key
 
 log = logging.getLogger("densitas.storage")
 
@@ -35,7 +35,9 @@ class Stores:
         """Delete those of these files that no model needs, and count them."""
         with self.transaction() as connection:
             states = catalog.states(connection, {key.partition(".")[0] for key in keys})
-        needed = {rows_key(model_id) for model_id, (status, _) in states.items() if status in UNFINISHED}
+        # An unfinished model needs its rows, and any artifact too, since its end may be waiting to commit.
+        unfinished = {model_id for model_id, (status, _) in states.items() if status in UNFINISHED}
+        needed = {key for key in keys if key.partition(".")[0] in unfinished}
         needed |= {artifact_key(model_id, checksum) for model_id, (_, checksum) in states.items() if checksum}
         unneeded = set(keys) - needed
         for key in unneeded:

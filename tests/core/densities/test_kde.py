@@ -37,7 +37,17 @@ def test_the_lattice_is_within_its_tolerance_everywhere(kind, d):
     weights = rng.dirichlet(np.ones(N)) if kind == "normal" else None
     kde = KernelDensity(x, np.array([[0.1, 0], [0.05, 0.08]])[:d, :d], weights)
     points = x[rng.integers(N, size=150)] + rng.normal(size=(150, d)) * np.geomspace(0.05, 30, 150)[:, None]
-    assert kde.log_density(points) == pytest.approx(slow_log_density(kde, points), abs=1e-4, rel=1e-12)
+    assert kde.log_density(points) == pytest.approx(
+        slow_log_density(kde, points), abs=1e-4 if d == 2 else 1e-8, rel=1e-12
+    )
+
+
+def test_a_conditional_keeps_the_kernels_that_matter_only_far_away():
+    kde = KernelDensity(np.array([[0, 0], [0.1, 0.1], [4, 20]]), 0.3 * np.eye(2))
+    conditional, evidence = kde.conditional(np.array([0]), np.array([0.0]))
+    assert conditional.log_density(np.array([[20.0]])) + evidence == pytest.approx(
+        kde.log_density(np.array([[0, 20.0]]))
+    )
 
 
 def test_a_row_left_out_is_as_if_it_were_never_there():

@@ -1,4 +1,4 @@
-"""Every kind of density must agree with itself: its derivatives, marginals, conditionals and samples with its values."""
+"""Each kind of density agrees with itself: its derivatives, marginals, conditionals and samples with its values."""
 
 import numpy as np
 import pytest

@@ -22,6 +22,7 @@ X = np.random.default_rng(0).normal(size=(30, 2))
         ({"bounds": {"x0": [0, None]}}, "'x0' has the value -2.3.* outside its bounds"),
         ({"bounds": {"x0": [1, 1]}}, "lower bound must be under"),
         ({"bounds": {"price": [0, None]}}, "no column 'price'"),
+        ({"method": "kde", "params": {"bandwidth": 1e-18}}, "finer than a float"),
         ({"cv": {"folds": 31}}, "too few rows"),
     ],
 )

@@ -34,7 +34,7 @@ def test_a_cap_and_a_sentinel_are_narrow_point_masses(rng):
 
 def test_spreading_fills_each_cell_within_the_bounds(rng):
     x = rng.poisson(1.5, 2000).astype(float)
-    spread = ColumnTies.of(x).spread(x, 0, np.inf, rng)
+    spread = ColumnTies.of(x).spread(x, [0, np.inf], rng)
     assert np.abs(spread - x).max() <= 0.5
     assert spread.min() >= 0
     assert spread[x == 1].std() == pytest.approx(12**-0.5, rel=0.01)

@@ -57,6 +57,7 @@ def test_the_query_key_can_ask_but_cannot_change_anything_or_get_at_rows(guarded
         ("DELETE", "/aliases/kept", None),
         ("GET", f"{path}/artifact", None),
         ("GET", f"{path}/modes", None),
+        ("POST", f"{path}/quantile", {"probabilities": [0.5], "given": {"a": 1000}}),
         ("POST", f"{path}/sample", {"n": 1}),
         ("POST", f"{path}/sample", {"n": 1, "columns": ["a"]}),
     ]:

@@ -5,12 +5,14 @@ import sys
 import threading
 
 import httpx
+import numpy as np
 import pytest
 from fastapi import Request
 
 from densitas_service.http import bodies
 from densitas_service.http.app import create_app
 from densitas_service.settings import Settings
+from tests.harness import Server
 from tests.service.http.helpers import answer, detail
 
 MEGABYTE = b"0" * 2**20
@@ -111,3 +113,11 @@ def test_an_upload_that_stalls_is_ended_and_gives_back_its_memory(held, monkeypa
     monkeypatch.setattr(bodies, "STALL_SECONDS", 0.01)
     detail(asyncio.run(held.client.post("/now", content=stalling())), 408)
     assert not held.capacity.held
+
+
+def test_a_question_that_would_run_too_long_is_refused_at_once(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(3000, 3))
+    with Server(tmp_path, max_query_seconds=0.01) as server:
+        path = f"/models/{server.fit(rows, method='kde', params={'bandwidth': 1})['id']}/score"
+        answer(server.http.post(path, json={"points": rows[:5].tolist()}))
+        assert "DENSITAS_MAX_QUERY_SECONDS" in detail(server.http.post(path, json={"points": rows.tolist()}), 413)

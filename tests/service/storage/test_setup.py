@@ -48,8 +48,9 @@ def test_a_sweep_takes_old_leftovers_and_nothing_else(idle_registry, idle_settin
     queued = idle_registry.submit(read_dataset(rows(), FitOptions()), FitOptions()).id
     [folder] = idle_settings.data_dir.glob("models/*")
     (folder / "notes.txt").touch()
+    (folder / artifact_key(queued, "f" * 64)).touch()  # the row that names it may be waiting to commit
     needed = set(folder.iterdir())
-    for name in (rows_key("0" * 32), artifact_key(queued, "f" * 64), rows_key(queued) + "#1"):
+    for name in (rows_key("0" * 32), artifact_key("0" * 32, "f" * 64), rows_key(queued) + "#1"):
         (folder / name).touch()
     idle_registry.stores.sweep(timedelta(minutes=1))
     assert len(list(folder.iterdir())) == len(needed) + 3

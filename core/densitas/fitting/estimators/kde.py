@@ -34,7 +34,7 @@ class _Kernel:
 
     def unit(self, frame: Frame) -> KernelDensity:
         """The estimate with a bandwidth of 1."""
-        factor = np.eye(frame.rows.dimension)
+        factor: Any = np.eye(frame.rows.dimension)
         if self.shape != "round":
             covariance = frame.cluster_covariance
             factor = np.linalg.cholesky(covariance) if self.shape == "full" else np.diag(np.diag(covariance) ** 0.5)
@@ -90,7 +90,7 @@ def fixed(rows: Training, options: FitOptions) -> Recipe | None:
         return None
     chosen: dict[str, Any] = params.given()
     if params.bandwidth_matrix is not None:
-        factor = np.linalg.cholesky(params.bandwidth_matrix)
+        factor: Any = np.linalg.cholesky(params.bandwidth_matrix)
     elif isinstance(params.bandwidth, str):
         factor = np.diag(_rule(rows.frame(warp), params.bandwidth))
         chosen["bandwidth_matrix"] = (factor**2).tolist()
@@ -105,7 +105,7 @@ def fixed(rows: Training, options: FitOptions) -> Recipe | None:
 
 
 def search(study: Study, warps: Sequence[WarpKind] | None = None) -> list[Trial]:
-    """One choice at a time: the warp, the shape, then local widths or shrinkage, each with its own search for the bandwidth."""
+    """One choice at a time: the warp, the shape, then local widths or shrinkage. Each gets its own bandwidth."""
     rows, params = study.rows, study.options.params
     free = rows.transforms and params.bandwidth is None
     warps = warps or (study.warp_kinds if free else [rows.plain_warp])
@@ -178,7 +178,7 @@ def _try(study: Study, kernel: _Kernel, units: list[KernelDensity], bandwidths: 
 
 
 def grown(trial: Trial, ratio: float, rows: Training) -> list[Recipe]:
-    """The narrower kernels that `ratio` times as many rows call for. Data that is thin in some directions narrows faster."""
+    """The narrower kernels that `ratio` times as many rows call for: narrower still, if the data is thin some ways."""
     params, d = trial.recipe.params, rows.dimension
     kernel = _Kernel(trial.recipe.warp, params.get("shape", "round"), "adaptive" in params, "shrunk" in params)
     floor = rows.resolutions.max() / 2

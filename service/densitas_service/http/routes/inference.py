@@ -51,7 +51,7 @@ def _metadata(name: str, width: int) -> ModelMetadata:
 
 def _effort(asked: Asked[InferenceRequest]) -> Effort:
     points = asked.points.values
-    return Effort(6 * len(points), points.size) if "score" in asked.options.wanted() else Effort(len(points))
+    return Effort(len(points), points.size, derivatives=len(points) * ("score" in asked.options.wanted()))
 
 
 def _infer(asked: Asked[InferenceRequest]) -> Response:

@@ -24,6 +24,7 @@ router = APIRouter(tags=["Questions"], route_class=DirectRoute, responses=proble
 Answerer = Callable[[Asked[Options]], Response]
 _IMAGE_TYPES = {"png": "image/png", "svg": "image/svg+xml"}
 _OFF_THE_LOOP = 0.001  # seconds, for a question whose first asking may have something to build or compile
+_TABLE = Effort(5_000, 0, _OFF_THE_LOOP)  # the cdf and quantiles are read off a table, which may have to be made
 
 
 def question(
@@ -69,11 +70,17 @@ def _npy(asked: Asked[Any], values: Floats) -> Response | None:
     return npy_response(values, {MODEL_ID_HEADER: asked.model_id}) if prefers_npy(asked.request) else None
 
 
-def per_point(evaluations: float, least_seconds: float = 0.0) -> Callable[[Asked[Any]], Effort]:
-    return lambda asked: Effort(evaluations * len(asked.points.values), 2 * len(asked.points.values), least_seconds)
+def _per_point(
+    evaluations: float, least_seconds: float = 0.0, derivatives: float = 0.0
+) -> Callable[[Asked[Any]], Effort]:
+    def effort(asked: Asked[Any]) -> Effort:
+        n = len(asked.points.values)
+        return Effort(evaluations * n, 2 * n, least_seconds, derivatives * n)
+
+    return effort
 
 
-@question("POST density", Form(schemas.DensityOptions, "points"), schemas.DensityAnswer, per_point(1), npy=True)
+@question("POST density", Form(schemas.DensityOptions, "points"), schemas.DensityAnswer, _per_point(1), npy=True)
 def density(asked: Asked[schemas.DensityOptions]) -> Response:
     """The normalised density at each point.
 
@@ -84,14 +91,16 @@ def density(asked: Asked[schemas.DensityOptions]) -> Response:
         return _npy(asked, log_density) or _json(asked, log_density=log_density, density=np.exp(log_density))
 
 
-@question("POST score", Form(schemas.ScoreOptions, "points"), schemas.ScoreAnswer, per_point(5))
+@question("POST score", Form(schemas.ScoreOptions, "points"), schemas.ScoreAnswer, _per_point(0, derivatives=1))
 def score(asked: Asked[schemas.ScoreOptions]) -> Response:
     """The gradient and the Laplacian of the log-density."""
     gradient, laplacian = asked.model.derivatives(asked.points)
     return _json(asked, columns=asked.columns, score=gradient, laplacian=laplacian)
 
 
-@question("POST outliers", Form(schemas.OutliersOptions, "points"), schemas.OutliersAnswer, per_point(5, _OFF_THE_LOOP))
+@question(
+    "POST outliers", Form(schemas.OutliersOptions, "points"), schemas.OutliersAnswer, _per_point(2, _OFF_THE_LOOP)
+)
 def outliers(asked: Asked[schemas.OutliersOptions]) -> Response:
     """How strange each point is, and whether to flag it."""
     return _json(asked, **vars(asked.model.outliers(asked.points, asked.options.rate)))
@@ -104,7 +113,7 @@ def fit_metrics(asked: Asked[schemas.NoOptions]) -> Response:
 
 
 @question(
-    "POST metrics", Form(schemas.MetricsOptions, "points"), schemas.PointMetricsAnswer, per_point(6, _OFF_THE_LOOP)
+    "POST metrics", Form(schemas.MetricsOptions, "points"), schemas.PointMetricsAnswer, _per_point(0, _OFF_THE_LOOP, 1)
 )
 def point_metrics(asked: Asked[schemas.MetricsOptions]) -> Response:
     """The model's figures on these points."""
@@ -133,7 +142,7 @@ def sample(asked: Asked[schemas.SampleOptions]) -> Response:
     return _npy(asked, samples) or _json(asked, columns=asked.columns, samples=samples)
 
 
-@question("POST cdf", Form(schemas.CdfOptions, "points"), schemas.CdfAnswer, per_point(10, _OFF_THE_LOOP), npy=True)
+@question("POST cdf", Form(schemas.CdfOptions, "points"), schemas.CdfAnswer, lambda _: _TABLE, npy=True)
 def cdf(asked: Asked[schemas.CdfOptions]) -> Response:
     """The probability at or below each point, for one column."""
     values = asked.model.cdf(asked.points, **asked.view)
@@ -142,7 +151,7 @@ def cdf(asked: Asked[schemas.CdfOptions]) -> Response:
 
 def _inverting(asked: Asked[schemas.QuantileOptions]) -> Effort:
     count = _within_limit(asked, "probabilities", len(asked.options.probabilities))
-    return Effort(100 * count, 2 * count, _OFF_THE_LOOP)
+    return _TABLE._replace(numbers=2 * count)
 
 
 @question("POST quantile", Form(schemas.QuantileOptions), schemas.QuantileAnswer, _inverting, npy=True)

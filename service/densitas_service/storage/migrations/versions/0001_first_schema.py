@@ -15,7 +15,7 @@ def upgrade() -> None:
         sa.Column("status", sa.String(16), nullable=False),
         sa.Column("fraction", sa.Double, nullable=False),
         *(sa.Column(name, sa.Text, nullable=False) for name in ("stage", "options", "description")),
-        *(sa.Column(name, sa.Text) for name in ("summary", "metrics", "error")),
+        *(sa.Column(name, sa.Text) for name in ("summary", "error")),
         sa.Column("checksum", sa.String(64)),
         sa.Column("idempotency_key", sa.String(64), unique=True),
         sa.Column("fingerprint", sa.String(64)),
