@@ -3,7 +3,6 @@
 DIR holds public files and their expected.json, which are then checked too.
 """
 
-import argparse
 import json
 import subprocess
 import sys
@@ -14,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from benchmarks.harness import best_seconds, report
+from benchmarks.harness import best_seconds, data_folder, report
 from densitas.options import FitOptions
 from densitas.tables import Upload, read_dataset, read_points
 
@@ -77,9 +76,8 @@ def public_files(folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path)
-    folder = parser.parse_args().data
+
+    folder = data_folder()
     values = np.random.default_rng(0).normal(size=(ROWS, COLUMNS))
     with tempfile.TemporaryDirectory() as scratch:
         clean_csv(Path(scratch, "full.csv"), values, "17 digits")

@@ -111,7 +111,7 @@ def _check_memory(options: FitOptions, n: int, d: int) -> None:
         needs[f"{m:,} centres need"] = (floats * at_once, "lower params.centres, or leave it out")
     if params.components is not None:
         size = int(np.max(params.components))
-        floats = size * (4 * options.cv.folds * d * d + 6 * min(n, 250_000) * at_once)
+        floats = size * (4 * options.cv.folds * d * d + 6 * min(n, 180_000) * at_once)
         needs[f"{size:,} components need"] = (floats, "lower params.components, or leave it out")
     if params.grids():
         grid = math.prod(map(len, params.grids()))

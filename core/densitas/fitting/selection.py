@@ -12,6 +12,7 @@ from densitas.densities.stack import Stack
 from densitas.densities.warped import behind
 from densitas.errors import FitError
 from densitas.fitting.estimators import ESTIMATORS, kde, mixture
+from densitas.fitting.reporting import candidates, describe, describe_blend, table
 from densitas.fitting.stacking import Blend, choose, drop_with_wilder
 from densitas.fitting.study import Fold, Progress, Recipe, Study, Trial, can_search, hold_out, k_folds
 from densitas.fitting.training import Training
@@ -20,12 +21,11 @@ from densitas.numerics.parallel import parallel_map
 from densitas.options import FitOptions
 from densitas.reports import Candidate, CrossValidationTable
 
-SEARCH_ROWS = 12_500
+_SEARCH_ROWS = 12_500
 _GAIN_ROWS, _GAIN_COMPONENTS = 2000, 100
 _SEARCH_CELLS = 400_000
 _VALIDATION_ROWS = {"kde": 2000, "mixture": 2000, "sme": 400, "ame": 400}
 _HELD_OUT_NS = 2e9  # of work, that a large table's held-out rows are cut to
-_NOT_WORTH_IT = "it beats each member alone, but adds too little to them together to be worth its cost in every query"
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,6 @@ class Fitted:
 def select(rows: Training, options: FitOptions, progress: Progress) -> Fitted:
     recipe = ESTIMATORS[options.method].fixed(rows, options)
     return _searched(rows, options, progress) if recipe is None else _fixed(rows, options, recipe)
-
-
-def _describe(recipe: Recipe) -> dict[str, Any]:
-    return recipe.params | ({} if recipe.warp == "none" else {"warp": recipe.warp})
 
 
 def _assemble(
@@ -79,7 +75,7 @@ def _fixed(rows: Training, options: FitOptions, recipe: Recipe) -> Fitted:
 
     frame = rows.frame(recipe.warp)
     latent = recipe.build(frame, 1)
-    return Fitted(frame.finish(latent), [latent], _describe(recipe), None, validation)
+    return Fitted(frame.finish(latent), [latent], describe(recipe), None, validation)
 
 
 def _held_out_fold(rows: Training, cost: float, most: int) -> Fold:
@@ -90,7 +86,7 @@ def _held_out_fold(rows: Training, cost: float, most: int) -> Fold:
 def _searched(rows: Training, options: FitOptions, progress: Progress) -> Fitted:
     estimator = ESTIMATORS[options.method]
     # A grid of the caller's own is tried on more rows, since its best value is not adjusted for the rest.
-    most = 4 * SEARCH_ROWS if options.has_grid else min(SEARCH_ROWS, max(_SEARCH_CELLS // rows.dimension, 3000))
+    most = 4 * _SEARCH_ROWS if options.has_grid else min(_SEARCH_ROWS, max(_SEARCH_CELLS // rows.dimension, 3000))
     large = len(rows) > 1.6 * most
     numbers, weights = rows.draw(most if large else len(rows))
     part = rows.take(numbers, weights) if large else rows
@@ -102,7 +98,7 @@ def _searched(rows: Training, options: FitOptions, progress: Progress) -> Fitted
             if large:
                 return _grown(rows, study, trials, blend)
             progress(0.85, "fitting all rows")
-            return _finish(rows, study, blend, _refit(rows, blend), _table(study, trials, blend))
+            return _finish(rows, study, blend, _refit(rows, blend), candidates(study, trials, blend))
         except FitError as error:
             tilts = [trial for trial in blend if "lambda" in trial.recipe.params]
             if not tilts:
@@ -133,7 +129,11 @@ def _grown(rows: Training, search: Study, trials: list[Trial], blend: Blend) -> 
         else trial.latents()[0]
         for trial, weight in final.items()
     ]
-    return _finish(rows, study, final, latents, _table(search, trials, blend), warps_of=fold.train)
+    tried = candidates(search, trials, blend)
+    if len(shares) > len(blend):
+        tried = candidates(search, trials, {}, f"tried on {len(search.rows):,} of the rows")
+        tried += candidates(study, finalists, final)
+    return _finish(rows, study, final, latents, tried, warps_of=fold.train)
 
 
 def _finish(
@@ -141,7 +141,7 @@ def _finish(
     study: Study,
     blend: Blend,
     latents: list[Density],
-    table: CrossValidationTable,
+    tried: list[Candidate],
     warps_of: Training | None = None,
 ) -> Fitted:
     study.progress(0.95, "checking on held-out rows")
@@ -150,13 +150,12 @@ def _finish(
     densities = [_assemble(fold.train, recipes, weights, own) for fold, own in zip(study.folds, by_fold, strict=True)]
     gain = 0.0 if warps_of else _refit_gain(study, blend, densities[0])
     validation = partial(validate, rows, study.folds, densities, np.arange(len(rows)), gain)
-    params = _describe(recipes[int(np.argmax(weights))])
+    params = describe(recipes[int(np.argmax(weights))])
     if ESTIMATORS[study.options.method].blends:
-        members = [{"method": r.method, "weight": w, **_describe(r)} for r, w in zip(recipes, weights, strict=True)]
-        params = ({} if study.options.method == "auto" else params) | {
-            "members": sorted(members, key=lambda m: -m["weight"])
-        }
-    return Fitted(_assemble(warps_of or rows, recipes, weights, latents), latents, params, table, validation)
+        params = ({} if study.options.method == "auto" else params) | describe_blend(blend)
+    return Fitted(
+        _assemble(warps_of or rows, recipes, weights, latents), latents, params, table(study, tried), validation
+    )
 
 
 def _refit(rows: Training, blend: Blend) -> list[Density]:
@@ -173,25 +172,5 @@ def _refit_gain(study: Study, blend: Blend, first_fold: Density) -> float:
         return 0.0
     probe = hold_out(rows, study.folds[0].test_rows[:: max(1, 20 // len(study.folds))])
     refitted = _assemble(probe.train, recipes, list(blend.values()), _refit(probe.train, blend))
-    return max(
-        0.0, float(probe.test.weights @ (refitted.log_density(probe.test.x) - first_fold.log_density(probe.test.x)))
-    )
-
-
-def _table(study: Study, trials: Sequence[Trial], blend: Blend) -> CrossValidationTable:
-    leader = max(trial.merit for trial in blend)
-    candidates = [
-        Candidate(
-            method=trial.recipe.method,
-            params=_describe(trial.recipe),
-            score=(trial.merit if study.by_likelihood else -trial.merit) if np.isfinite(trial.merit) else None,
-            log_likelihood=None if trial.held_out is None else float(study.weights @ trial.held_out),
-            weight=blend.get(trial, 0.0),
-            note=trial.note or (_NOT_WORTH_IT if trial not in blend and trial.merit > leader else None),
-        )
-        for trial in trials
-    ]
-    choice = max(candidates, key=lambda candidate: candidate.weight)
-    return CrossValidationTable(
-        criterion=study.options.cv.criterion, folds=len(study.folds), candidates=candidates, choice=choice
-    )
+    gains = refitted.log_density(probe.test.x) - first_fold.log_density(probe.test.x)
+    return max(0.0, float(probe.test.weights @ gains))

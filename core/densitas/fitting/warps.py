@@ -3,6 +3,8 @@
 - `linear` only centres and scales.
 - `power` is the likeliest of a family that runs from a shifted log to heavy and light symmetric tails.
 - `quantile` takes a column to normal scores.
+
+Each kind also steps steeply across a point mass, which spreads its rows out like any others.
 """
 
 from collections.abc import Callable, Sequence
@@ -145,7 +147,9 @@ def _power(column: _Column) -> _Shape | None:
         return None
     offsets = np.outer(points[[0, -1]], _BEYOND).ravel()
     centres = np.concatenate([np.repeat(points[[0, -1]], len(_BEYOND)) + offsets, inner])
-    spreads = np.concatenate([np.abs(offsets) / 4, _INNER_SPREADS])
+    # A bend narrower than the summary's spacing would be credited with all the mass of the point that it lands on.
+    spacing = np.interp(inner, points, np.gradient(points))
+    spreads = np.concatenate([np.abs(offsets) / 4, np.maximum(_INNER_SPREADS, spacing)])
 
     u = (points - centres[:, None]) / spreads[:, None]
     growth = np.exp(_POWERS * np.arcsinh(u))

@@ -1,7 +1,10 @@
 """The default: every family of estimator, tried on the same folds, for the stack to weigh."""
 
 from densitas.densities.kde import LATTICE_ROWS
-from densitas.fitting.estimators import kde, mixture, tilt
+from densitas.fitting.estimators import kde, mixture
+from densitas.fitting.estimators.tilt.base import fitted_base
+from densitas.fitting.estimators.tilt.grid import Grid, search_over
+from densitas.fitting.estimators.tilt.solver import Solver
 from densitas.fitting.study import Study, Trial, best
 from densitas.options import Method
 
@@ -13,7 +16,7 @@ def search(study: Study) -> list[Trial]:
     """The mixtures, and the best of each other kind, so that near twins do not crowd the model."""
     rows = study.rows
     trials = mixture.search(study.within(0, 0.7))
-    base = tilt.fitted_base(study, trials)
+    base = fitted_base(study, trials)
 
     scout = study.within(0.7, 0.85).scout
     kernels = best(kde.search(scout, None if rows.dimension == 1 else [base.warp]))
@@ -23,8 +26,6 @@ def search(study: Study) -> list[Trial]:
     trials.append(kernels)
 
     centres: dict[Method, int] = {"ame": _TILT_FEATURES, "sme": max(2, _TILT_FEATURES // rows.dimension)}
-    solvers = [
-        tilt.Solver(method, min(count, 30 * rows.dimension, len(rows) // 2)) for method, count in centres.items()
-    ]
-    grid = tilt.Grid(study.within(0.85, 1), base, _TILT_ROWS)
-    return trials + [best(tilt.search_over(grid, solver, extensions=1)) for solver in solvers]
+    solvers = [Solver(method, min(count, 30 * rows.dimension, len(rows) // 2)) for method, count in centres.items()]
+    grid = Grid(study.within(0.85, 1), base, _TILT_ROWS)
+    return trials + [best(search_over(grid, solver, extensions=1)) for solver in solvers]

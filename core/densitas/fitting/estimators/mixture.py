@@ -19,7 +19,7 @@ _LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256, 512)
 # Restarts and components are shared among a model's mixtures by their weights.
 _RESTARTS, _COMPONENTS = 24, 3000
 _FINALISTS = 7
-_MOST_ROWS = 250_000  # in one run of EM; each restart draws its own
+_MOST_ROWS = 180_000  # in one run of EM; each restart draws its own
 _MOST_PARAMETERS = 2_000_000  # in one run of EM
 _FORMS: tuple[Covariance, ...] = get_args(Covariance)
 
@@ -29,7 +29,7 @@ def recipe(warp: WarpKind, components: int, covariance: Covariance, dof: float |
         rows = frame.rows
 
         def fit(restart: int) -> Mixture:
-            chosen, weights = rows.draw(_MOST_ROWS if components > 1 else 4 * _MOST_ROWS, restart, components)
+            chosen, weights = rows.draw(_MOST_ROWS if components > 1 else 6 * _MOST_ROWS, restart, components)
             z = frame.z if len(chosen) == len(rows) else frame.z[chosen]
             rng = rows.rng(components, restart, *f"{warp} {covariance}".encode())
             return Mixture.fit(
@@ -112,7 +112,7 @@ def _sizes(rows: Training) -> list[int]:
 def grown(trial: Trial, ratio: float, rows: Training) -> list[Recipe]:
     """The richer mixtures that `ratio` times as many rows might bear."""
     params = trial.recipe.params
-    size = round(params["components"] * min(ratio, _MOST_ROWS / 10_000) ** 0.45)
+    size = round(params["components"] * min(ratio, 25) ** 0.45)
     size = min(size, _COMPONENTS // 2)
     size = min(size, _MOST_PARAMETERS // rows.dimension**2)
     return (
