@@ -13,17 +13,15 @@ The usual pooled covariance is set by the widest components, and would thicken t
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.numerics.compiled import compiled, exp, log, student_exponent, student_log_constant
+from densitas.numerics.compiled import compiled, student_exponent, student_log_constant
 from densitas.numerics.em.expect import expect, sweep
 from densitas.numerics.em.maximise import harmonic_mean, maximise
-from densitas.numerics.em.state import BLOCK, DIAGONAL, FULL, TIED, Components, Pairs, add_up, centred, prior_rows
+from densitas.numerics.em.state import BLOCK, DIAGONAL, FULL, TIED, Components, Pairs, add_up
 from densitas.numerics.kernel import squared_distances
-from densitas.numerics.triangular import factorise, invert
 from densitas.options import Covariance
 
 _FORMS: dict[Covariance, int] = {"full": FULL, "tied": TIED, "diagonal": DIAGONAL}

@@ -1,38 +1,18 @@
 """SME and AME: a base measure, tilted by score matching."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, cast
+from dataclasses import replace
+from typing import cast
 
-import numpy as np
-
-from densitas.arrays import Floats
-from densitas.densities.expansion import Expansion, evaluate_together
 from densitas.densities.mixture import Mixture
-from densitas.densities.partition import TOLERANCE, Nodes, Proposal, cover, quadrature_nodes
-from densitas.densities.tilt import Tilt
-from densitas.errors import FitError
 from densitas.fitting.estimators import mixture
 from densitas.fitting.estimators.tilt.base import Base, fitted_base, gaussian_base
 from densitas.fitting.estimators.tilt.grid import Grid, last_resort, search_over
 from densitas.fitting.estimators.tilt.solver import (
-    FOLD_TOLERANCE,
-    MOST_ROWS,
-    UNCONVERGED,
-    UNNORMALISED,
     Solver,
-    normalised,
-    pose,
 )
-from densitas.fitting.score_matching import Problem, ame, exact_sme, sme_at_centres
-from densitas.fitting.stacking import stack
-from densitas.fitting.study import Axis, Recipe, Study, Trial, best, can_search
-from densitas.fitting.training import Frame, Training
-from densitas.fitting.warps import WarpKind
-from densitas.numerics.kernel import kernel_matrices
-from densitas.numerics.statistics import log_sum_exp
-from densitas.options import FitOptions, GaussianBase, Method, Params
+from densitas.fitting.study import Recipe, Study, Trial, can_search
+from densitas.fitting.training import Training
+from densitas.options import FitOptions, GaussianBase
 
 
 def fixed(rows: Training, options: FitOptions) -> Recipe | None:
