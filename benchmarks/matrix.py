@@ -78,7 +78,7 @@ def time_cell(server: Server, path: Path, n: int, d: int, method: str, ways: lis
             runs = {
                 "library": partial(python_runs, model),
                 "client": partial(python_runs, remote),
-                "http": partial(http_runs, server, remote.id),
+                "http": partial(http_runs, server, remote.name),
                 "command": partial(command_runs, path),
             }[way](x)
             times = (f"{name} {1e3 * best_seconds(run, 3, budget=0.3):.3g}" for name, run in runs.items())

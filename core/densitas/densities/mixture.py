@@ -48,7 +48,7 @@ def _reduce(projected: Floats, table: Floats, distances: Floats, shares: Floats,
             top = max(top, shares[i, k])
         total = 0.0
         for k in range(size):
-            shares[i, k] = exp(shares[i, k] - top)
+            shares[i, k] = exp(shares[i, k] - top) if shares[i, k] - top > -400 else 0.0  # spares later subnormals
             total += shares[i, k]
         for k in range(size):
             shares[i, k] *= 1 / total
@@ -57,29 +57,24 @@ def _reduce(projected: Floats, table: Floats, distances: Floats, shares: Floats,
 
 @compiled
 def _differentiate(
-    x: Floats, means: Floats, factors: Floats, dofs: Floats, distances: Floats, shares: Floats, out: Floats
+    projected: Floats, table: Floats, dofs: Floats, distances: Floats, shares: Floats, out: Floats
 ) -> None:
-    """Gradients and curvatures, (n, 2, d). `factors` are the lower triangular whitenings."""
-    size, d = means.shape
-    slope, diagonal = np.empty(d), np.empty(d)
-    for i in range(len(x)):
+    """Gradients and curvatures, (n, 2, d), from x·precision for every component, (n, d·K).
+
+    `table` holds mean·precision in d rows, then the precisions' diagonals in d more.
+    """
+    d, size = len(table) // 2, len(dofs)
+    pulls, kurtoses = np.empty(size), 1 + 2 / (dofs + d)
+    for i in range(len(projected)):
         for k in range(size):
-            if shares[i, k] < 1e-18:
-                continue
-            slope[:], diagonal[:] = 0.0, 0.0
-            for a in range(d):
-                whitened = 0.0
-                for j in range(a + 1):
-                    whitened += factors[k, a, j] * (x[i, j] - means[k, j])
-                for j in range(a + 1):
-                    slope[j] -= factors[k, a, j] * whitened
-                    diagonal[j] += factors[k, a, j] ** 2
-            pull = 1.0 if dofs[k] == np.inf else (dofs[k] + d) / (dofs[k] + distances[i, k])
-            for j in range(d):
-                out[i, 0, j] += shares[i, k] * pull * slope[j]
-                out[i, 1, j] += shares[i, k] * ((pull * slope[j]) ** 2 * (1 + 2 / (dofs[k] + d)) - pull * diagonal[j])
+            pulls[k] = 1.0 if dofs[k] == np.inf else (dofs[k] + d) / (dofs[k] + distances[i, k])
         for j in range(d):
-            out[i, 1, j] -= out[i, 0, j] ** 2
+            first = second = 0.0
+            for k in range(size):
+                slope = pulls[k] * (table[j, k] - projected[i, np.uint64(j * size + k)])
+                first += shares[i, k] * slope
+                second += shares[i, k] * (slope * slope * kurtoses[k] - pulls[k] * table[d + j, k])
+            out[i, 0, j], out[i, 1, j] = first, second - first * first
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,14 +170,23 @@ class Mixture(Density):
         for_blocks(lambda rows: self._evaluate(x[rows], out[rows]), len(x), self.cost, self._block)
         return out
 
+    @cached_property
+    def _slope_plan(self) -> tuple[Floats, Floats]:
+        """As `_plan`, with the precision matrices, for `_differentiate`."""
+        precisions = self._whitenings.transpose(0, 2, 1) @ self._whitenings
+        offsets = np.einsum("kij,kj->ik", precisions, self.means - self._plan[0])
+        table = np.ascontiguousarray(np.vstack([offsets, np.einsum("kii->ik", precisions)]))
+        return np.ascontiguousarray(precisions.transpose(2, 1, 0)).reshape(self.dimension, -1), table
+
     def derivatives(self, x: Floats) -> Derivatives:
-        value, out = np.empty(len(x)), np.zeros((len(x), 2, self.dimension))
+        value, out = np.empty(len(x)), np.empty((len(x), 2, self.dimension))
+        centre, (projection, table) = self._plan[0], self._slope_plan
 
         def work(rows: slice) -> None:
             distances, shares = self._evaluate(x[rows], value[rows])
-            _differentiate(x[rows], self.means, self._whitenings, self.dofs, distances, shares, out[rows])
+            _differentiate((x[rows] - centre) @ projection, table, self.dofs, distances, shares, out[rows])
 
-        for_blocks(work, len(x), 5 * self.cost, self._block)
+        for_blocks(work, len(x), 2 * self.cost, self._block)
         return Derivatives(value, out[:, 0], out[:, 1])
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:

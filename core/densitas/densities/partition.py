@@ -89,6 +89,8 @@ class Proposal:
         return Mixture.join([self.base, self.guide], [self.base_share, 1 - self.base_share])
 
     def draw(self, n: int, rng: np.random.Generator) -> Nodes:
+        if self.base_share == 1:  # q₀ cancels out of every weight
+            return Nodes(self.base.sample(n, rng), np.full(n, -math.log(n)), np.zeros(n))
         from_base = rng.binomial(n, self.base_share)
         points = np.concatenate([self.base.sample(from_base, rng), self.guide.sample(n - from_base, rng)])
         log_base = self.base.log_density(points)

@@ -13,7 +13,7 @@ from densitas.densities.mixture import Mixture
 from densitas.densities.partition import TOLERANCE, Nodes, Proposal, adapt, log_partition, quadrature_nodes
 from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.regression import fit_log_ratio
-from densitas.numerics.statistics import log_sum_exp, robust_scale, systematic
+from densitas.numerics.statistics import effective_size, log_sum_exp, robust_scale, systematic
 
 _DRAWS = 40_000
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
@@ -51,7 +51,11 @@ class Tilt(Density):
 
     @cached_property
     def _proposal(self) -> Proposal:
-        return adapt(self.base, self.f, np.random.default_rng(0))
+        """q₀ alone, if its own samples have even weights and account for all of Z."""
+        rng, plain = np.random.default_rng(0), Proposal(self.base, self.base, 1.0)
+        masses = np.exp(np.minimum(self._log_masses(plain.draw(_DRAWS // 4, rng)), 0))
+        enough = abs(masses.sum() - 1) < 0.01 and effective_size(masses) > 0.8 * len(masses)
+        return plain if enough else adapt(self.base, self.f, rng)
 
     def _draw(self) -> tuple[Nodes, Floats]:
         nodes = self._proposal.draw(_DRAWS, np.random.default_rng(1))
@@ -86,7 +90,7 @@ class Tilt(Density):
             np.exp(log_masses - log_sum_exp(log_masses)),
             np.exp(nodes.log_volumes + nodes.log_base),
         )
-        if np.minimum(masses, base_masses).sum() < 0.7:  # q₀ is too unlike p to start from
+        if np.minimum(masses, base_masses).sum() < 0.7 and self._proposal.base_share < 1:  # q₀ is too unlike p
             base = self._proposal.mixture
             base_masses = np.exp(nodes.log_volumes + base.log_density(nodes.points))
         points = np.ascontiguousarray(nodes.points[:, keep])

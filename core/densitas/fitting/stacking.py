@@ -13,6 +13,7 @@ Blend = dict[Trial, float]
 
 _LEAST_WEIGHT = 0.015
 _LEAST_GAIN = 0.002  # nats a row, for which a kernel method is worth its cost in every query
+_CHANCE_GAINS = {"sme": 3, "ame": 3, "kde": 1}  # nats in all, that the best of a grid may gain by luck
 _SPARE_GAIN = 2e-4  # nats a row, that are given up for fewer members
 _MOST_TRIALS = 200
 _CONFIRMATIONS = 12
@@ -37,8 +38,8 @@ def stack(trials: Sequence[Trial], study: Study, steps: int = 120, most: int = 1
     densities = np.exp(np.maximum(held_out - top, -50))
     kept = np.arange(len(alive))
     weights, merit = _weigh(densities, study.weights, steps)
-    least_gain = max(_LEAST_GAIN, 1 / effective_size(study.weights))
-    for method in ("sme", "ame", "kde"):
+    for method, by_chance in _CHANCE_GAINS.items():
+        least_gain = max(_LEAST_GAIN, by_chance / effective_size(study.weights))
         others = np.array([i for i in kept if alive[i].recipe.method != method], dtype=np.int64)
         if 0 < len(others) < len(kept):
             without = _weigh(densities[others], study.weights, steps)

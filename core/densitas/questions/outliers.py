@@ -98,6 +98,8 @@ def _blame(
 ) -> list[list[int]]:
     """First the columns that are beyond all usual rows. If a row is still strange with those mended, then the columns
     whose mending helps most. That step is dear, so past a budget the remaining rows get their most extreme column."""
+    if not len(x):
+        return []
     d = x.shape[1]
     repairs = np.quantile(usual, _REPAIR_LEVELS, axis=0)
     low, high = np.quantile(usual, [0.001, 0.999], axis=0)
