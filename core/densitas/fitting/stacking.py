@@ -1,5 +1,6 @@
 """Choosing among trials: the best one, or the weighted average with the best held-out likelihood."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,18 +29,25 @@ def _weigh(densities: Floats, row_weights: Floats, steps: int, start: Floats | N
     return weights / weights.sum(), float(row_weights @ np.log(weights @ densities))
 
 
+def _handicap(trial: Trial) -> float:
+    """A prior for simplicity, in nats over all rows. With few rows, some rich candidate would always win by luck."""
+    recipe = trial.recipe
+    return 3 * math.log(recipe.params.get("components", 3)) + {"power": 1, "quantile": 3}.get(recipe.warp, 0)
+
+
 def stack(trials: Sequence[Trial], study: Study, steps: int = 120, most: int = 16) -> tuple[Blend, float]:
     """At `most` members that earn a weight, and their merit together. By the score objective, the best one alone."""
     alive = sorted((trial for trial in trials if trial.note is None), key=lambda trial: -trial.merit)[:_MOST_TRIALS]
     if not study.by_likelihood or len(alive) == 1:
         return {alive[0]: 1.0}, alive[0].merit
-    held_out = np.array([trial.held_out for trial in alive])
+    size = effective_size(study.weights)
+    held_out = np.array([trial.held_out for trial in alive]) - [[_handicap(trial) / size] for trial in alive]
     top = held_out.max(0)
     densities = np.exp(np.maximum(held_out - top, -50))
     kept = np.arange(len(alive))
     weights, merit = _weigh(densities, study.weights, steps)
     for method, by_chance in _CHANCE_GAINS.items():
-        least_gain = max(_LEAST_GAIN, by_chance / effective_size(study.weights))
+        least_gain = max(_LEAST_GAIN, by_chance / size)
         others = np.array([i for i in kept if alive[i].recipe.method != method], dtype=np.int64)
         if 0 < len(others) < len(kept):
             without = _weigh(densities[others], study.weights, steps)
