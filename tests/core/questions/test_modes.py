@@ -68,6 +68,7 @@ def test_every_method_finds_two_clusters(method):
     for centre, share in ((0, 0.7), (7, 0.3)):
         near = [mode.mass for mode in modes if np.allclose(mode.point, centre, atol=0.7)]
         assert sum(near) == pytest.approx(share, abs=0.06)
+        assert len(near) == 1 or method == "kde"  # its bandwidth suits the density, and leaves the sample's own bumps
 
 
 def test_a_mode_may_lie_at_a_bound():
@@ -78,9 +79,9 @@ def test_a_mode_may_lie_at_a_bound():
 
 def test_a_point_mass_is_a_mode():
     rows = np.r_[np.zeros(150), np.random.default_rng(0).normal(5, 1, 350)]
-    spike, *rest = densitas.fit(rows, "mixture").modes()
+    spike, bump = densitas.fit(rows, "mixture").modes()
     assert abs(spike.point[0]) < 0.01 and spike.mass == pytest.approx(0.3, abs=0.05)
-    assert np.allclose(points(rest), 5, atol=1) and sum(mode.mass for mode in rest) == pytest.approx(0.7, abs=0.05)
+    assert abs(bump.point[0] - 5) < 0.5 and bump.mass == pytest.approx(0.7, abs=0.05)
 
 
 def test_long_thin_clusters_in_fifty_columns():
