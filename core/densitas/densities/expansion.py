@@ -29,23 +29,28 @@ def _differentiate(
         squared_distances(x, i, centres, kernel)
         for a in range(m):
             terms[a] = values[a] + bends[a] * kernel[a]
-            kernel[a] = exp(-s * kernel[a]) if s * kernel[a] < 200 else 0.0
-        for j in range(d):
-            for a in range(m):
-                terms[a] += slopes[j, a] * (x[i, j] - centres[j, a])
-        total = 0.0
         for a in range(m):
-            terms[a] = terms[a] * kernel[a] if kernel[a] > 0 else 0.0
+            exponent = -s * kernel[a]
+            kernel[a] = exp(exponent) if exponent > -200 else 0.0
+        for j in range(d):
+            here, centre, slope = x[i, j], centres[j], slopes[j]
+            for a in range(m):
+                terms[a] += slope[a] * (here - centre[a])
+        total = bent = 0.0
+        for a in range(m):
+            terms[a] *= kernel[a]
             total += terms[a]
+            bent += bends[a] * kernel[a]
         out[i, 2 * d] = total
         for j in range(d):
+            here, centre, slope = x[i, j], centres[j], slopes[j]
             first = second = 0.0
             for a in range(m):
-                u = x[i, j] - centres[j, a] if kernel[a] > 0 else 0.0
-                inner = kernel[a] * (slopes[j, a] + 2 * bends[a] * u)
-                first += inner - 2 * s * u * terms[a]
-                second += 2 * bends[a] * kernel[a] - 4 * s * u * inner + (4 * s * s * u * u - 2 * s) * terms[a]
-            out[i, j], out[i, d + j] = first, second
+                u = here - centre[a]
+                inner, outer = kernel[a] * (slope[a] + 2 * bends[a] * u), s * u * terms[a]
+                first += inner - 2 * outer
+                second += u * (outer - inner)
+            out[i, j], out[i, d + j] = first, 4 * s * second + 2 * bent - 2 * s * total
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +80,8 @@ class Expansion:
     def derivatives(self, x: Floats) -> Derivatives:
         d = x.shape[1]
         out, centres, slopes = np.empty((len(x), 2 * d + 1)), self.centres.T.copy(), self.slopes.T.copy()
+        # Every kernel is 0 by this distance, and farther on its polynomial could overflow.
+        x = x.clip(centres.min(1) - 30 * self.width, centres.max(1) + 30 * self.width)
         for_blocks(
             lambda rows: _differentiate(x[rows], centres, self.s, self.values, slopes, self.bends, out[rows]),
             len(x),
