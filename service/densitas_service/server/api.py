@@ -5,6 +5,7 @@ from types import FrameType
 
 import uvicorn
 
+from densitas.numerics.parallel import SerialBlas
 from densitas_service.chores import repeat
 from densitas_service.errors import StartupError
 from densitas_service.http.app import create_app
@@ -47,4 +48,5 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
         ws="none",
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
     )
-    Server(config).run([listener])
+    with SerialBlas():  # held once here, so that no small query pays to set it
+        Server(config).run([listener])
