@@ -10,7 +10,7 @@ from densitas.answers import Outliers
 from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.warp import Warp
 from densitas.numerics.statistics import effective_size, row_hashes
-from densitas.questions.view import View
+from densitas.questions.view import FARTHEST, View
 from densitas.tables import Points
 
 IMPOSSIBLE = 1e300  # the score of a row outside the bounds, or off a constant column
@@ -71,7 +71,7 @@ class Calibration:
 
 def outliers(view: View, calibration: Calibration, usual_rows: Floats, points: Points, rate: float) -> Outliers:
     complete = np.flatnonzero(~np.isnan(points.values).any(1))
-    x = points.values[complete].clip(-1e140, 1e140)
+    x = points.values[complete].clip(-FARTHEST, FARTHEST)
     scores, p_values = np.full((2, len(points.values)), np.nan)
     scores[complete] = calibration.score(view, x)
     strange: list[list[str]] = [[] for _ in scores]

@@ -13,7 +13,7 @@ from densitas.numerics.parallel import SerialBlas
 from densitas.questions.curve import Curve
 from densitas.tables.names import listed
 
-_FARTHEST = 1e140  # beyond it squares overflow, and the log-density stops falling
+FARTHEST = 1e140  # beyond it squares overflow, and the log-density stops falling
 _CURVE_POINTS = 5000  # about what it costs to make the table
 _CURVE_NS = 100
 
@@ -49,9 +49,9 @@ class View:
         """Points that a density accepts, and the rows to blank afterwards, if any."""
         if x.dtype != np.float64 or not (x.flags.c_contiguous and x.flags.writeable):
             x = np.array(x, dtype=np.float64, order="C")
-        if not len(x) or np.abs(x).max() <= _FARTHEST:
+        if not len(x) or np.abs(x).max() <= FARTHEST:
             return x, None
-        return np.nan_to_num(x).clip(-_FARTHEST, _FARTHEST), np.asarray(np.isnan(x).any(1))
+        return np.nan_to_num(x).clip(-FARTHEST, FARTHEST), np.asarray(np.isnan(x).any(1))
 
     def log_density(self, x: Floats) -> Floats:
         """−∞ outside the bounds."""
