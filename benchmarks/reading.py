@@ -14,8 +14,9 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.harness import best_seconds, data_folder, report
+from densitas.columns import read_dataset, read_points
 from densitas.options import FitOptions
-from densitas.tables import Upload, read_dataset, read_points
+from densitas.tables import Upload
 
 OPTIONS = FitOptions()
 ROWS, COLUMNS = 1_000_000, 10
@@ -25,7 +26,8 @@ PEAK_GROWTH = """
 import sys
 from pathlib import Path
 from densitas.options import FitOptions
-from densitas.tables import Upload, read_dataset
+from densitas.columns import read_dataset
+from densitas.tables import Upload
 
 def kilobytes(name):
     return int(Path("/proc/self/status").read_text().split(name)[1].split()[0])

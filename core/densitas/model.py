@@ -10,17 +10,17 @@ import numpy as np
 from densitas import model_file
 from densitas.answers import Grid, Mode, Outliers
 from densitas.arrays import Floats
+from densitas.columns import Description, read_points
 from densitas.densities.base import Density
 from densitas.errors import InputError
+from densitas.inference.grid import grid
+from densitas.inference.modes import modes
+from densitas.inference.outliers import Calibration, outliers
+from densitas.inference.scoring import point_metrics
+from densitas.inference.view import View
 from densitas.limits import Limits
 from densitas.numerics.parallel import SerialBlas
-from densitas.questions.grid import grid
-from densitas.questions.modes import modes
-from densitas.questions.outliers import Calibration, outliers
-from densitas.questions.scoring import point_metrics
-from densitas.questions.view import View
 from densitas.reports import FitMetrics, PointMetrics, Summary
-from densitas.tables import Description, read_points
 
 Columns = Sequence[str] | str | None
 Given = Mapping[str, float] | None

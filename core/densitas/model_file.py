@@ -19,7 +19,7 @@ from densitas.densities.tilt import Tilt
 from densitas.densities.warp import Warp
 from densitas.densities.warped import Warped
 from densitas.errors import ModelFileError
-from densitas.questions.outliers import Calibration
+from densitas.inference.outliers import Calibration
 
 FORMAT_VERSION = 1
 File = str | os.PathLike[str] | IO[bytes]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from densitas.columns import Description
 from densitas.options import FitOptions
 from densitas.reports import Summary
-from densitas.tables import Description
 
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")

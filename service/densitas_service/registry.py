@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+from densitas.columns import Dataset
 from densitas.errors import InputError
 from densitas.options import FitOptions
-from densitas.tables import Dataset
 from densitas_service.errors import ConflictError, QueueFullError, UnavailableError
 from densitas_service.jobs.queue import FitQueue
 from densitas_service.jobs.rows import pack_rows

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 import densitas
 from densitas import InputError, ModelFileError
+from densitas.columns import read_dataset
 from densitas.options import FitOptions
-from densitas.tables import read_dataset
 from densitas_service.errors import ConflictError, NotFoundError, QueueFullError
 from densitas_service.figures import FitCollector
 from densitas_service.registry import Registry

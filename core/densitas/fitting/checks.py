@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from densitas.arrays import Floats
+from densitas.columns import Dataset, Description
 from densitas.errors import InputError, LimitError
 from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.machine import cpu_count, memory_bytes
 from densitas.numerics.statistics import effective_size
 from densitas.options import FitOptions, Params
-from densitas.tables import Dataset, Description
 
 FEWEST_SEARCH_ROWS = 5
 _LARGEST_VALUE, _SMALLEST_RANGE = 1e100, 1e-100

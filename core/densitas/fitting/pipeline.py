@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from densitas.arrays import Floats
+from densitas.columns import Dataset, read_dataset
 from densitas.densities.tilt import Tilt
 from densitas.fitting.checks import check
 from densitas.fitting.collinearity import thicknesses
@@ -19,7 +20,6 @@ from densitas.model import Model, Verdict
 from densitas.numerics.parallel import SerialBlas
 from densitas.options import FitOptions, Method
 from densitas.reports import FitMetrics, Summary
-from densitas.tables import Dataset, read_dataset
 from densitas.tables.names import listed
 
 _PLOT_ROWS = 2000

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from densitas.arrays import Floats, Ints
+from densitas.columns import Dataset
 from densitas.densities.base import Density
 from densitas.densities.mixture import Mixture
 from densitas.densities.stack import Stack
@@ -19,7 +20,6 @@ from densitas.fitting.warps import WarpKind, column_edges, fit_warp
 from densitas.numerics.statistics import effective_size, robust_scale, systematic
 from densitas.options import FitOptions
 from densitas.reports import PointMass
-from densitas.tables import Dataset
 
 _WARP_ROWS = 100_000
 _NEGLIGIBLE_WEIGHT = 1e-200

@@ -10,9 +10,9 @@ from densitas.densities.base import Density
 from densitas.densities.warp import Warp
 from densitas.fitting.study import Fold
 from densitas.fitting.training import Training
+from densitas.inference.outliers import Calibration, outlier_scores
 from densitas.numerics.parallel import parallel_map
 from densitas.numerics.statistics import row_hashes
-from densitas.questions.outliers import Calibration, outlier_scores
 
 _OBJECTIVE_NS = 2e8  # of work, that the score objective's rows are cut to
 

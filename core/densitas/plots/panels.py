@@ -12,8 +12,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from densitas.arrays import Bools, Floats
-from densitas.questions.grid import axis, enclosing_levels, log_density_on
-from densitas.questions.view import View
+from densitas.inference.grid import axis, enclosing_levels, log_density_on
+from densitas.inference.view import View
 from densitas.reports import PointMass
 
 if TYPE_CHECKING:

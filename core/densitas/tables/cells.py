@@ -2,17 +2,20 @@
 
 from collections import Counter
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from densitas.arrays import Floats
 from densitas.errors import InputError
-from densitas.tables.description import Column, Kind
 from densitas.tables.names import shown
 from densitas.tables.options import Decimal
+from densitas.tables.source import Kind
 from densitas.tables.spelling import PADDING, Spelling, decimal_shown_by, spelling_of
 from densitas.tables.table import Reading, Table, Texts, bad_cell
+
+if TYPE_CHECKING:
+    from densitas.columns.description import Column
 
 _SAMPLE = 200
 _FLAGS = {"true": 1.0, "false": 0.0}
@@ -47,7 +50,7 @@ def convert_if_numeric(table: Table, index: int, name: str, reading: Reading) ->
     return Converted("number", cells.convert())
 
 
-def convert(table: Table, index: int, name: str, reading: Reading, like: Column | None = None) -> Converted:
+def convert(table: Table, index: int, name: str, reading: Reading, like: "Column | None" = None) -> Converted:
     """Convert a column that is needed in place: to whatever it holds, or to what the model's column `like` held."""
     found = _kind(table, index, reading)
     if found == "other" or (like and index in table.types and found != like.kind):

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from densitas.arrays import Bools
+from densitas.columns.description import Column
 from densitas.errors import InputError
-from densitas.tables.description import Column
 from densitas.tables.names import shown
 from densitas.tables.options import Decimal
 from densitas.tables.spelling import ANY_DIGITS, CURRENCIES, DIGITS, MISSING, NUMBER, PADDING, SPACERS, whole

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 from densitas.arrays import Bools, Floats, Ints
 from densitas.errors import InputError, LimitError
 from densitas.limits import Limits
-from densitas.tables.description import Source
 from densitas.tables.names import counted, shown
 from densitas.tables.options import DateOrder, Decimal, ReadOptions
+from densitas.tables.source import Source
 
 _SPARE_COLUMNS = 16  # labels, an index and weights, beside the most columns that a model may have
 _WIDEST_PICKED_FROM = 4096

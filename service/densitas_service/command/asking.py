@@ -9,8 +9,9 @@ import numpy as np
 from typer import Argument, Option
 
 import densitas
+from densitas.columns import Points, read_points
 from densitas.errors import InputError
-from densitas.tables import Points, ReadOptions, read_points
+from densitas.tables import ReadOptions
 from densitas_service.command.arguments import (
     STDIN,
     Columns,

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from densitas.columns import Column
 from densitas.plots.words import describe, ranked
-from densitas.tables import Column
 from densitas_service.command.output import printable
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ import numpy as np
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from densitas.columns import Points, read_points
 from densitas.errors import LimitError
 from densitas.limits import Limits
-from densitas.tables import Points, ReadOptions, read_points
+from densitas.tables import ReadOptions
 from densitas_service.http.access import require_full_access
 from densitas_service.http.bodies import Body, receive_body
 from densitas_service.http.context import context

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from densitas.columns import Column, IgnoredColumn
 from densitas.options import Method
 from densitas.reports import FitMetrics, PointMass, PointMetrics
-from densitas.tables import Column, IgnoredColumn, ReadOptions
+from densitas.tables import ReadOptions
 from densitas_service.records import Record, Status
 
 _from_array = BeforeValidator(lambda value: value.tolist() if hasattr(value, "tolist") else value)

@@ -5,8 +5,8 @@ import zipfile
 
 import numpy as np
 
+from densitas.columns import Dataset, Description
 from densitas.errors import FitError
-from densitas.tables import Dataset, Description
 
 
 def pack_rows(dataset: Dataset) -> bytes:

@@ -11,9 +11,9 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from densitas.columns import Description
 from densitas.options import FitOptions
 from densitas.reports import Summary
-from densitas.tables import Description
 from densitas_service.errors import NotFoundError
 from densitas_service.records import UNFINISHED, Page, Record, Status
 from densitas_service.storage.schema import aliases, counters, deployment, models

@@ -11,7 +11,7 @@ from densitas.densities.stack import Stack
 from densitas.densities.tilt import Tilt
 from densitas.densities.warped import Warped
 from densitas.fitting.warps import column_edges, fit_warp
-from densitas.questions.curve import Curve
+from densitas.inference.curve import Curve
 
 FIRST, SECOND = np.array([0]), np.array([1])
 AXIS = np.linspace(-25, 25, 5001)

@@ -4,10 +4,10 @@ from scipy import stats
 from sklearn.neighbors import KernelDensity
 
 import densitas
+from densitas.columns import read_dataset
 from densitas.fitting.study import k_folds
 from densitas.fitting.training import prepare
 from densitas.options import FitOptions
-from densitas.tables import read_dataset
 
 THESIS_BASE = {"mean": 0, "variance": 100}
 

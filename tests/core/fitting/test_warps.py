@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from densitas.columns import read_dataset
 from densitas.fitting.training import prepare
 from densitas.options import FitOptions
-from densitas.tables import read_dataset
 
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),

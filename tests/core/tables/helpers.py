@@ -7,9 +7,10 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
+from densitas.columns import read_dataset, read_points
 from densitas.limits import DEFAULT_LIMITS
 from densitas.options import FitOptions
-from densitas.tables import ReadOptions, Upload, read_dataset, read_points
+from densitas.tables import ReadOptions, Upload
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "deliveries.csv"
 

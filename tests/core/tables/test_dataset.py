@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from densitas import InputError
-from densitas.tables import Description
+from densitas.columns import Description
 from tests.core.tables.helpers import EXAMPLE, columns_of, ignored, read, warnings_of
 
 TABLE = {"A": [1, 2, 3, 4], "b": [5, 7, None, 9], "w": [1, 0, 2, 3], "k": ["p", "q", "r", "s"]}

@@ -16,8 +16,9 @@ import pyarrow as pa
 import pytest
 
 from densitas import InputError
+from densitas.columns import read_dataset
 from densitas.options import FitOptions
-from densitas.tables import Upload, read_dataset
+from densitas.tables import Upload
 from tests.core.tables.helpers import EXAMPLE, ask, columns_of, ignored, npy, read, warnings_of, xlsx
 
 FRAME = pd.read_csv(EXAMPLE)
@@ -201,7 +202,7 @@ def test_arrays_and_json_rows_import_no_parser():
     script = """
 import sys
 from densitas.options import FitOptions
-from densitas.tables import read_dataset
+from densitas.columns import read_dataset
 read_dataset(b'[{"a": 1, "k": "x"}, {"a": 2, "k": "y"}]', FitOptions())
 assert not {"pyarrow", "numba", "pandas", "python_calamine", "charset_normalizer"} & set(sys.modules)
 """

@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from densitas import InputError
-from densitas.tables import Description, parse_json
+from densitas.columns import Description
+from densitas.tables import parse_json
 from densitas.tables.formats import json as json_format
 from tests.core.tables.helpers import ask, npy, read, xlsx
 

@@ -3,8 +3,8 @@ import pytest
 
 import densitas
 from densitas import FitError
+from densitas.columns import read_dataset
 from densitas.options import FitOptions
-from densitas.tables import read_dataset
 from densitas_service.jobs.rows import pack_rows, unpack_rows
 from tests.fits import QUICK, ask, files_of, rows, start_endless, status
 from tests.harness import until

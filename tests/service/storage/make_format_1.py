@@ -15,8 +15,8 @@ from typing import get_args
 
 import numpy as np
 
+from densitas.columns import read_dataset
 from densitas.options import FitOptions, Method
-from densitas.tables import read_dataset
 from densitas_service.registry import Registry
 from densitas_service.settings import Settings
 from tests.fits import QUICK, rows

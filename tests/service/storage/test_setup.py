@@ -4,8 +4,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from densitas.columns import read_dataset
 from densitas.options import FitOptions
-from densitas.tables import read_dataset
 from densitas_service.errors import StartupError
 from densitas_service.settings import Settings
 from densitas_service.storage.files import artifact_key, rows_key

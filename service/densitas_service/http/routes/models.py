@@ -9,10 +9,10 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from densitas.columns import Dataset, read_dataset
 from densitas.errors import InputError
 from densitas.fitting.checks import check
 from densitas.options import FitOptions
-from densitas.tables import Dataset, read_dataset
 from densitas_service.errors import UnavailableError
 from densitas_service.http import examples, schemas
 from densitas_service.http.access import require_full_access

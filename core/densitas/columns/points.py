@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from densitas.arrays import Bools, Floats
+from densitas.columns.description import Description
 from densitas.errors import InputError
 from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.tables.cells import convert, without_sentinels
-from densitas.tables.description import Description
 from densitas.tables.formats import read_table
 from densitas.tables.formats.memory import plain_numbers
 from densitas.tables.names import counted, distinct_names, find_name, listed, shown

@@ -8,10 +8,10 @@ import numpy as np
 
 from densitas.answers import Outliers
 from densitas.arrays import Bools, Floats, Ints
+from densitas.columns import Points
 from densitas.densities.warp import Warp
+from densitas.inference.view import FARTHEST, View
 from densitas.numerics.statistics import effective_size, row_hashes
-from densitas.questions.view import FARTHEST, View
-from densitas.tables import Points
 
 IMPOSSIBLE = 1e300  # the score of a row outside the bounds, or off a constant column
 _EMPIRICAL_ROWS = 3  # a p-value that would rest on fewer held-out rows is extrapolated

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from densitas.arrays import Floats
-from densitas.tables.description import Column
+from densitas.columns.description import Column
 from densitas.tables.names import listed, shown
 
 _ALL_NINES = re.compile(r"-99+(\.9+)?|999+(\.9+)?|99\.99")

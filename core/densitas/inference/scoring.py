@@ -4,7 +4,7 @@ import numpy as np
 
 from densitas.arrays import Floats
 from densitas.errors import InputError
-from densitas.questions.view import View
+from densitas.inference.view import View
 from densitas.reports import PointMetrics
 
 

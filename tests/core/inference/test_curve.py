@@ -4,7 +4,7 @@ from scipy import stats
 
 from densitas.densities.kde import KernelDensity
 from densitas.densities.mixture import Mixture
-from densitas.questions.curve import Curve
+from densitas.inference.curve import Curve
 
 
 def test_it_matches_a_kde_with_isolated_spikes():

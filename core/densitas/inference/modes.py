@@ -6,7 +6,7 @@ import numpy as np
 
 from densitas.answers import Mode
 from densitas.arrays import Floats, Ints
-from densitas.questions.view import View
+from densitas.inference.view import View
 
 MIN_MASS = 0.01  # a peak that less of the probability climbs to is left out
 # A peak is a ripple on a higher one unless the density between them dips by a share of its height. A slight peak is

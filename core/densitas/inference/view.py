@@ -9,8 +9,8 @@ import numpy as np
 from densitas.arrays import Bools, Floats
 from densitas.densities.base import Density, Derivatives
 from densitas.errors import InputError
+from densitas.inference.curve import Curve
 from densitas.numerics.parallel import SerialBlas
-from densitas.questions.curve import Curve
 from densitas.tables.names import listed
 
 FARTHEST = 1e140  # beyond it squares overflow, and the log-density stops falling

@@ -1,15 +1,12 @@
 """What was read from a training table. It is stored with the model, and queries are matched against it."""
 
 from functools import cached_property
-from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from densitas.errors import InputError
 from densitas.tables.names import find_name, listed, shown
-from densitas.tables.options import DateOrder, Decimal
-
-Kind = Literal["number", "time", "boolean"]
+from densitas.tables.source import Kind, Source
 
 
 class Column(BaseModel, frozen=True):
@@ -26,18 +23,6 @@ class Column(BaseModel, frozen=True):
 class IgnoredColumn(BaseModel, frozen=True):
     name: str
     reason: str
-
-
-class Source(BaseModel, frozen=True):
-    """What a query may share with the training table."""
-
-    names: list[str] = Field([], description="Every column of the table, in order")
-    named: bool = Field(True, description="Whether the names came with the table")
-    units_row: bool = False
-    constants: dict[str, float] = Field({}, description="The value of each column left out as constant")
-    missing: list[float | str] = []
-    decimal: Decimal | None = None
-    date_order: DateOrder | None = None
 
 
 class Description(BaseModel, frozen=True):

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from densitas.arrays import Bools, Floats
+from densitas.columns.description import Column, Description, IgnoredColumn
+from densitas.columns.doubts import doubts
 from densitas.errors import InputError
 from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.tables.cells import Converted, convert, convert_if_numeric, without_sentinels
-from densitas.tables.description import Column, Description, IgnoredColumn, Source
-from densitas.tables.doubts import doubts
 from densitas.tables.formats import read_table
 from densitas.tables.names import counted, distinct_names, find_name, listed, shown
+from densitas.tables.source import Source
 from densitas.tables.table import Reading, Table, bad_cell, too_many_columns
 
 if TYPE_CHECKING:

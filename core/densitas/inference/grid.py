@@ -8,7 +8,7 @@ import numpy as np
 from densitas.answers import Grid
 from densitas.arrays import Floats
 from densitas.errors import InputError, LimitError
-from densitas.questions.view import View
+from densitas.inference.view import View
 
 DEFAULT_SIZE = {1: 512, 2: 128}  # points on each axis, by the number of columns
 MAX_SIZE = {1: 100_000, 2: 1024}
