@@ -11,10 +11,12 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
+from densitas.numerics.code_cache import CodeCache
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. Infinities and NaN keep their meaning.
-_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 
 LOG2E = 1 / math.log(2)
 LN2 = math.log(2)
@@ -28,13 +30,20 @@ _EXP2 = tuple(
 )
 
 
+def _jit(function: F, **options: Any) -> F:
+    dispatcher = numba.njit(**(_OPTIONS | options))(function)
+    dispatcher._cache = CodeCache(function)  # where `cache=True` would put Numba's own
+    return cast(F, dispatcher)
+
+
 def compiled(function: F) -> F:
-    return cast(F, numba.njit(**_OPTIONS)(function))
+    """Compile `function` at its first call, or load it from disk. It runs without the GIL."""
+    return _jit(function)
 
 
 def in_order(function: F) -> F:
     """For a scalar function whose operations must not be reordered. It is inlined into compiled loops."""
-    return cast(F, numba.njit(**{**_OPTIONS, "fastmath": {"contract"}}, forceinline=True)(function))
+    return _jit(function, fastmath={"contract"}, forceinline=True)
 
 
 def _reinterpret(source: Any, target: Any) -> Any:
