@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 import densitas
+from densitas.questions.options import ViewOptions
 from densitas_service.command import main
+from densitas_service.command.flags import read_flags
 from tests.harness import COMMAND
 
 TABLE = Path(__file__).parents[2] / "examples" / "deliveries.csv"
@@ -94,6 +96,36 @@ def test_outliers_can_list_the_flagged_rows_alone(run, saved):
     assert (header[0], row, flagged, blamed.split("|")[0]) == ("row", "2", "true", "minutes")
 
 
+def test_flagged_rows_keep_their_numbers_in_json(run, saved):
+    rows = b"distance_km,minutes,weight_kg\n5,25,2\n5,500,2\n"
+    answer = json.loads(run("outliers", saved, "--flagged", "-f", "json", stdin=rows)[1])
+    assert (answer["row"], answer["is_outlier"], answer["strange_columns"][0][0]) == ([2], [True], "minutes")
+
+
+@pytest.mark.parametrize("names", [["a b", 'c,"d"'], ["-1", "<=50K"], ["2020", "2021"], ["größe;", "a=b"]])
+def test_samples_can_be_piped_back_in(run, tmp_path, names):
+    model = densitas.fit(np.eye(4, 2), "kde", {"bandwidth": 1.0}, names=names)
+    model.save(tmp_path / "m")
+    drawn = run("sample", tmp_path / "m", "--seed", 0)[1]
+    assert np.array_equal(
+        numbers(run("density", tmp_path / "m", stdin=drawn))[:, 0], model.log_density(model.sample(10, 0))
+    )
+
+
+def test_given_values_keep_their_type_and_may_hold_an_equals_sign():
+    given = ["income=<=50K", "a=b=2", "paid=true", "pickup=2024-01-05T10:30", "zip=007", 'size="1.50"', "x=-1.5"]
+    options = read_flags(ViewOptions, {"given": given}, ["income", "a", "a=b"])
+    assert list(options.given.items()) == [
+        ("income", "<=50K"),
+        ("a=b", 2),
+        ("paid", True),
+        ("pickup", "2024-01-05T10:30"),
+        ("zip", "007"),
+        ("size", "1.50"),
+        ("x", -1.5),
+    ]
+
+
 def test_the_outputs_name_chooses_the_format(run, saved, tmp_path):
     run("sample", saved, "-n", 2, "-o", tmp_path / "rows.json")
     run("plot", saved, "-c", "minutes", "-o", tmp_path / "curve.svg")
@@ -120,7 +152,7 @@ def test_names_cannot_become_formulas_or_terminal_codes(run, tmp_path):
         ("fit TABLE -o m --decimal x", "decimal"),
         ("show TABLE", "model"),
         ("sample MODEL -o MODEL", "also an input"),
-        ("sample MODEL -g minutes=soon", "'soon' is not a number"),
+        ("sample MODEL -g minutes=soon", "given 'minutes'"),
         ("density MODEL TABLE -c speed", "no column 'speed'"),
         ("plot MODEL -o picture.gif", "png or svg"),
     ],

@@ -32,16 +32,22 @@ _ERROR_OF: dict[int, type[DensitasError]] = {
 
 
 class Connection:
+    """The pool of HTTP connections that a `Client` and its models share."""
+
     def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=httpx.Timeout(timeout, connect=10))
         self._retries = retries
 
     def close(self) -> None:
+        """Close every connection."""
         self._http.close()
 
     def send(self, method: str, *segments: str, **request: Any) -> httpx.Response:
-        """Every request is safe to repeat, as a fit carries an idempotency key."""
+        """Send httpx's `request` to the path of these `segments`, and return the successful response.
+
+        Every request is safe to repeat, as a fit carries an idempotency key.
+        """
         if any(segment in ("", ".", "..") for segment in segments):
             raise InputError("a model's id or alias cannot be empty, or only dots")
         path = "/".join(quote(segment, safe="") for segment in segments)

@@ -4,30 +4,35 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, overload
+from typing import Any, Literal, Self, cast, overload
 
 import httpx
 import numpy as np
 import orjson
 from numpy.typing import ArrayLike
 
+from densitas import questions
 from densitas.answers import Grid, Mode, Outliers
 from densitas.arrays import Floats
 from densitas.errors import FitError
+from densitas.questions import PictureQuestion, Question
+from densitas.questions.base import Result
 from densitas.reports import FitMetrics, PointMetrics
 from densitas_service.client.connection import Connection
-from densitas_service.client.encoding import NPY, array_in, floats, spelled, with_options, with_rows
+from densitas_service.client.encoding import NPY, array_in, spelled, with_options, with_rows
 from densitas_service.http import schemas
 from densitas_service.progress import progress_bar
 
 Columns = Sequence[str] | str | None
-Given = Mapping[str, float] | None
-
-_BINARY = {"Accept": NPY}
+Given = Mapping[str, Any] | None
 
 
 class RemoteModel:
-    """The questions are those of `densitas.Model`. `name` is an id or an alias."""
+    """A model on the service, from `Client.fit` or `Client.model`. It answers as a `densitas.Model` does.
+
+    Attributes:
+        name: The model's id, or an alias, which is looked up at every call.
+    """
 
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection = connection
@@ -42,6 +47,7 @@ class RemoteModel:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the modelled columns, in the model's order."""
         return [column.name for column in self.info().columns]
 
     def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:
@@ -59,9 +65,11 @@ class RemoteModel:
         return self
 
     def cancel(self) -> None:
+        """Stop the model's fit. Raises `ConflictError` if it has already ended."""
         self._send("POST", "cancel")
 
     def delete(self) -> None:
+        """Remove the model, with its data. Raises `ConflictError` while an alias points to it."""
         self._send("DELETE")
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -69,20 +77,33 @@ class RemoteModel:
         Path(path).write_bytes(self._send("GET", "artifact").content)
 
     def log_density(self, points: Any, *, columns: Columns = None, given: Given = None) -> Floats:
-        return array_in(self._send("POST", "density", **with_rows(points, _view(columns, given), _BINARY)))
+        """The log of the normalised density at each row.
+
+        Args:
+            points: The rows: an array, nested lists, dicts, a frame, or the path of a file.
+            columns: Ask about these columns alone: a marginal.
+            given: Hold these columns at these values: a conditional.
+
+        Returns:
+            One value for each row: −∞ outside the bounds, and NaN for a row with a missing value.
+        """
+        return self._ask(questions.DENSITY, points, columns=columns, given=given)
 
     def density(self, points: Any, *, columns: Columns = None, given: Given = None) -> Floats:
+        """The normalised density at each row. It takes the arguments of `log_density`, and is the exp of that."""
         with np.errstate(over="ignore"):
             return np.exp(self.log_density(points, columns=columns, given=given))
 
     def derivatives(self, points: Any) -> tuple[Floats, Floats]:
-        answer = self._json("POST", "score", **with_rows(points, {}))
-        return floats(answer["score"]), floats(answer["laplacian"])
+        """Both `score` and `laplacian` at each row of `points`, in one request."""
+        return self._ask(questions.SCORE, points)
 
     def score(self, points: Any) -> Floats:
+        """The gradient of the log-density at each row of `points`, of shape (rows, columns)."""
         return self.derivatives(points)[0]
 
     def laplacian(self, points: Any) -> Floats:
+        """The Laplacian of the log-density at each row of `points`."""
         return self.derivatives(points)[1]
 
     @overload
@@ -90,26 +111,42 @@ class RemoteModel:
     @overload
     def metrics(self, points: Any, true_density: ArrayLike | None = None) -> PointMetrics: ...
     def metrics(self, points: Any = None, true_density: ArrayLike | None = None) -> FitMetrics | PointMetrics:
+        """How good the model is.
+
+        Args:
+            points: Rows to score. With none, the answer is the fit's own: cross-validation, and held-out figures.
+            true_density: The true density at each row, where it is known. Adds `correlation`, `mse` and `kl`.
+        """
         if points is None:
-            return FitMetrics.model_validate_json(self._send("GET", "metrics").content)
-        request = with_rows(points, {"true_density": true_density})
-        return PointMetrics.model_validate_json(self._send("POST", "metrics", **request).content)
+            return self._ask(questions.FIT_METRICS)
+        return self._ask(questions.POINT_METRICS, points, true_density=true_density)
 
     def outliers(self, points: Any, rate: float = 0.01) -> Outliers:
-        answer = self._json("POST", "outliers", **with_rows(points, {"rate": rate}))
-        flags = np.array(answer["is_outlier"], dtype=np.bool_)
-        return Outliers(floats(answer["outlier_score"]), floats(answer["p_value"]), flags, answer["strange_columns"])
+        """How strange each row of `points` is, whether it is flagged, and which columns are to blame.
+
+        Args:
+            points: The rows, as for `log_density`.
+            rate: The share of ordinary rows that will be flagged too.
+        """
+        return self._ask(questions.OUTLIERS, points, rate=rate)
 
     def sample(self, n: int = 1, seed: int | None = None, *, columns: Columns = None, given: Given = None) -> Floats:
-        request = with_options({"n": n, "seed": seed, **_view(columns, given)}, _BINARY)
-        return array_in(self._send("POST", "sample", **request))
+        """Draw new rows, as an array of shape (n, columns).
+
+        Args:
+            n: The number of rows.
+            seed: The same seed gives the same rows. By default they are fresh at every call.
+            columns, given: Draw from a marginal or a conditional, as for `log_density`.
+        """
+        return self._ask(questions.SAMPLE, n=n, seed=seed, columns=columns, given=given)
 
     def cdf(self, points: Any, *, columns: Columns = None, given: Given = None) -> Floats:
-        return array_in(self._send("POST", "cdf", **with_rows(points, _view(columns, given), _BINARY)))
+        """The probability of a value no greater than each of `points`. `columns` and `given` must leave one column."""
+        return self._ask(questions.CDF, points, columns=columns, given=given)
 
     def quantile(self, probabilities: ArrayLike, *, columns: Columns = None, given: Given = None) -> Floats:
-        request = with_options({"probabilities": np.ravel(probabilities), **_view(columns, given)}, _BINARY)
-        return array_in(self._send("POST", "quantile", **request))
+        """The value at each of `probabilities`, from 0 to 1. `columns` and `given` must leave one column."""
+        return self._ask(questions.QUANTILE, probabilities=np.ravel(probabilities), columns=columns, given=given)
 
     def grid(
         self,
@@ -119,15 +156,18 @@ class RemoteModel:
         columns: Columns = None,
         given: Given = None,
     ) -> Grid:
-        answer = self._json("GET", "grid", params=spelled({"size": size, "mass": mass, **_view(columns, given)}))
-        axes = [floats(axis) for axis in answer["axes"]]
-        return Grid(answer["columns"], axes, *(floats(answer[field]) for field in ("density", "mass", "levels")))
+        """The density on a grid over one or two columns, with its highest-density levels.
+
+        Args:
+            size: The number of points along each axis. By default the model chooses.
+            mass: The probabilities whose enclosing levels are wanted.
+            columns, given: As for `log_density`. They must leave one column or two.
+        """
+        return self._ask(questions.GRID, size=size, mass=mass, columns=columns, given=given)
 
     def modes(self) -> list[Mode]:
-        return [
-            Mode(floats(mode["point"]), mode["log_density"], _or_infinity(mode["density"]), mode["mass"])
-            for mode in self._json("GET", "modes")["modes"]
-        ]
+        """The peaks of the density, highest first."""
+        return self._ask(questions.MODES)
 
     def plot(
         self,
@@ -137,19 +177,33 @@ class RemoteModel:
         columns: Columns = None,
         given: Given = None,
     ) -> bytes:
-        options = spelled({"format": format, "kind": kind, **_view(columns, given)})
-        return self._send("GET", "plot", params=options).content
+        """A picture, as the bytes of its file.
+
+        Args:
+            format: The file's format.
+            kind: "density" draws a curve, contours or a corner plot; "cv" draws the candidates' held-out scores.
+            columns, given: Draw a marginal or a conditional, as for `log_density`.
+        """
+        return self._ask(questions.PLOT, format=format, kind=kind, columns=columns, given=given)
+
+    def _ask(self, question: Question[Any, Result], points: Any = None, **options: Any) -> Result:
+        """Send any question, and give its result the type that a local model's has."""
+        if isinstance(options.get("columns"), str):
+            options["columns"] = [options["columns"]]
+        options = {name: value.name if isinstance(value, RemoteModel) else value for name, value in options.items()}
+        headers = {"Accept": NPY} if question.has_array else {}  # it is quicker, and keeps NaN apart from infinity
+        if question.takes_rows:
+            request = with_rows(points, options, headers)
+        elif question.http_method == "GET":
+            request = {"params": spelled(options), "headers": headers}
+        else:
+            request = with_options(options, headers)
+        response = self._send(question.http_method, question.name, **request)
+        if isinstance(question, PictureQuestion):
+            return cast(Result, response.content)
+        if response.headers["content-type"] == NPY:
+            return cast(Result, array_in(response))
+        return question.from_json(orjson.loads(response.content))
 
     def _send(self, method: str, *route: str, **request: Any) -> httpx.Response:
         return self._connection.send(method, "models", self.name, *route, **request)
-
-    def _json(self, method: str, route: str, **request: Any) -> Any:
-        return orjson.loads(self._send(method, route, **request).content)
-
-
-def _view(columns: Columns, given: Given) -> dict[str, Any]:
-    return {"columns": [columns] if isinstance(columns, str) else columns, "given": given or None}
-
-
-def _or_infinity(density: float | None) -> float:
-    return float("inf") if density is None else density

@@ -13,7 +13,14 @@ from densitas_service.http import schemas
 
 
 class Client:
-    """`url` and `api_key` default to `DENSITAS_URL` and `DENSITAS_API_KEY`. Threads may share a client."""
+    """A connection to a running service. Threads may share one, and a `with` block closes it.
+
+    Args:
+        url: The service's address. By default `DENSITAS_URL`, or else http://127.0.0.1:8000.
+        api_key: Either of the service's keys. By default `DENSITAS_API_KEY`.
+        timeout: The seconds to wait for an answer.
+        retries: How often to repeat a request while the service is busy or restarting.
+    """
 
     def __init__(
         self, url: str | None = None, api_key: str | None = None, *, timeout: float = 600.0, retries: int = 4
@@ -28,6 +35,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connections to the service."""
         self._connection.close()
 
     def fit(
@@ -72,4 +80,5 @@ class Client:
         return {alias["name"]: alias["model_id"] for alias in self._connection.send("GET", "aliases").json()["items"]}
 
     def delete_alias(self, name: str) -> None:
+        """Remove the alias `name`. Its model stays."""
         self._connection.send("DELETE", "aliases", name)

@@ -1,12 +1,10 @@
 """The arguments that subcommands share, and how their text becomes the library's options."""
 
 import csv
-import inspect
 import json
 import os
 import sys
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,49 +13,15 @@ from typer import Argument, Option
 
 from densitas.errors import InputError
 from densitas.limits import Limits
-from densitas.tables import ReadOptions, Upload
+from densitas.questions.options import split_entry
+from densitas.tables import Upload
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file from `densitas fit` or the service")]
 Rows = Annotated[Path, Argument(metavar="FILE", show_default=False, help="A table, or - for standard input")]
-Columns = Annotated[list[str] | None, Option("--columns", "-c", metavar="A,B", help="Only these columns (a marginal)")]
-Given = Annotated[
-    list[str] | None, Option("--given", "-g", metavar="COLUMN=VALUE", help="Hold a column fixed (a conditional)")
-]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output")]
 Format = Annotated[Literal["csv", "json"] | None, Option("--format", "-f", help="csv, unless the output is a .json")]
 
 STDIN = Path("-")
-_LISTS = ("names", "missing")
-
-
-def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give `command` one flag for each of the reader's options. They reach it together, as `reading`."""
-    signature = inspect.signature(command)
-    flags = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[list[str] | None, Option(metavar="A,B", help=field.description)]
-            if name in _LISTS
-            else Annotated[str | None, Option(metavar="VALUE", help=field.description)],
-        )
-        for name, field in ReadOptions.model_fields.items()
-    ]
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        texts = {name: arguments.pop(name) for name in ReadOptions.model_fields}
-        try:
-            reading = ReadOptions.model_validate(texts | {name: listed(texts[name]) for name in _LISTS})
-        except ValidationError as error:
-            raise InputError.from_validation(error) from None
-        command(**arguments, reading=reading)
-
-    own = [parameter for parameter in signature.parameters.values() if parameter.name != "reading"]
-    run.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *flags]}
-    return run
 
 
 def listed(flags: list[str] | None) -> list[str] | None:
@@ -65,14 +29,16 @@ def listed(flags: list[str] | None) -> list[str] | None:
     return [item for row in csv.reader(flags, skipinitialspace=True) for item in row] if flags else None
 
 
-def assignments(flag: str, texts: list[str] | None, form: str) -> dict[str, str]:
-    pairs = [text.rpartition("=") for text in texts or []]
-    if not all(name and value for name, _, value in pairs):
+def assignments(flag: str, texts: list[str] | None, form: str, columns: Sequence[str] = ()) -> dict[str, str]:
+    """Each NAME=VALUE of a repeated flag. A model's `columns` tell an = in a name from one in a value."""
+    entries = [split_entry(text, "=", columns) or ("", "") for text in texts or []]
+    if not all(name and value for name, value in entries):
         raise InputError(f"{flag} takes {form}")
-    return {name: value for name, _, value in pairs}
+    return dict(entries)
 
 
 def number(flag: str, text: str) -> float:
+    """`text` as a number, or else an error that names the `flag`."""
     try:
         return float(text)
     except ValueError:
@@ -86,11 +52,6 @@ def literal(text: str) -> Any:
     except (ValueError, RecursionError):
         return text
     return values[0] if len(values) == 1 else values
-
-
-def question(columns: list[str] | None, given: list[str] | None) -> dict[str, Any]:
-    fixed = assignments("--given", given, "COLUMN=VALUE, such as distance_km=20")
-    return {"columns": listed(columns), "given": {name: number("--given", text) for name, text in fixed.items()}}
 
 
 def limits() -> Limits:

@@ -1,173 +1,119 @@
-"""The subcommands that ask a question of a model file."""
+"""A subcommand for each question that `densitas.questions` declares, which asks it of a model file."""
 
 import sys
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from inspect import Parameter, getdoc
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from typer import Argument, Option
+from typer import Option
 
 import densitas
-from densitas.columns import Points, read_points
+from densitas.arrays import Ints
+from densitas.columns import read_points
 from densitas.errors import InputError
+from densitas.questions import QUESTIONS, PictureQuestion, Query, Question
+from densitas.questions.writing import Cells, csv_chunks
 from densitas.tables import ReadOptions
-from densitas_service.command.arguments import (
-    STDIN,
-    Columns,
-    Format,
-    Given,
-    ModelFile,
-    Output,
-    Rows,
-    check_output,
-    limits,
-    listed,
-    number,
-    question,
-    source,
-    with_read_options,
-)
-from densitas_service.command.output import Cells, destination, write
+from densitas_service.command.arguments import STDIN, Format, ModelFile, Output, Rows, check_output, limits, source
+from densitas_service.command.flags import argument, flag, parameter, read_flags, set_parameters
+from densitas_service.command.output import write, write_json
+
+Flagged = Annotated[bool, Option("--flagged", help="List only the flagged rows")]
+ShowRows = Annotated[bool, Option("--rows/--no-rows", help="Show the training rows")]
+PictureFormat = Annotated[Literal["png", "svg"] | None, Option("--format", "-f", help="By the output's name")]
 
 
-@with_read_options
-def density(
-    model_file: ModelFile,
-    rows: Rows = STDIN,
-    *,
-    columns: Columns = None,
-    given: Given = None,
-    output: Output = None,
-    format: Format = None,
-    reading: ReadOptions,
-) -> None:
-    """The log-density and the density at each row."""
-    asked = question(columns, given)
-    model, points = _load(model_file, rows, output, reading, **asked)
-    log_density = model.log_density(points, **asked)
-    with np.errstate(over="ignore"):
-        write(output, format, {"log_density": log_density, "density": np.exp(log_density)})
+def subcommand(question: Question[Any, Any]) -> Callable[..., None]:
+    """The function from which Typer makes the subcommand for `question`."""
+
+    def run(**values: Any) -> None:
+        if isinstance(question, PictureQuestion):
+            _draw(question, values)
+        else:
+            _answer(question, values)
+
+    run.__name__, run.__doc__ = question.name, (getdoc(question) or "").partition("\n")[0]
+    set_parameters(run, list(_parameters(question)))
+    return run
 
 
-@with_read_options
-def score(
-    model_file: ModelFile, rows: Rows = STDIN, *, output: Output = None, format: Format = None, reading: ReadOptions
-) -> None:
-    """The gradient and the Laplacian of the log-density at each row."""
-    model, points = _load(model_file, rows, output, reading)
-    gradient, laplacian = model.derivatives(points)
-    table = [*zip((f"score_{name}" for name in model.columns), gradient.T, strict=True), ("laplacian", laplacian)]
-    write(output, format, {"score": gradient, "laplacian": laplacian}, table)
+def _parameters(question: Question[Any, Any]) -> Iterator[Parameter]:
+    """In the order of `--help`: the arguments, the question's own flags, the output's, and last the reader's."""
+    fields = question.options.model_fields
+    yield parameter("model_file", ModelFile)
+    if question.takes_rows:
+        yield parameter("rows", Rows, STDIN)
+    for name, field in fields.items():
+        if name == question.command_argument:
+            yield argument(name, field)
+        elif name not in ReadOptions.model_fields and name != "format":
+            yield flag(name, field, question.command_defaults.get(name))
+    if question.flagged_by:
+        yield parameter("flagged", Flagged, False)
+    is_picture = isinstance(question, PictureQuestion)
+    if is_picture:
+        yield parameter("show_rows", ShowRows, True)
+    yield parameter("output", Output, None)
+    yield parameter("format", PictureFormat if is_picture else Format, None)
+    yield from (flag(name, field) for name, field in fields.items() if name in ReadOptions.model_fields)
 
 
-@with_read_options
-def outliers(
-    model_file: ModelFile,
-    rows: Rows = STDIN,
-    *,
-    rate: Annotated[float, Option(help="The share of ordinary rows that may be flagged")] = 0.01,
-    flagged: Annotated[bool, Option("--flagged", help="List only the flagged rows")] = False,
-    output: Output = None,
-    format: Format = None,
-    reading: ReadOptions,
-) -> None:
-    """How strange each row is, and which columns make it so."""
-    model, points = _load(model_file, rows, output, reading)
-    found = model.outliers(points, rate)
-    kept = np.flatnonzero(found.is_outlier) if flagged else np.arange(len(found.is_outlier))
-    blamed = [found.strange_columns[row] for row in kept.tolist()]
-    figures: dict[str, Cells] = {
-        "row": kept + 1,
-        "outlier_score": found.outlier_score[kept],
-        "p_value": found.p_value[kept],
-        "is_outlier": found.is_outlier[kept],
-    }
-    table = [*figures.items(), ("strange_columns", ["|".join(names) for names in blamed])]
-    write(output, format, {**figures, "strange_columns": blamed}, table)
+def _query(question: Question[Any, Any], values: dict[str, Any]) -> Query[Any]:
+    """Open the models and read the rows that the arguments name."""
+    others = {option: Path(values[option]) for option in question.model_options if values[option]}
+    rows = [values["rows"]] if question.takes_rows else []
+    check_output(values["output"], values["model_file"], *others.values(), *rows)
+    model = densitas.load(values["model_file"])  # before the rows, so that it starts up while a pipe fills
+    query = Query.of(model, read_flags(question.options, values, model.columns))
+    if question.takes_rows:
+        data = source(values["rows"])
+        query.points = read_points(data, model.description, query.chosen_columns, query.options, limits())
+        for option, path in others.items():
+            other = densitas.load(path)
+            query.others[option] = other, read_points(data, other.description, None, query.options, limits())
+    return query
 
 
-def sample(
-    model_file: ModelFile,
-    n: Annotated[int, Option("--n", "-n", help="The number of rows")] = 10,
-    seed: Annotated[int | None, Option(help="The same seed gives the same rows")] = None,
-    columns: Columns = None,
-    given: Given = None,
-    output: Output = None,
-    format: Format = None,
-) -> None:
-    """Draw new rows from the density."""
-    check_output(output, model_file)
-    asked, model = question(columns, given), densitas.load(model_file)
-    names, samples = model.view(**asked).columns, model.sample(n, seed, **asked)
-    write(output, format, {"samples": samples, "columns": names}, list(zip(names, samples.T, strict=True)))
+def _answer(question: Question[Any, Any], values: dict[str, Any]) -> None:
+    query, output = _query(question, values), values["output"]
+    result = question.ask(query)
+    members, kept = question.to_json(result, query), None
+    if question.flagged_by:
+        members = {"row": np.arange(1, query.n_points + 1), **members}
+        kept = np.flatnonzero(members[question.flagged_by]) if values["flagged"] else None
+    if (values["format"] or _suffix(output)) == "json":
+        write_json(output, {name: _only(kept, cells) for name, cells in members.items()})
+    else:
+        write(output, csv_chunks([(name, _only(kept, cells)) for name, cells in question.to_table(result, query)]))
 
 
-@with_read_options
-def cdf(
-    model_file: ModelFile,
-    rows: Rows = STDIN,
-    *,
-    columns: Columns = None,
-    given: Given = None,
-    output: Output = None,
-    format: Format = None,
-    reading: ReadOptions,
-) -> None:
-    """The probability of a value no greater than each row's, in one column."""
-    asked = question(columns, given)
-    model, points = _load(model_file, rows, output, reading, **asked)
-    write(output, format, {"cdf": model.cdf(points, **asked)})
-
-
-def quantile(
-    model_file: ModelFile,
-    probabilities: Annotated[list[str], Argument(metavar="PROBABILITY...", help="Such as 0.5 0.95")],
-    columns: Columns = None,
-    given: Given = None,
-    output: Output = None,
-    format: Format = None,
-) -> None:
-    """The quantiles of one column."""
-    check_output(output, model_file)
-    levels = np.array([number("PROBABILITY", text) for text in listed(probabilities) or []])
-    values = densitas.load(model_file).quantile(levels, **question(columns, given))
-    write(output, format, {"quantiles": values}, [("probability", levels), ("quantile", values)])
-
-
-def modes(model_file: ModelFile, output: Output = None, format: Format = None) -> None:
-    """The peaks of the density, highest first."""
-    check_output(output, model_file)
-    model = densitas.load(model_file)
-    peaks = model.modes()
-    cells = np.array([[*peak.point, peak.log_density, peak.density, peak.mass] for peak in peaks])
-    table = list(zip([*model.columns, "log_density", "density", "mass"], cells.T, strict=True))
-    write(output, format, {"modes": [asdict(peak) for peak in peaks], "columns": model.columns}, table)
-
-
-def plot(
-    model_file: ModelFile,
-    kind: Annotated[Literal["density", "cv"], Option(help="The density, or the candidates' comparison")] = "density",
-    columns: Columns = None,
-    given: Given = None,
-    rows: Annotated[bool, Option("--rows/--no-rows", help="Show the training rows")] = True,
-    output: Output = None,
-    format: Annotated[Literal["png", "svg"] | None, Option("--format", "-f", help="By the output's name")] = None,
-) -> None:
-    """Draw a curve, contours or a corner plot."""
-    check_output(output, model_file)
+def _draw(question: PictureQuestion[Any], values: dict[str, Any]) -> None:
+    output = values["output"]
     if output is None and sys.stdout.isatty():
         raise InputError("name a file for the picture, such as -o density.png")
-    suffix: Any = output.suffix[1:].lower() if output else ""  # the model refuses one that is no format
-    model = densitas.load(model_file)
-    picture = model.plot(format or suffix or "png", kind=kind, show_rows=rows, **question(columns, given))
-    with destination(output) as file:
-        file.write(picture)
+    chosen = values["format"] or _suffix(output) or None
+    if chosen and chosen not in question.media_types:
+        raise InputError(f"format: must be {' or '.join(question.media_types)}, not {chosen!r}")
+    query = _query(question, values | {"format": chosen})
+    query.show_rows = values["show_rows"]
+    write(output, [question.ask(query)])
 
 
-def _load(
-    model_file: Path, rows: Path, output: Path | None, reading: ReadOptions, **asked: Any
-) -> tuple["densitas.Model", Points]:
-    check_output(output, model_file, rows)
-    model, data = densitas.load(model_file), source(rows)  # in this order, so that it starts up while a pipe fills
-    return model, read_points(data, model.description, model.view(**asked).columns, reading, limits())
+def _suffix(output: Path | None) -> str:
+    return output.suffix[1:].lower() if output else ""
+
+
+def _only(rows: Ints | None, cells: Cells) -> Cells:
+    """The cells of these `rows`, or of all of them if None."""
+    if rows is None:
+        return cells
+    return [cells[row] for row in rows.tolist()] if isinstance(cells, list) else cells[rows]
+
+
+SUBCOMMANDS = {question.name: subcommand(question) for question in QUESTIONS if question.in_command}
+
+density, score, outliers, sample, cdf, quantile, modes, plot = (
+    SUBCOMMANDS[name] for name in ("density", "score", "outliers", "sample", "cdf", "quantile", "modes", "plot")
+)

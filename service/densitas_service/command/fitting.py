@@ -21,9 +21,9 @@ from densitas_service.command.arguments import (
     literal,
     number,
     source,
-    with_read_options,
 )
-from densitas_service.command.output import write
+from densitas_service.command.flags import with_read_options
+from densitas_service.command.output import write_json
 from densitas_service.command.report import candidate_lines, model_lines
 from densitas_service.progress import progress_bar
 
@@ -82,7 +82,7 @@ def show(
     if format == "json":
         read, chosen = model.description.model_dump(exclude={"source"}), model.summary.model_dump()
         warnings = list(dict.fromkeys(read["warnings"] + chosen["warnings"]))
-        write(None, format, {**read, **chosen, "warnings": warnings, "metrics": model.metrics().model_dump()})
+        write_json(None, {**read, **chosen, "warnings": warnings, "metrics": model.metrics().model_dump()})
     else:
         print(*model_lines(model), *candidate_lines(model), sep="\n")
 

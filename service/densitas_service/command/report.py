@@ -15,6 +15,7 @@ _CANDIDATES_SHOWN = 15
 
 
 def model_lines(model: "Model") -> Iterator[str]:
+    """The method, the held-out figure, the columns, and what the fit noticed."""
     read, chosen, metrics = model.description, model.summary, model.metrics()
     dropped = f", {read.rows_dropped:,} dropped" if read.rows_dropped else ""
     yield f"{describe(chosen.method, chosen.params)}: {read.rows:,} rows{dropped}, {metrics.fit_seconds:.2g} s"
@@ -35,6 +36,7 @@ def model_lines(model: "Model") -> Iterator[str]:
 
 
 def candidate_lines(model: "Model") -> Iterator[str]:
+    """The leading candidates of the cross-validation, if there was one."""
     if (table := model.metrics().cv) is None:
         return
     best = ranked(table, _CANDIDATES_SHOWN)

@@ -8,10 +8,11 @@
 An option's JSON schema says which of these it takes, so that a column called 2020 stays text.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from densitas.errors import InputError
+from densitas.questions.options import split_entry
 from densitas.tables import parse_json
 
 
@@ -23,8 +24,13 @@ def accepted_types(schema: Mapping[str, Any]) -> frozenset[str]:
     return frozenset({schema.get("type", "object"), *(f"{item}[]" for item in items)})
 
 
-def decode_fields(fields: Iterable[tuple[str, str]], types: Mapping[str, frozenset[str]]) -> dict[str, Any]:
-    """The options that `fields` spell. Plain values stay text, for pydantic to convert."""
+def decode_fields(
+    fields: Iterable[tuple[str, str]], types: Mapping[str, frozenset[str]], columns: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The options that `fields` spell. Plain values stay text, for pydantic to convert.
+
+    The model's `columns`, if there is one, tell a colon in a name from a colon in a value.
+    """
     options: dict[str, Any] = {}
     texts: dict[str, list[str]] = {}
     for field, text in fields:
@@ -33,7 +39,7 @@ def decode_fields(fields: Iterable[tuple[str, str]], types: Mapping[str, frozens
             texts.setdefault(field, []).append(text)
             continue
         entries = options.setdefault(name, {})
-        for entry, value in ({key: _json_or_text(text)} if dot else _entries(name, text)).items():
+        for entry, value in ({key: _json_or_text(text)} if dot else _entries(name, text, columns)).items():
             if entry in entries:
                 raise given_twice(f"{name}.{entry}")
             entries[entry] = value
@@ -41,6 +47,7 @@ def decode_fields(fields: Iterable[tuple[str, str]], types: Mapping[str, frozens
 
 
 def given_twice(name: str) -> InputError:
+    """The error for an option that was sent in two places."""
     return InputError(f"{name}: this option is given twice; give it once")
 
 
@@ -51,13 +58,13 @@ def _json_or_text(text: str) -> Any:
         return text
 
 
-def _entries(name: str, text: str) -> dict[str, Any]:
+def _entries(name: str, text: str, columns: Sequence[str]) -> dict[str, Any]:
     if isinstance(whole := _json_or_text(text), dict):
         return whole
-    key, colon, value = text.rpartition(":")
-    if not colon or text.startswith("{"):
+    entry = split_entry(text, ":", columns)
+    if entry is None or text.startswith("{"):
         raise InputError(f"{name}: must be a JSON object, or one entry as {name}=NAME:VALUE or {name}.NAME=VALUE")
-    return {key: _json_or_text(value)}
+    return {entry[0]: _json_or_text(entry[1])}
 
 
 def _value(name: str, texts: list[str], types: frozenset[str]) -> Any:

@@ -1,6 +1,7 @@
 """What a route takes: its options, perhaps rows, and every way of sending the two."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl
@@ -36,7 +37,7 @@ class Form(Generic[Options]):
         self.types = {name: accepted_types(schema) for name, schema in self.schema["properties"].items()}
         self.defaults = None if self.schema.get("required") else options()
 
-    def read(self, request: Request, body: Body, limits: Limits) -> tuple[Options, Any]:
+    def read(self, request: Request, body: Body, limits: Limits, columns: Sequence[str] = ()) -> tuple[Options, Any]:
         """The options, and the rows in whichever form the reader of tables will get them."""
         fields = _query_fields(request)
         options: dict[str, Any] = {}
@@ -56,7 +57,7 @@ class Form(Generic[Options]):
         if self.rows and rows is None:
             raise InputError(f'{self.rows}: required; send {{"{self.rows}": [[…], …]}} with any options, or a file')
         if fields:
-            spelled = decode_fields(fields, self.types)
+            spelled = decode_fields(fields, self.types, columns)
             if twice := spelled.keys() & options.keys():
                 raise given_twice(min(twice))
             options |= spelled

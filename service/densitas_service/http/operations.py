@@ -4,9 +4,10 @@ from typing import Any
 
 from densitas_service.http import examples
 from densitas_service.http.forms import Form
-from densitas_service.http.responses import JSON, NPY
+from densitas_service.http.responses import CSV, JSON, NPY
 
 BINARY = {"type": "string", "format": "binary"}
+_TEXT = {"type": "string"}
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _CELLS = {"type": "array", "items": _CELL}
 _ROWS = {
@@ -40,7 +41,7 @@ def takes_body(form: Form[Any], example: dict[str, Any]) -> dict[str, Any]:
         envelope["properties"] = {form.rows: {"$ref": "#/components/schemas/Rows"}, **envelope["properties"]}
         envelope["required"] = [form.rows]
         parts = {"type": "object", "properties": {"file": BINARY}, "required": ["file"]}
-        content["text/csv"] = {"schema": {"type": "string"}, "example": examples.CSV}
+        content[CSV] = {"schema": _TEXT, "example": examples.CSV}
         content["multipart/form-data"] = {"schema": parts, "example": {"file": examples.CSV}}
         content[NPY] = content["application/octet-stream"] = {"schema": BINARY}
         body["description"] = _FILE_HELP
@@ -49,9 +50,10 @@ def takes_body(form: Form[Any], example: dict[str, Any]) -> dict[str, Any]:
     return extra
 
 
-def answers(example: Any, *binary_types: str) -> dict[str, Any]:
+def answers(example: Any, *other_types: str) -> dict[str, Any]:
     """A successful response's example, and the other media types that it comes in."""
-    return {"content": {JSON: {"example": example}, **{kind: {"schema": BINARY} for kind in binary_types}}}
+    others = {kind: {"schema": _TEXT if kind == CSV else BINARY} for kind in other_types}
+    return {"content": {JSON: {"example": example}, **others}}
 
 
 def _parameter(form: Form[Any], name: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Answers as JSON or as NumPy's format, written so that a large one never holds up other requests."""
+"""Answers as JSON, as CSV or in NumPy's format, written so that a large one never holds up other requests."""
 
 import asyncio
 import re
@@ -7,19 +7,20 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
-import orjson
 from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
 
 from densitas.arrays import Floats
+from densitas.questions.writing import dump_json
 from densitas_service.http.capacity import STALL_SECONDS
 
 JSON = "application/json"
 NPY = "application/x-npy"
+CSV = "text/csv"
 MODEL_ID_HEADER = "Densitas-Model-Id"  # for the answers that are not JSON
 _SLICE_NUMBERS = 4_096  # orjson holds the GIL throughout a call, so each call is kept short
-_SLICE_BYTES = 2**18
-_ACCEPTED = re.compile(r"(application/(?:x-npy|json))[^,]*?(?:;\s*q=([01](?:\.\d*)?))?\s*(?:,|$)")
+_SLICE_BYTES = 2**18  # what is copied and sent before other requests get a turn
+_ACCEPTED = re.compile(r"(application/x-npy|application/json|text/csv)[^,]*?(?:;\s*q=([01](?:\.\d*)?))?\s*(?:,|$)")
 
 Chunk = bytes | memoryview
 
@@ -46,33 +47,38 @@ def json_response(answer: Mapping[str, Any]) -> Response:
     """NaN and the infinities become null."""
     if _is_long(answer):
         return ChunkedResponse(list(json_chunks(answer)), JSON)
-    return Response(_dumps(answer), media_type=JSON)
+    return Response(dump_json(answer), media_type=JSON)
 
 
 def npy_response(values: Floats, headers: Mapping[str, str]) -> Response:
+    """`values` as a .npy file, which is sent from the array's own memory."""
     values, header = np.ascontiguousarray(values), BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
     return ChunkedResponse([header.getvalue(), raw_bytes(values)], NPY, headers)
 
 
 def raw_bytes(values: Floats) -> memoryview:
+    """The bytes of `values` in row-major order, with no copy if they are contiguous."""
     return values.ravel().view(np.uint8).data
 
 
-def prefers_npy(request: Request) -> bool:
+def accepted(request: Request) -> list[str]:
+    """The formats that `Accept` names and likes no less than JSON, best first. JSON is always the last resort."""
     accept = b",".join([value for name, value in request.scope["headers"] if name == b"accept"]).lower()
-    if b"x-npy" not in accept:
-        return False
+    if b"x-npy" not in accept and b"csv" not in accept:
+        return []
     quality = {kind: float(q or 1) for kind, q in _ACCEPTED.findall(accept[:1_000].decode("latin-1"))}
-    return 0 < quality.get(NPY, 0) >= quality.get(JSON, 0)
+    liked = [kind for kind in quality if kind != JSON and 0 < quality[kind] >= quality.get(JSON, 0)]
+    return sorted(liked, key=lambda kind: -quality[kind])
 
 
 def json_chunks(value: Any) -> Iterator[bytes]:
+    """The JSON of `value`, in pieces that each take little time to write."""
     if not _is_long(value):
-        yield _dumps(value)
+        yield dump_json(value)
     elif isinstance(value, Mapping):
         for index, (name, member) in enumerate(value.items()):
-            yield (b"," if index else b"{") + _dumps(name) + b":"
+            yield (b"," if index else b"{") + dump_json(name) + b":"
             yield from json_chunks(member)
         yield b"}"
     elif isinstance(value[0], Mapping):
@@ -83,7 +89,7 @@ def json_chunks(value: Any) -> Iterator[bytes]:
     else:
         step = max(_SLICE_NUMBERS // max(np.size(value[0]), 1), 1)
         for start in range(0, len(value), step):
-            yield (b"," if start else b"[") + _dumps(value[start : start + step])[1:-1]
+            yield (b"," if start else b"[") + dump_json(value[start : start + step])[1:-1]
         yield b"]"
 
 
@@ -93,8 +99,3 @@ def _is_long(value: Any) -> bool:
     if isinstance(value, list):
         return len(value) > _SLICE_NUMBERS or (bool(value) and isinstance(value[0], dict) and any(map(_is_long, value)))
     return isinstance(value, dict) and any(map(_is_long, value.values()))
-
-
-def _dumps(value: Any) -> bytes:
-    # orjson hands an array that is not contiguous to `default`.
-    return orjson.dumps(value, default=np.ndarray.copy, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -1,89 +1,41 @@
-"""The options that each route takes, and the shapes of its answers.
-
-The answers to questions are here for the OpenAPI file. They are written straight from arrays, and tests hold the two
-together. A null stands for whatever JSON cannot say: a missing value, or an infinity.
-"""
+"""The options and the answers of the routes for models and aliases. Those of questions are in `densitas.questions`."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from densitas.columns import Column, IgnoredColumn
 from densitas.options import Method
-from densitas.reports import FitMetrics, PointMass, PointMetrics
-from densitas.tables import ReadOptions
+from densitas.questions.options import NoOptions
+from densitas.reports import PointMass
 from densitas_service.records import Record, Status
-
-_from_array = BeforeValidator(lambda value: value.tolist() if hasattr(value, "tolist") else value)
-Numbers = Annotated[list[float], Field(fail_fast=True, min_length=1), _from_array]
-Figures = list[float | None]
-
-
-class NoOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
-    pass
-
-
-class ViewOptions(NoOptions, frozen=True):
-    columns: list[str] | None = Field(None, min_length=1, description="Ask about these columns alone: a marginal")
-    given: dict[str, float] | None = Field(None, description="Hold these columns at these values: a conditional")
-
-
-class DensityOptions(ReadOptions, ViewOptions, frozen=True):
-    pass
-
-
-class CdfOptions(ReadOptions, ViewOptions, frozen=True):
-    pass
-
-
-class ScoreOptions(ReadOptions, frozen=True):
-    pass
-
-
-class MetricsOptions(ReadOptions, frozen=True):
-    true_density: Numbers | None = Field(None, description="The true density at each point")
-
-
-class OutliersOptions(ReadOptions, frozen=True):
-    rate: float = Field(0.01, gt=0, lt=1, description="The share of ordinary rows that will be flagged")
-
-
-class SampleOptions(ViewOptions, frozen=True):
-    n: int = Field(1, ge=1, description="The number of rows to draw")
-    seed: int | None = Field(None, ge=0, lt=2**63, description="The same seed gives the same rows; fresh by default")
-
-
-class QuantileOptions(ViewOptions, frozen=True):
-    probabilities: Numbers = Field(description="Each from 0 to 1")
-
-
-class GridOptions(ViewOptions, frozen=True):
-    size: int | None = Field(None, ge=2, description="The number of points along each axis")
-    mass: Numbers = Field([0.5, 0.9, 0.95], description="The probabilities whose enclosing levels are wanted")
-
-
-class PlotOptions(ViewOptions, frozen=True):
-    format: Literal["png", "svg"] = "png"
-    kind: Literal["density", "cv"] = Field("density", description="The density, or the cross-validation's results")
 
 
 class PageOptions(NoOptions, frozen=True):
+    """Which models to list."""
+
     limit: int = Field(100, ge=1, le=1_000)
     cursor: str | None = Field(None, description="The last page's next_cursor")
     status: Status | None = None
 
 
 class AliasOptions(NoOptions, frozen=True):
+    """Where an alias should point."""
+
     model_id: str
 
 
 class Progress(BaseModel):
+    """How far a fit has come."""
+
     fraction: float
     stage: str
 
 
 class Model(BaseModel):
+    """A model: its status, what was read, and what was chosen."""
+
     id: str
     status: Status
     progress: Progress
@@ -102,6 +54,7 @@ class Model(BaseModel):
 
     @classmethod
     def of(cls, record: Record) -> Self:
+        """The model that the registry's `record` describes."""
         read, options, summary = record.description, record.options, record.summary
         return cls(
             id=record.id,
@@ -123,82 +76,27 @@ class Model(BaseModel):
 
 
 class ModelPage(BaseModel):
+    """One page of the list of models."""
+
     items: list[Model] = Field(description="Newest first")
     next_cursor: str | None = Field(description="Null on the last page")
 
 
 class Alias(BaseModel, from_attributes=True):
+    """A name, and the model that it points to."""
+
     name: str
     model_id: str
     updated_at: datetime
 
 
 class AliasList(BaseModel):
+    """Every alias."""
+
     items: list[Alias]
 
 
 class Health(BaseModel):
+    """A probe's answer."""
+
     status: Literal["ok"] = "ok"
-
-
-class Answer(BaseModel):
-    model_id: str = Field(description="The model that answered, which matters when it was asked by an alias")
-
-
-class DensityAnswer(Answer):
-    log_density: Figures = Field(description="Null outside the bounds, and for a row with a missing value")
-    density: Figures = Field(description="0 outside the bounds; null for a missing value, or if too large for a float")
-
-
-class ScoreAnswer(Answer):
-    columns: list[str]
-    score: list[Figures] = Field(description="∇ log p, one row for each point")
-    laplacian: Figures = Field(description="Δ log p")
-
-
-class FitMetricsAnswer(FitMetrics, Answer, frozen=True):
-    pass
-
-
-class PointMetricsAnswer(PointMetrics, Answer, frozen=True):
-    pass
-
-
-class OutliersAnswer(Answer):
-    outlier_score: Figures = Field(description="Higher is stranger")
-    p_value: Figures = Field(description="The share of ordinary rows that are at least as strange")
-    is_outlier: list[bool]
-    strange_columns: list[list[str]] = Field(description="For a flagged row, the columns to blame, worst first")
-
-
-class SampleAnswer(Answer):
-    columns: list[str]
-    samples: list[Figures]
-
-
-class CdfAnswer(Answer):
-    cdf: Figures
-
-
-class QuantileAnswer(Answer):
-    quantiles: Figures = Field(description="Null at 0 or 1 on a side with no bound")
-
-
-class GridAnswer(Answer):
-    columns: list[str]
-    axes: list[Figures] = Field(description="One for each column, ascending; the steps need not be equal")
-    density: Figures | list[Figures] = Field(description="density[i][j] is at (axes[0][i], axes[1][j])")
-    mass: list[float]
-    levels: Figures = Field(description="The region where the density is at least levels[k] holds mass[k]")
-
-
-class Mode(BaseModel):
-    point: list[float]
-    log_density: float
-    density: float | None
-    mass: float = Field(description="The share of the probability that climbs to this peak")
-
-
-class ModesAnswer(Answer):
-    columns: list[str]
-    modes: list[Mode] = Field(description="Highest first")

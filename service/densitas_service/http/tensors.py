@@ -4,7 +4,7 @@ A binary message is a JSON head, whose length is in a header, followed by each t
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -87,7 +87,9 @@ class InferenceResponse(BaseModel):
     outputs: list[OutputTensor]
 
 
-def decode_request(request: Request, body: Body, limits: Limits) -> tuple[InferenceRequest, Any]:
+def decode_request(
+    request: Request, body: Body, limits: Limits, columns: Sequence[str]
+) -> tuple[InferenceRequest, Any]:
     """The message, and its points as an array."""
     length = request.headers.get(_HEAD_LENGTH, str(len(body.content)))
     if not (length.isascii() and length.isdigit() and len(length) < 20 and int(length) <= len(body.content)):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from densitas.errors import InputError
 from densitas.options import FitOptions
+from densitas.questions.shape import GridOptions
 from densitas_service.http.fields import decode_fields
 from densitas_service.http.forms import Form
-from densitas_service.http.schemas import GridOptions
 
 FIT, GRID = Form(FitOptions).types, Form(GridOptions).types
 
@@ -32,6 +32,22 @@ FIT, GRID = Form(FitOptions).types, Form(GridOptions).types
 )
 def test_text_is_read_by_the_options_type(query, expected):
     assert decode_fields(parse_qsl(query), FIT) == expected
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        ("pickup:2024-01-05T10:30:00+01:00", {"pickup": "2024-01-05T10:30:00+01:00"}),
+        ("Pickup:2024-01-05 10:30", {"Pickup": "2024-01-05 10:30"}),
+        ("at 12:30:5", {"at 12:30": 5}),
+        ("at 12:30:10:45", {"at 12:30": "10:45"}),
+        ("pickup:true", {"pickup": True}),
+        ("pickup:007", {"pickup": "007"}),
+        ('pickup:"1.50"', {"pickup": "1.50"}),
+    ],
+)
+def test_the_models_columns_say_which_colon_ends_the_name(entry, expected):
+    assert decode_fields([("given", entry)], GRID, ["pickup", "at 12", "at 12:30"]) == {"given": expected}
 
 
 @pytest.mark.parametrize("query", ["seed=1&seed=2", "cv.folds=2&cv=folds:3", "cv=3", 'cv={"folds":3'])

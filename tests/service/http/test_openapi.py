@@ -50,7 +50,7 @@ def test_each_questions_example_runs_and_its_answer_has_just_the_documented_memb
     model_id = server.fit(**examples.FIT)["id"]
     for method, path, operation in OPERATIONS:
         if operation["tags"] == ["Questions"] and operation["operationId"] != "plot":
-            body = examples.QUESTIONS.get(operation["operationId"])
+            body = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("example")
             found = answer(server.http.request(method, path.format(id=model_id), json=body))
             schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
             validate(found, schema)

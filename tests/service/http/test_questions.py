@@ -1,12 +1,15 @@
+import json
 from io import BytesIO
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.service.http.helpers import answer, detail, npy
 
 POINTS = [[5.0, -2.0], [4.0, -1.0], [30.0, -2.0]]
+CSV = {"Accept": "text/csv"}
 NPY = {"Accept": "application/x-npy"}
 
 
@@ -97,11 +100,46 @@ def test_a_large_batch_comes_back_whole_as_json_and_as_npy(server, post, kde):
         ("application/json;q=0.5, application/x-npy", "application/x-npy"),
         ("application/x-npy;q=0.2, application/json", "application/json"),
         ("application/x-npy; q=0", "application/json"),
+        ("Text/CSV", "text/csv; charset=utf-8"),
+        ("application/x-npy;q=0.4, text/csv;q=0.5", "text/csv; charset=utf-8"),
+        ("text/csv;q=0.5, application/json", "application/json"),
     ],
 )
 def test_accept_chooses_the_format(server, kde, accept, expected):
     response = server.http.post(f"{kde.path}/sample", json={"n": 2}, headers={"Accept": accept})
     assert response.headers["content-type"] == expected
+
+
+def test_an_answer_with_no_array_form_comes_in_the_next_best_format(server, kde):
+    def media_type(accept):
+        return server.http.post(f"{kde.path}/score", json=POINTS, headers={"Accept": accept}).headers["content-type"]
+
+    assert media_type("application/x-npy") == "application/json"
+    assert media_type("application/x-npy, text/csv;q=0.5").startswith("text/csv")
+
+
+def test_every_answer_that_is_a_table_comes_as_csv(server, kde, rows):
+    def table(question, body=None, path=kde.path):
+        response = server.http.request("POST" if body else "GET", f"{path}/{question}", json=body, headers=CSV)
+        assert response.headers["content-type"] == "text/csv; charset=utf-8", response.text
+        assert path.endswith(response.headers["densitas-model-id"])
+        return pd.read_csv(BytesIO(response.content))
+
+    model, points = kde.local, {"points": POINTS}
+    assert_array_equal(table("density", points)["log_density"], model.log_density(POINTS))
+    assert_array_equal(table("score", points)[["score_a", "score_b"]], model.score(POINTS))
+    assert table("outliers", points).iloc[2][["row", "is_outlier", "strange_columns"]].tolist() == [3, True, "a"]
+    assert_array_equal(table("sample", {"n": 20_000, "seed": 1})[["a", "b"]], model.sample(20_000, 1))
+    assert_array_equal(table("cdf", {"points": [4, 5], "columns": ["a"]})["cdf"], model.cdf([4, 5], columns="a"))
+    quantiles = table("quantile", {"probabilities": [0, 0.5], "columns": ["a"]})
+    assert_array_equal(quantiles["quantile"], model.quantile([0, 0.5], columns="a"))
+    assert_array_equal(table("modes")[["a", "b"]], [mode.point for mode in model.modes()])
+    grid = table("grid?size=7")
+    assert_allclose(grid["density"], model.density(grid[["a", "b"]]))
+    assert table("metrics", points)["log_likelihood"].tolist() == [model.metrics(POINTS).log_likelihood]
+    searched = server.fit(rows, method="kde", params={"bandwidth": [0.3, 0.6]})["id"]
+    candidates = table("metrics", path=f"/models/{searched}")
+    assert sorted(json.loads(params)["bandwidth"] for params in candidates["params"]) == [0.3, 0.6]
 
 
 @pytest.mark.parametrize(
@@ -110,7 +148,8 @@ def test_accept_chooses_the_format(server, kde, accept, expected):
         ("density", {"points": [[1, 2, 3]]}, "column"),
         ("density", {"points": [[1, "many"]]}, "many"),
         ("density", {"points": [1], "columns": ["c"]}, "'c'"),
-        ("density", {"points": [1], "given": {"a": "high"}}, "given.a"),
+        ("density", {"points": [1], "given": {"a": "high"}}, "'a'"),
+        ("density", {"points": [1], "given": {"a": [1]}}, "given.a"),
         ("score", {"points": POINTS, "columns": ["a"]}, "columns: unknown option"),
         ("outliers", {"points": POINTS, "rate": 2}, "rate"),
         ("metrics", {"points": POINTS, "true_density": [1]}, "true_density"),

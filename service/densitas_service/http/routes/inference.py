@@ -5,8 +5,11 @@ from importlib.metadata import version
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
+from densitas.arrays import Floats
+from densitas.questions import Query, Question
+from densitas.questions.cost import Work
 from densitas_service.http import examples
-from densitas_service.http.asking import Asked, Effort, ask
+from densitas_service.http.asking import ask
 from densitas_service.http.context import ModelName, context
 from densitas_service.http.forms import Form
 from densitas_service.http.operations import answers, takes_body
@@ -49,22 +52,34 @@ def _metadata(name: str, width: int) -> ModelMetadata:
     )
 
 
-def _effort(asked: Asked[InferenceRequest]) -> Effort:
-    points = asked.points.values
-    return Effort(len(points), points.size, derivatives=len(points) * ("score" in asked.options.wanted()))
+class _Inference(Question[InferenceRequest, dict[str, Floats]]):
+    """The protocol's one question, whose outputs are two of the library's answers."""
+
+    name = "infer"
+    options = InferenceRequest
+
+    def ask(self, query: Query[InferenceRequest]) -> dict[str, Floats]:
+        compute = {"log_density": query.model.log_density, "score": query.model.score}
+        return {name: compute[name](query.points) for name in query.options.wanted()}
+
+    def work(self, query: Query[InferenceRequest]) -> Work:
+        n, wants_score = query.n_points, "score" in query.options.wanted()
+        return Work(evaluations=n, derivatives=n if wants_score else 0, numbers=n * len(query.columns))
 
 
-def _infer(asked: Asked[InferenceRequest]) -> Response:
-    wanted, compute = asked.options.wanted(), {"log_density": asked.model.log_density, "score": asked.model.score}
-    head = {"model_name": asked.request.path_params["id"], "parameters": {"model_id": asked.model_id}}
-    if asked.options.id is not None:
-        head["id"] = asked.options.id
-    return encode_response(head, {name: compute[name](asked.points) for name in wanted}, wanted)
+_INFERENCE = _Inference()
+
+
+def _respond(request: Request, question: _Inference, query: Query[InferenceRequest]) -> Response:
+    head = {"model_name": request.path_params["id"], "parameters": {"model_id": request.scope["model_id"]}}
+    if query.options.id is not None:
+        head["id"] = query.options.id
+    return encode_response(head, question.ask(query), query.options.wanted())
 
 
 async def infer(request: Request, id: ModelName) -> Response:
     """The input is `points`; the outputs are `log_density` and `score`. Binary tensors work both ways."""
-    return await ask(request, id, decode_request, _effort, _infer)
+    return await ask(request, id, _INFERENCE, decode_request, _respond)
 
 
 router.add_api_route(
@@ -74,7 +89,7 @@ router.add_api_route(
     summary="Log-densities and scores, as tensors",
     response_model=InferenceResponse,
     responses={200: answers(examples.INFERRED, "application/octet-stream"), **problems(404, 409, 413, 422)},
-    openapi_extra=takes_body(Form(InferenceRequest), examples.QUESTIONS["infer"]),
+    openapi_extra=takes_body(Form(InferenceRequest), examples.INFER),
     route_class_override=DirectRoute,
 )
 

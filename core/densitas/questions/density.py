@@ -1,0 +1,100 @@
+"""The density at each row, and its derivatives."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from densitas.arrays import Floats
+from densitas.questions.base import EXAMPLE_POINTS, Query, Question
+from densitas.questions.cost import Work
+from densitas.questions.options import ViewOptions
+from densitas.questions.writing import Figures, Table, floats
+from densitas.tables import ReadOptions
+
+
+class DensityOptions(ReadOptions, ViewOptions, frozen=True):
+    """The options of `density`."""
+
+
+class DensityAnswer(BaseModel, defer_build=True):
+    """One entry for each row."""
+
+    log_density: Figures = Field(description="Null outside the bounds, and for a row with a missing value")
+    density: Figures = Field(description="0 outside the bounds; null for a missing value, or if too large for a float")
+
+
+class Density(Question[DensityOptions, Floats]):
+    """The normalised density at each row, and its logarithm.
+
+    In NumPy's format the answer is the log-densities alone.
+    """
+
+    name = "density"
+    options = DensityOptions
+    takes_rows = True
+    answer = DensityAnswer
+    has_array = True
+    example: ClassVar = {"points": EXAMPLE_POINTS}
+    example_answer: ClassVar = {"log_density": [-5.42, -17.81], "density": [0.0044, 1.8e-08]}
+
+    def ask(self, query: Query[DensityOptions]) -> Floats:
+        return query.model.log_density(query.points, **query.view)
+
+    def work(self, query: Query[DensityOptions]) -> Work:
+        return Work(evaluations=query.n_points, numbers=2 * query.n_points)
+
+    def to_json(self, result: Floats, query: Query[DensityOptions]) -> dict[str, Any]:
+        with np.errstate(over="ignore"):
+            return {"log_density": result, "density": np.exp(result)}
+
+    def from_json(self, members: dict[str, Any]) -> Floats:
+        log_density = floats(members["log_density"])
+        return np.where(np.isnan(log_density) & (floats(members["density"]) == 0), -np.inf, log_density)
+
+    def to_table(self, result: Floats, query: Query[DensityOptions]) -> Table:
+        return list(self.to_json(result, query).items())
+
+
+class ScoreOptions(ReadOptions, frozen=True, defer_build=True):
+    """The options of `score`."""
+
+
+class ScoreAnswer(BaseModel, defer_build=True):
+    """One entry for each row."""
+
+    columns: list[str]
+    score: list[Figures] = Field(description="∇ log p, one row for each point")
+    laplacian: Figures = Field(description="Δ log p")
+
+
+class Score(Question[ScoreOptions, tuple[Floats, Floats]]):
+    """The gradient and the Laplacian of the log-density at each row."""
+
+    name = "score"
+    options = ScoreOptions
+    takes_rows = True
+    answer = ScoreAnswer
+    example: ClassVar = {"points": EXAMPLE_POINTS}
+    example_answer: ClassVar = {
+        "columns": ["distance_km", "minutes"],
+        "score": [[0.0, 0.0], [1.28, -1.2]],
+        "laplacian": [-0.12, -0.2],
+    }
+
+    def ask(self, query: Query[ScoreOptions]) -> tuple[Floats, Floats]:
+        return query.model.derivatives(query.points)
+
+    def work(self, query: Query[ScoreOptions]) -> Work:
+        return Work(derivatives=query.n_points, numbers=query.n_points * (len(query.columns) + 1))
+
+    def to_json(self, result: tuple[Floats, Floats], query: Query[ScoreOptions]) -> dict[str, Any]:
+        return {"columns": query.columns, "score": result[0], "laplacian": result[1]}
+
+    def from_json(self, members: dict[str, Any]) -> tuple[Floats, Floats]:
+        return floats(members["score"]), floats(members["laplacian"])
+
+    def to_table(self, result: tuple[Floats, Floats], query: Query[ScoreOptions]) -> Table:
+        members = self.to_json(result, query)
+        names = [f"score_{name}" for name in members["columns"]]
+        return [*zip(names, members["score"].T, strict=True), ("laplacian", members["laplacian"])]

@@ -1,0 +1,72 @@
+"""How strange each row is."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from densitas.answers import Outliers
+from densitas.questions.base import EXAMPLE_POINTS, Query, Question
+from densitas.questions.cost import FIRST_USE_SECONDS, Work
+from densitas.questions.writing import Figures, Table, floats
+from densitas.tables import ReadOptions
+
+# To find the columns to blame, each cell of a flagged row is tried at a few ordinary values, a column at a time.
+_TRIALS_PER_CELL = 13
+_SECONDS_PER_COLUMN = 2e-4
+_NUMBERS_PER_ROW = 6  # three figures, and a list of names that takes the room of three more
+
+
+class OutliersOptions(ReadOptions, frozen=True, defer_build=True):
+    """The options of `outliers`."""
+
+    rate: float = Field(0.01, gt=0, lt=1, description="The share of ordinary rows that will be flagged")
+
+
+class OutliersAnswer(BaseModel, defer_build=True):
+    """One entry for each row."""
+
+    outlier_score: Figures = Field(description="Higher is stranger")
+    p_value: Figures = Field(description="The share of ordinary rows that are at least as strange")
+    is_outlier: list[bool]
+    strange_columns: list[list[str]] = Field(description="For a flagged row, the columns to blame, worst first")
+
+
+class FindOutliers(Question[OutliersOptions, Outliers]):
+    """How strange each row is, whether to flag it, and which columns make it so."""
+
+    name = "outliers"
+    options = OutliersOptions
+    takes_rows = True
+    answer = OutliersAnswer
+    example: ClassVar = {"points": EXAMPLE_POINTS, "rate": 0.1}
+    example_answer: ClassVar = {
+        "outlier_score": [5.42, 17.81],
+        "p_value": [0.92, 0.001],
+        "is_outlier": [False, True],
+        "strange_columns": [[], ["minutes"]],
+    }
+    flagged_by = "is_outlier"
+
+    def ask(self, query: Query[OutliersOptions]) -> Outliers:
+        return query.model.outliers(query.points, query.options.rate)
+
+    def work(self, query: Query[OutliersOptions]) -> Work:
+        n, width = query.n_points, len(query.columns)
+        flagged = max(n * query.options.rate, 1)
+        return Work(
+            evaluations=n + flagged * width * _TRIALS_PER_CELL,
+            numbers=n * _NUMBERS_PER_ROW,
+            seconds=FIRST_USE_SECONDS + width * _SECONDS_PER_COLUMN,
+        )
+
+    def to_json(self, result: Outliers, query: Query[OutliersOptions]) -> dict[str, Any]:
+        return dict(vars(result))
+
+    def from_json(self, members: dict[str, Any]) -> Outliers:
+        flags = np.array(members["is_outlier"], dtype=np.bool_)
+        return Outliers(floats(members["outlier_score"]), floats(members["p_value"]), flags, members["strange_columns"])
+
+    def to_table(self, result: Outliers, query: Query[OutliersOptions]) -> Table:
+        blamed = ["|".join(names) for names in result.strange_columns]
+        return list({"row": np.arange(1, len(blamed) + 1), **vars(result), "strange_columns": blamed}.items())
