@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
+from densitas.columns.options import ColumnOptions
 from densitas.errors import InputError
-from densitas.tables.options import ReadOptions
 
 Method = Literal["auto", "kde", "sme", "ame", "mixture"]
 Criterion = Literal["log_likelihood", "score_objective"]
@@ -105,16 +105,11 @@ class CrossValidation(_Options):
     criterion: Criterion = "log_likelihood"
 
 
-class FitOptions(ReadOptions):
+class FitOptions(ColumnOptions):
     """Everything about a fit but its rows."""
 
     method: Method = "auto"
     params: Params = Params()
-    columns: list[str] | None = Field(None, min_length=1, description="The columns to model; all numeric by default")
-    weights: Annotated[
-        Annotated[list[float], Field(fail_fast=True)] | str | None,
-        _expects("one finite number per row, or a column's name"),
-    ] = None
     bounds: dict[str, tuple[float | None, float | None]] = Field(
         default_factory=dict, description="Each bounded column's [lower, upper]; null leaves a side open"
     )

@@ -14,21 +14,23 @@ _FEWEST_ROWS = 10
 
 
 def doubts(values: Floats, columns: list[Column]) -> list[str]:
-    if len(values) < _FEWEST_ROWS:
+    """A warning for each sign, among the numbers, of a mark for a missing cell, an index or a row of totals."""
+    numbers = [(column, values[:, index]) for index, column in enumerate(columns) if column.kind != "category"]
+    if len(values) < _FEWEST_ROWS or not numbers:
         return []
-    return [*_sentinels(values, columns), *_row_numbers(values, columns), *_totals(values, columns)]
+    return [*_sentinels(numbers), *_row_numbers(numbers), *_totals(numbers)]
 
 
-def _sentinels(values: Floats, columns: list[Column]) -> list[str]:
+def _sentinels(numbers: list[tuple[Column, Floats]]) -> list[str]:
     """An extreme that is all nines, or a negative one that several columns share, and that is repeated."""
-    sharing: defaultdict[float, list[int]] = defaultdict(list)
-    for index, column in enumerate(columns):
-        sharing[column.min].append(index)
-        sharing[column.max].append(index)
+    sharing: defaultdict[float, list[tuple[Column, Floats]]] = defaultdict(list)
+    for column, cells in numbers:
+        sharing[column.min].append((column, cells))
+        sharing[column.max].append((column, cells))
     found = []
-    for value, indices in sharing.items():
-        if _ALL_NINES.fullmatch(f"{value:.12g}") or (value <= -99 and len(indices) >= 3):
-            names = [columns[index].name for index in indices if np.count_nonzero(values[:, index] == value) > 1]
+    for value, holders in sharing.items():
+        if _ALL_NINES.fullmatch(f"{value:.12g}") or (value <= -99 and len(holders) >= 3):
+            names = [column.name for column, cells in holders if np.count_nonzero(cells == value) > 1]
             if names:
                 found.append(
                     f"The extreme value {value:.12g} recurs in {listed(names, 4)}. "
@@ -37,20 +39,21 @@ def _sentinels(values: Floats, columns: list[Column]) -> list[str]:
     return found
 
 
-def _row_numbers(values: Floats, columns: list[Column]) -> list[str]:
+def _row_numbers(numbers: list[tuple[Column, Floats]]) -> list[str]:
     return [
-        f"Column {shown(column.name)} just counts the rows. If it is an index, leave it out with `columns`."
-        for index, column in enumerate(columns)
-        if len(columns) > 1
+        f'Column {shown(column.name)} just counts the rows. If it is an index, set it to "ignore" in `kinds`.'
+        for column, cells in numbers
+        if len(numbers) > 1
         and column.min in (0, 1)
-        and column.max == column.min + len(values) - 1
-        and (np.diff(values[:, index]) == 1).all()
+        and column.max == column.min + len(cells) - 1
+        and (np.diff(cells) == 1).all()
     ]
 
 
-def _totals(values: Floats, columns: list[Column]) -> list[str]:
-    sums = np.array([column.mean for column in columns]) * len(values)
-    is_total = (values[-1] != 0) & (np.abs(sums - 2 * values[-1]) <= 1e-5 * np.abs(values[-1]))
-    if 2 * is_total.sum() <= len(columns):
+def _totals(numbers: list[tuple[Column, Floats]]) -> list[str]:
+    sums = np.array([column.mean * (1 - column.missing) * len(cells) for column, cells in numbers])
+    last = np.array([cells[-1] for _, cells in numbers])
+    is_total = (last != 0) & (np.abs(sums - 2 * last) <= 1e-5 * np.abs(last))
+    if 2 * is_total.sum() <= len(numbers):
         return []
     return ["The last row is the sum of the others. If it is a row of totals, remove it."]

@@ -1,6 +1,5 @@
 """From a table to the points of a query."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,28 +7,37 @@ from typing import Any
 import numpy as np
 
 from densitas.arrays import Bools, Floats
-from densitas.columns.description import Description
+from densitas.columns.description import Column, Description
+from densitas.columns.levels import match_levels
+from densitas.columns.matching import Wanted, match_columns
+from densitas.columns.quick import has_infinity, quick_numbers, quick_rows
+from densitas.columns.timestamps import cycle_of
 from densitas.errors import InputError
 from densitas.limits import DEFAULT_LIMITS, Limits
-from densitas.tables.cells import convert, without_sentinels
+from densitas.tables.cells import Cells
+from densitas.tables.conversion import as_numbers, side_by_side, without_sentinels
 from densitas.tables.formats import read_table
-from densitas.tables.formats.memory import plain_numbers
-from densitas.tables.names import counted, distinct_names, find_name, listed, shown
+from densitas.tables.names import shown
 from densitas.tables.options import ReadOptions
-from densitas.tables.table import Reading, Table, bad_cell
+from densitas.tables.table import Reading
 
 _DEFAULT_OPTIONS = ReadOptions()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Points:
-    """C-ordered (m, k) `values`, with NaN for a missing cell. They may be the caller's own array.
+    """The rows of a query.
 
-    `off_constant` has, for each column that the model left out as constant and the query holds, the rows that differ.
+    `values` is C-ordered (m, len(columns)), and may be the caller's own array. It holds numbers, the codes of levels,
+    and NaN for a missing cell. A level that the model never saw has the code len(levels), and `unseen` has its text, by
+    column and row. `off_constant` has, for each column that the model left out as constant and the query holds, the
+    rows that differ.
     """
 
     values: Floats
+    columns: list[str]
     off_constant: dict[str, Bools] = field(default_factory=dict)
+    unseen: dict[str, dict[int, str]] = field(default_factory=dict)
 
 
 def read_points(
@@ -38,103 +46,95 @@ def read_points(
     columns: Sequence[str] | None = None,
     options: ReadOptions | None = None,
     limits: Limits = DEFAULT_LIMITS,
+    *,
+    optional: Sequence[str] = (),
 ) -> Points:
-    """Read a query's rows, with the modelled `columns` (all by default) in that order."""
+    """Read a query's rows, with the modelled `columns` (all by default) in that order.
+
+    The query may lack the `optional` columns. If `columns` is None it may also lack all of the categories.
+    """
     if type(data) is Points:
         return data
     source, options = description.source, options or _DEFAULT_OPTIONS
-    wanted = [description.resolve(name) for name in columns] if columns else description.names
-    if not (source.missing or options.missing or options.names):
-        values = _ready(data, wanted, limits.max_points)
-        if values is not None:
-            return Points(values)
+    names = [description.resolve(name) for name in columns] if columns else description.names
+    if not (source.missing or options.missing or options.names or options.header):
+        numbers = description.number_names
+        if description.category_names and columns:
+            numbers = names if set(names) <= set(numbers) else []
+        elif columns:
+            numbers = names
+        is_plain = numbers and (not optional or numbers is names or not description.category_names)
+        if is_plain and (values := quick_numbers(data, numbers, limits.max_points)) is not None:
+            return Points(values, numbers)
+        if (values := quick_rows(data, description, names, limits.max_points)) is not None:
+            return Points(values, names)
+    wanted = Wanted(description, names, list(map(description.resolve, optional)), is_open=not columns)
+    return _read(data, wanted, options, limits)
 
-    reading = Reading(options, limits, source, flat_is_row=len(wanted) > 1)
+
+def _read(data: Any, wanted: Wanted, options: ReadOptions, limits: Limits) -> Points:
+    description, source = wanted.description, wanted.description.source
+    reading = Reading(options, limits, source, verbatim=description.category_names)
+    reading.flat_is_row = lambda table: _is_one_point(Cells(table, 0, "", reading), wanted)
+    if source.named and not options.names:
+        reading.needed = [*wanted.names, *wanted.sources(wanted.names), *source.constants]
     table = read_table(data, reading)
-    places = _match(table, description, wanted)
-    indices = [places[name] for name in wanted]
-    if table.texts or table.types:
-        for name, index in zip(wanted, indices, strict=True):
-            convert(table, index, name, reading, description.columns[description.names.index(name)])
-    values = table.values if indices == list(range(table.values.shape[1])) else table.values.take(indices, axis=1)
-    values = without_sentinels(values, reading)
-    if _has_infinity(values):
-        row, at = np.argwhere(np.isinf(values))[0].tolist()
-        raise bad_cell(table, row, wanted[at], values[row, at], "is not finite; correct it, or name it in `missing`")
+    places = match_columns(table, reading, wanted)
+    cells = {name: Cells(table, index, name, reading) for name, index in places.items()}
 
-    off_constant = {}
-    for name, constant in source.constants.items():
-        if name in places:
-            convert(table, places[name], name, reading)
-            cells = without_sentinels(table.values[:, places[name]], reading)
-            margin = 1e-12 * abs(constant)  # text often keeps only 15 digits
-            off_constant[name] = (cells < constant - margin) | (cells > constant + margin)
-    return Points(np.require(values, requirements=["C", "A", "W"]), off_constant)
-
-
-def _ready(data: Any, wanted: list[str], most: int) -> Floats | None:
-    """The short way, for plain numbers in just the wanted columns. None leaves the rest, errors too, to the long."""
-    width = len(wanted)
-    if type(data) is list and 0 < len(data) <= most:
-        if type(data[0]) is dict:
-            names = set(wanted)
-            if not all(type(row) is dict and row.keys() == names for row in data):
-                return None
-            data = [[row[name] for name in wanted] for row in data]
-        data = plain_numbers(data)
-    if type(data) is not np.ndarray or data.dtype != np.float64 or not data.flags.carray:
-        return None
-    if data.ndim == 1:
-        data = data[:, None] if width == 1 else data[None]
-    fits = data.ndim == 2 and data.shape[1] == width and 0 < len(data) <= most
-    return data if fits and not _has_infinity(data) else None
+    points, columns = Points(np.empty(0), wanted.held(places)), []
+    for name in points.columns:
+        column = description.by_name[name]
+        values, unseen = read_column(cells.get(name) or cells[column.timestamp or name], column)
+        columns.append(values)
+        if unseen:
+            points.unseen[name] = unseen
+    points.values = side_by_side(table, columns)
+    if has_infinity(points.values):
+        row, at = np.argwhere(np.isinf(points.values))[0].tolist()
+        problem = "is not finite; correct it, or name it in `missing`"
+        raise cells[points.columns[at]].error(row, points.values[row, at], problem)
+    points.off_constant = {
+        name: _differs(cells[name], value) for name, value in source.constants.items() if name in cells
+    }
+    return points
 
 
-def _has_infinity(values: Floats) -> bool:
-    if values.size <= 32 and math.isfinite(sum(values.ravel().tolist())):  # quicker than any call of a ufunc
-        return False
-    return bool(np.isinf(values).any())
+def read_column(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
+    """`cells` as the numbers or codes of the model's `column`, and the text of each row whose level it never saw."""
+    if column.kind != "category":
+        return without_sentinels(as_numbers(cells, column.kind, column.unit).values, cells.reading), {}
+    if not column.timestamp or (cells.name == column.name and cells.content != "time"):
+        return match_levels(cells, column)
+    if not cells.is_plain and (cells.is_text or cells.content == "time"):
+        from densitas.tables.dates import read_times
+
+        seconds = read_times(cells).local
+    elif cells.is_plain and np.isnan(cells.values).all():
+        seconds = cells.values
+    else:
+        raise InputError(f"column {shown(cells.name)} must hold timestamps, such as 2024-01-31 12:00")
+    cycle, index = cycle_of(column.name), column.level_index
+    places = np.nan_to_num(cycle.codes(seconds), nan=-1).astype(np.intp)
+    codes = np.array([*map(index.code, cycle.levels), np.nan])[places]
+    return codes, {row: cycle.levels[places[row]] for row in np.flatnonzero(codes == index.unseen).tolist()}
 
 
-def _match(table: Table, description: Description, wanted: list[str]) -> dict[str, int]:
-    """The place in the query of each training column that it holds."""
-    source = description.source
-    if table.names is None:
-        return _match_by_width(list(range(table.values.shape[1])), description, wanted)
-    names = distinct_names(table.names) if source.named else table.names
-    known = set(source.names).union(description.names)
-    # A name spelled exactly as in training is that column, and never another spelling of a second one.
-    unclaimed = ["\0" if name in known else name for name in names]
-    places: dict[str, int] = {}
-    for name in [*wanted, *source.constants]:
-        index = names.index(name) if name in names else find_name(name, unclaimed)
-        if index is None:
-            continue
-        if index in places.values() or (table.names.count(names[index]) > 1 and f"{name}_2" not in known):
-            raise InputError(
-                f"it is not clear which column of the query is {shown(name)}; give each its exact name, once"
-            )
-        places[name] = index
-    absent = [name for name in wanted if name not in places]
-    if not source.named and not places:
-        return _match_by_width([index for index, name in enumerate(table.names) if name], description, wanted)
-    if absent:
-        raise InputError(
-            f"the query has no column {listed(absent)}; it has {listed(names)}. "
-            f"Send the columns {listed(wanted)}, or rename the query's with `names`"
-        )
-    return places
+def _is_one_point(cells: Cells, wanted: Wanted) -> bool:
+    """A flat list is many points if the question needs only one column, and otherwise one point."""
+    needed = [name for name in wanted.names if name not in wanted.optional]
+    columns = [wanted.description.by_name[name] for name in needed]
+    if wanted.is_open and cells.is_plain:
+        # Plain numbers leave out the categories, unless the levels are numbers too.
+        numbers = [column for column in columns if column.kind != "category"]
+        if numbers and not all(column.level_index.is_numeric for column in columns):
+            return len(numbers) > 1
+    return len(wanted.sources(needed) if cells.content == "time" else needed) > 1
 
 
-def _match_by_width(indices: list[int], description: Description, wanted: list[str]) -> dict[str, int]:
-    """Columns with no names are the question's, the model's or the training table's: whichever are as many."""
-    source = description.source
-    numeric = [name for name in source.names if name in source.constants or name in description.names]
-    for names in (wanted, description.names, source.names, numeric):
-        if len(names) == len(indices):
-            return dict(zip(names, indices, strict=True))
-    whole = f", or the training table's {len(source.names)}" if len(source.names) > len(wanted) else ""
-    raise InputError(
-        f"each point has {counted(len(indices), 'value')}, but this question takes "
-        f"{counted(len(wanted), 'column')} ({listed(wanted)}){whole}; send one row for each point"
-    )
+def _differs(cells: Cells, constant: float | str) -> Bools:
+    if isinstance(constant, str):
+        return np.asarray(match_levels(cells, Column(name=cells.name, kind="category", levels=[constant]))[0] == 1)
+    values = without_sentinels(as_numbers(cells).values, cells.reading)
+    margin = 1e-12 * abs(constant)  # text often keeps only 15 digits
+    return (values < constant - margin) | (values > constant + margin)

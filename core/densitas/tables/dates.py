@@ -1,30 +1,58 @@
-"""Dates that were saved as text, as seconds since 1970-01-01 UTC."""
+"""Dates and times, typed or written, as seconds since 1970."""
 
 import datetime
 import re
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from densitas.arrays import Bools, Floats
-from densitas.tables.numbers import matches, present_texts
+from densitas.arrays import Bools, Floats, Ints
+from densitas.errors import InputError
+from densitas.tables.cells import Cells
+from densitas.tables.kernels import matches, present_text, seconds_in
+from densitas.tables.names import shown
 from densitas.tables.options import DateOrder
 from densitas.tables.spelling import DATE, MONTHS, whole
-from densitas.tables.table import Reading, Table, bad_cell
 
 _EPOCH = datetime.date(1970, 1, 1)
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 
 
-def convert_dates(table: Table, index: int, name: str, reading: Reading) -> None:
-    """Write a column's times into the table. A time with no zone is taken as UTC."""
-    rows, cells = present_texts(table.texts[index], reading)
+class Times(NamedTuple):
+    """Seconds since 1970-01-01, or NaN: in UTC, and on the clock as it was written. A time with no zone is UTC."""
+
+    utc: Floats
+    local: Floats
+
+
+def read_times(column: Cells) -> Times:
+    """The times in a column of dates. A cell that is not one is refused."""
+    if not column.is_text:
+        try:
+            is_zoned = getattr(column.values.type, "tz", None)
+            local = pc.local_timestamp(column.values) if is_zoned else column.values
+        except pa.ArrowInvalid as error:
+            raise InputError(f"column {shown(column.name)} has an unknown time zone ({shown(error)})") from None
+        return Times(seconds_in(column.values), seconds_in(local))
+    rows, cells = present_text(column.values, column.reading.missing_words)
+    times = np.full((2, column.table.rows), np.nan)
+    times[:, rows] = _parse(column, rows, cells)
+    return Times(*times)
+
+
+def _parse(column: Cells, rows: Ints, cells: pa.Array) -> Times:
+    with suppress(pa.ArrowInvalid):  # ISO 8601 with no zone, which is by far the commonest
+        seconds = seconds_in(cells.cast(pa.timestamp("us")))
+        return Times(seconds, seconds)
+    reading = column.reading
 
     def refuse_unless(good: Bools, problem: str) -> None:
         if not good.all():
             first = int(np.argmin(good))
-            raise bad_cell(table, int(rows[first]), name, cells[first].as_py(), problem)
+            raise column.error(int(rows[first]), cells[first].as_py(), problem)
 
     not_a_date = "is not a date like the others; write it as 2024-01-31, or name it in `missing`"
     refuse_unless(matches(cells, DATE), not_a_date)
@@ -43,13 +71,13 @@ def convert_dates(table: Table, index: int, name: str, reading: Reading) -> None
     if order is None:
         refuse_unless(alike, 'could start with the day or the month; set `date_order` to "dmy" or "mdy"')
     elif not alike.all():
-        table.date_order = order
+        column.table.date_order = order
 
     hours = _numbers(hour)
     hours = np.where(matches(half, ".+"), hours % 12 + 12 * matches(half, "[Pp]."), hours)
     zone = np.where(matches(zone_hour, "-.*"), -1, 1) * (60 * np.abs(_numbers(zone_hour)) + _numbers(zone_minute))
-    minutes = 60 * (24 * days[order or "dmy"] + hours) + _numbers(minute) - zone
-    table.values[rows, index] = 60 * minutes + _numbers(second)
+    local = 60 * (60 * (24 * days[order or "dmy"] + hours) + _numbers(minute)) + _numbers(second)
+    return Times(local - 60 * zone, local)
 
 
 def _day(text: str, order: DateOrder) -> float:

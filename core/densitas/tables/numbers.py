@@ -4,98 +4,70 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from densitas.arrays import Bools
-from densitas.columns.description import Column
+from densitas.arrays import Floats
 from densitas.errors import InputError
+from densitas.tables.cells import Cells
+from densitas.tables.kernels import joined, matches, present_text
 from densitas.tables.names import shown
 from densitas.tables.options import Decimal
-from densitas.tables.spelling import ANY_DIGITS, CURRENCIES, DIGITS, MISSING, NUMBER, PADDING, SPACERS, whole
-from densitas.tables.table import Reading, Table, Texts, bad_cell
+from densitas.tables.spelling import ANY_DIGITS, CURRENCIES, DIGITS, NUMBER, SPACERS, whole
 
 _MARK_NAMES = {".": "point", ",": "comma"}
 _OTHER: dict[Decimal, Decimal] = {".": ",", ",": "."}
+_UNIT_SHARE = 0.9  # letters after fewer of the numbers than this are more likely part of a code (12A, 3rd) than a unit
+_CODE_SHARE, _CODE_VARIETY = 0.1, 10  # more strays than this, of more kinds, are codes and not slips or missing marks
 
 
-def matches(cells: pa.Array, pattern: str) -> Bools:
-    return _flags(pc.match_substring_regex(cells, whole(pattern)))
+class WrittenNumbers:
+    """One column's text, sorted into numbers and strays. In a query, `unit` is the model's, or "" if it has none."""
 
-
-def present_texts(texts: Texts, reading: Reading) -> Texts:
-    """`texts` as one Arrow array, without padding, and without the cells that are marked missing."""
-    cells = pa.array(texts.cells, pa.large_string()) if isinstance(texts.cells, list) else texts.cells
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.cast(pa.large_string()).combine_chunks()
-    cells = pc.utf8_trim(cells, PADDING + '"')
-    missing = matches(cells, MISSING)
-    if words := reading.missing_words:
-        missing |= _flags(pc.is_in(cells, pa.array(words, cells.type)))
-    return Texts(texts.rows[~missing], cells.filter(~missing)) if missing.any() else Texts(texts.rows, cells)
-
-
-class NumberCells:
-    """One column's cells, sorted into numbers and strays. `like` is the model's column, in a query."""
-
-    def __init__(
-        self, table: Table, index: int, name: str, reading: Reading, decimal: Decimal | None, like: Column | None = None
-    ) -> None:
-        self.table, self.name, self.reading, self.decimal = table, name, reading, decimal
-        self.values = table.values[:, index]
-        self.rows, self.cells = present_texts(table.texts[index], reading)
-        self.plain = np.flatnonzero(~np.isnan(self.values))
-        self.present = len(self.plain) + len(self.rows)
+    def __init__(self, column: Cells, unit: str | None = None) -> None:
+        self.column, self.table, self.reading = column, column.table, column.reading
+        self.rows, self.cells = present_text(column.values, column.reading.missing_words)
         self.unit: str | None = None
         self.is_number = matches(self.cells, f"[-+]?{ANY_DIGITS}")
         if self.is_number.all():
-            self.negative = _flags(pc.starts_with(self.cells, "-"))
+            self.negative = np.asarray(pc.starts_with(self.cells, "-"))
             self.digits = pc.utf8_ltrim(self.cells, "-+")
         else:
-            self._take_apart(like)
-        self.numbers = int(self.is_number.sum()) + (0 if self._unit_is_needed else len(self.plain))
+            self._take_apart(unit)
 
-    @property
-    def _unit_is_needed(self) -> bool:
-        """$5 may stand beside 5, but 5% or 5 km beside 5 could mean anything."""
-        return self.unit is not None and self.unit[-1] not in CURRENCIES
-
-    def _take_apart(self, like: Column | None) -> None:
+    def _take_apart(self, expected: str | None) -> None:
         parts = pc.extract_regex(self.cells, whole(NUMBER))
         opening, sign, before, inner, self.digits, after, closing = (part.fill_null("") for part in parts.flatten())
-        around = _joined(opening, sign, inner, closing)
+        around = joined(opening, sign, inner, closing)
         self.negative = matches(around, r"[-−–]|\(\)")
-        well_formed = _flags(parts.is_valid()) & (self.negative | matches(around, r"\+?"))
+        well_formed = np.asarray(parts.is_valid()) & (self.negative | matches(around, r"\+?"))
 
-        units = _joined(before, after)
+        units = joined(before, after)
         counts = {item["values"]: item["counts"] for item in pc.value_counts(units.filter(well_formed)).to_pylist()}
         counts.pop("", None)
-        if like and like.unit in counts:
-            self.unit = like.unit
+        if expected in counts:
+            self.unit = expected
         elif counts:
             unit = max(counts, key=counts.__getitem__)
             is_sign = unit == "%" or unit[-1] in CURRENCIES
-            # Short of nine in ten, letters are more likely part of a code (12A, 3rd) than a unit.
-            is_shared = unit[-1] in CURRENCIES or counts[unit] >= 0.9 * self.present
-            if is_shared and (like is None or (is_sign and like.unit is None)):
+            is_shared = unit[-1] in CURRENCIES or counts[unit] >= _UNIT_SHARE * len(self.cells)
+            if is_shared and (expected is None or (is_sign and not expected)):
                 self.unit = unit
-        allowed = [self.unit] if self._unit_is_needed else [self.unit or "", ""]
-        self.is_number = well_formed & _flags(pc.is_in(units, pa.array(allowed, units.type)))
+        # $5 may stand beside 5, but 5% or 5 km beside 5 could mean anything.
+        allowed = [self.unit] if self.unit and self.unit[-1] not in CURRENCIES else [self.unit or "", ""]
+        self.is_number = well_formed & np.asarray(pc.is_in(units, pa.array(allowed, units.type)))
 
     def are_mostly_numbers(self) -> bool:
         """False for words, and for codes of which many happen to be all digits."""
-        strays = self.present - self.numbers
-        is_codes = strays > 0.1 * self.present and len(self.cells.filter(~self.is_number).unique()) > 10
-        return strays <= self.numbers and not is_codes
+        strays = self.cells.filter(~self.is_number)
+        is_codes = len(strays) > _CODE_SHARE * len(self.cells) and len(strays.unique()) > _CODE_VARIETY
+        return 2 * len(strays) <= len(self.cells) and not is_codes
 
-    def first_stray(self) -> tuple[int, str]:
-        if self.is_number.all():
-            return int(self.plain[0]), f"{self.values[self.plain[0]]:g}"
-        first = int(np.argmin(self.is_number))
-        return int(self.rows[first]), self.cells[first].as_py()
+    def first_stray(self) -> str:
+        """The first cell that is not a number."""
+        return str(self.cells[int(np.argmin(self.is_number))].as_py())
 
-    def convert(self) -> str | None:
-        """Write the numbers into the table, and return their unit."""
-        if self.numbers < self.present:
-            row, cell = self.first_stray()
-            raise self._stray(row, cell, f"a number in {self.unit}" if self.unit else "a number")
+    def convert(self) -> Floats:
+        """A number or NaN for each row. A stray cell is refused."""
+        if not self.is_number.all():
+            raise self._stray(int(np.argmin(self.is_number)), f"a number in {self.unit}" if self.unit else "a number")
         digits = self.digits
         if not matches(digits, "[0-9]+").all():
             mark = self._choose_mark()
@@ -104,25 +76,24 @@ class NumberCells:
             if matches(digits, f".*[{SPACERS}dD].*").any():
                 digits = pc.replace_substring_regex(pc.replace_substring_regex(digits, "[dD]", "e"), f"[{SPACERS}]", "")
         numbers = digits.cast(pa.float64()).to_numpy()
-        self.values[self.rows] = np.where(self.negative, -numbers, numbers) / (100 if self.unit == "%" else 1)
+        values = np.full(self.table.rows, np.nan)
+        values[self.rows] = np.where(self.negative, -numbers, numbers) / (100 if self.unit == "%" else 1)
         if self.unit == "%":
-            self.table.notes.append(f"Column {shown(self.name)} holds percentages, read as fractions: 25% is 0.25.")
-        return self.unit
+            self.column.note("holds percentages, read as fractions: 25% is 0.25.")
+        return values
 
     def _choose_mark(self) -> Decimal:
         """The decimal mark: as given, or else as this column shows it, or else as the table does."""
         fits = {mark: matches(self.digits, f"{pattern}|(?i:inf.*)") for mark, pattern in DIGITS.items()}
         counts = {mark: int(fit.sum()) for mark, fit in fits.items()}
         mark = self.reading.options.decimal
-        if mark is None and self.table.separator and (self.values[self.plain] != self.values[self.plain].round()).any():
-            mark = self.decimal or "."  # the rest of the column was parsed with it
         if mark is None and counts["."] != counts[","]:
             mark = max(counts, key=counts.__getitem__)
-        mark = mark or self.decimal or self._customary_mark()
+        mark = mark or self.column.table_decimal() or self._customary_mark()
         if not fits[mark].all():
-            first = int(np.argmin(fits[mark]))
-            what = f"a number with a decimal {_MARK_NAMES[mark]} (see `decimal`)"
-            raise self._stray(int(self.rows[first]), self.cells[first].as_py(), what)
+            raise self._stray(
+                int(np.argmin(fits[mark])), f"a number with a decimal {_MARK_NAMES[mark]} (see `decimal`)"
+            )
         return mark
 
     def _customary_mark(self) -> Decimal:
@@ -132,36 +103,24 @@ class NumberCells:
             return "."
         first = int(np.argmax(marked))
         cell, separator = self.cells[first].as_py(), self.table.separator
-        sizes = np.abs(self.values[self.plain])
-        beside_hundreds = matches(self.digits, "[0-9]{3}").any() or ((sizes >= 100) & (sizes < 1000)).any()
         custom: Decimal | None
         if separator == ";":
-            custom = None if beside_hundreds else "," if "," in cell else "."
+            custom = None if matches(self.digits, "[0-9]{3}").any() else "," if "," in cell else "."
         else:
             custom = "." if separator == "," or "." in cell else None
         trained = self.reading.trained_on.decimal if self.reading.trained_on else None
         mark = custom or trained
         if mark is None or (trained and trained != mark and separator in (";", ",")):
             problem = 'could be in thousands or have three decimals; set `decimal` to "." or ","'
-            raise bad_cell(self.table, int(self.rows[first]), self.name, cell, problem)
+            raise self.column.error(int(self.rows[first]), cell, problem)
         if "," in cell:
-            self.table.notes.append(
-                f"In column {shown(self.name)}, the comma in {shown(cell)} was read as "
-                f"{'the decimal mark' if mark == ',' else 'a thousands separator'}. Set `decimal` if that is wrong."
-            )
+            role = "the decimal mark" if mark == "," else "a thousands separator"
+            self.column.note(f"has {shown(cell)}, whose comma was read as {role}. Set `decimal` if that is wrong.")
         return mark
 
-    def _stray(self, row: int, cell: str, what: str) -> InputError:
-        leave_out = "" if self.reading.trained_on else ", or leave the column out with `columns`"
-        problem = f"is not {what}; correct it, or name it in `missing` if it marks a missing cell{leave_out}"
-        if row == 0 and self.table.lines:
+    def _stray(self, at: int, what: str) -> InputError:
+        other_ways = "" if self.reading.trained_on else ', or set the column to "category" or "ignore" in `kinds`'
+        problem = f"is not {what}; correct it, or name it in `missing` if it marks a missing cell{other_ways}"
+        if self.rows[at] == 0 and self.table.lines and not self.reading.trained_on:
             problem += ". If this line is the header, set `skip_rows`"
-        return bad_cell(self.table, row, self.name, cell, problem)
-
-
-def _joined(*parts: pa.Array) -> pa.Array:
-    return pc.binary_join_element_wise(*parts, pa.scalar("", parts[0].type))
-
-
-def _flags(array: pa.Array) -> Bools:
-    return np.array(array.to_numpy(zero_copy_only=False), dtype=bool)
+        return self.column.error(int(self.rows[at]), self.cells[at].as_py(), problem)

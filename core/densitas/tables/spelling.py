@@ -92,6 +92,11 @@ def decimal_shown_by(cells: Iterable[str]) -> Decimal | None:
     return votes.most_common(1)[0][0] if votes else None
 
 
+def plainly(number: float) -> str:
+    """A number in the fewest digits that give it back: 3, and not 3.0."""
+    return str(number).removesuffix(".0")
+
+
 def whole(pattern: str) -> str:
     """`pattern`, for RE2 to match against the whole of a cell."""
     return f"^(?:{pattern})$"

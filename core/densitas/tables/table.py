@@ -1,39 +1,33 @@
 """What every format is read into, and the terms on which it is read."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from densitas.arrays import Bools, Floats, Ints
+from densitas.arrays import Bools, Ints
 from densitas.errors import InputError, LimitError
 from densitas.limits import Limits
-from densitas.tables.names import counted, shown
+from densitas.tables.names import counted
 from densitas.tables.options import DateOrder, Decimal, ReadOptions
 from densitas.tables.source import Source
 
+_WIDEST_PICKED_FROM = 4096  # room for a survey or a wide export, of which only some columns are wanted
 _SPARE_COLUMNS = 16  # labels, an index and weights, beside the most columns that a model may have
-_WIDEST_PICKED_FROM = 4096
-_SMALL_BYTES = 2**28
-
-
-class Texts(NamedTuple):
-    """The cells of one column that are not plain numbers, as a list of str or an Arrow array, and their rows."""
-
-    rows: Ints
-    cells: Any
+SMALL_BYTES = 2**28  # any machine has this much, so it is not worth asking
 
 
 @dataclass(slots=True)
 class Table:
     """Cells, before any choice of columns.
 
-    `values` is (rows, width), with NaN where a cell is missing or is in `texts`. Without `texts`, it may be the
-    caller's own array.
+    Each of `columns` is an Arrow array, or else what one is made from when it is needed: a NumPy array of numbers, or
+    a list of str and None. A table of plain numbers is the transpose of one array, which may be the caller's own.
     """
 
-    values: Floats
+    columns: Any
     names: list[str] | None = None
-    texts: dict[int, Texts] = field(default_factory=dict)
-    types: dict[int, Literal["time", "boolean", "other"]] = field(default_factory=dict)  # where the format says so
+    flat: bool = False  # whether this was a flat list, which a query may mean as one row
+    labels: list[str] | None = None  # the names that a flat list has as a row: a pandas series' index
     empty: Bools | None = None  # rows of bare separators
     lines: list[tuple[int, range | Ints]] = field(default_factory=list)  # runs of rows: a first line, and offsets
     separator: str | None = None
@@ -41,6 +35,11 @@ class Table:
     date_order: DateOrder | None = None
     units_row: bool = False
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def rows(self) -> int:
+        """The number of rows."""
+        return len(self.columns[0]) if len(self.columns) else 0
 
     def place(self, row: int) -> str:
         """A row, counted from 1, as a message names it."""
@@ -54,26 +53,31 @@ class Table:
 
 @dataclass(slots=True)
 class Reading:
-    """One call's options and limits. `trained_on` is the model's table if this is a query, and None for a fit."""
+    """One call's options and limits."""
 
     options: ReadOptions
     limits: Limits
-    trained_on: Source | None = None
-    picks_columns: bool = True
-    flat_is_row: bool = False
+    trained_on: Source | None = None  # the model's table if this is a query, and None for a fit
+    picks_columns: bool = True  # whether only some columns are wanted, so that the table may be wider
+    needed: Collection[str] | None = None  # the only columns that will be looked at, if that is known
+    verbatim: Collection[str] = ()  # the columns whose digits are labels, to be kept as they are written
+    flat_is_row: Callable[[Table], bool] | None = None  # whether a flat list is one row, and not one column
 
     @property
     def max_rows(self) -> int:
+        """The limit on rows that applies."""
         return self.limits.max_points if self.trained_on else self.limits.max_rows
 
     @property
     def missing(self) -> list[float | str]:
+        """The user's own marks for a missing cell."""
         if self.options.missing is not None:
             return self.options.missing
         return self.trained_on.missing if self.trained_on else []
 
     @property
     def missing_words(self) -> list[str]:
+        """Those of the marks that are text."""
         return [mark.strip() for mark in self.missing if isinstance(mark, str)]
 
     def check_shape(self, rows: int, width: int) -> None:
@@ -83,13 +87,10 @@ class Reading:
         most = self.limits.max_columns
         if width > max(most + _SPARE_COLUMNS, _WIDEST_PICKED_FROM * self.picks_columns):
             raise too_many_columns(width, most)
-        if 8 * rows * width > _SMALL_BYTES:
-            from densitas.machine import memory_bytes
-
-            if 8 * rows * width > memory_bytes() // 3:
-                raise LimitError(f"{rows:,} rows × {width} columns are too many for this machine's memory; send fewer")
+        check_memory(8 * rows * width, f"{rows:,} rows × {width} columns are", "send fewer")
 
     def check_bytes(self, size: int, what: str = "the file, once decompressed,") -> None:
+        """Refuse content of this many bytes, if they are too many."""
         if size > self.limits.max_body_bytes:
             raise LimitError(
                 f"{what} is over the limit of {self.limits.max_body_bytes:,} bytes (max_body_bytes); "
@@ -97,7 +98,17 @@ class Reading:
             )
 
 
+def check_memory(size: int, what: str, advice: str) -> None:
+    """Refuse to take over a third of the machine's memory, as the work to come needs the rest."""
+    if size > SMALL_BYTES:
+        from densitas.machine import memory_bytes
+
+        if size > memory_bytes() // 3:
+            raise LimitError(f"{what} too many for this machine's memory; {advice}")
+
+
 def too_many_rows(most: int) -> LimitError:
+    """The refusal of more than `most` rows."""
     return LimitError(
         f"there are more rows than the limit of {most:,} (max_rows for a fit, max_points for a query); "
         "send fewer at a time, or raise the limit"
@@ -105,6 +116,7 @@ def too_many_rows(most: int) -> LimitError:
 
 
 def too_many_columns(width: int, most: int) -> LimitError:
+    """The refusal of more than `most` columns."""
     return LimitError(
         f"there are {width:,} columns, over the limit of {most} (max_columns); "
         "choose some with `columns`, or transpose the data if each row holds one variable"
@@ -112,15 +124,13 @@ def too_many_columns(width: int, most: int) -> LimitError:
 
 
 def no_rows() -> InputError:
-    return InputError("the data has no rows; send at least one row of numbers")
+    """The refusal of a table with nothing in it."""
+    return InputError("the data has no rows; send at least one")
 
 
 def ragged(place: str, cells: int, width: int, advice: str = "") -> InputError:
+    """The refusal of a row of the wrong length."""
     return InputError(
         f"{place} has {counted(cells, 'value')}, but the table has {counted(width, 'column')}; "
         f"give every row the same length{advice}"
     )
-
-
-def bad_cell(table: Table, row: int, name: str, value: object, problem: str) -> InputError:
-    return InputError(f"{table.place(row)}, column {shown(name)}: {shown(value)} {problem}")

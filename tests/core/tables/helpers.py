@@ -7,9 +7,8 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from densitas.columns import read_dataset, read_points
+from densitas.columns import ColumnOptions, decode_rows, read_dataset, read_points
 from densitas.limits import DEFAULT_LIMITS
-from densitas.options import FitOptions
 from densitas.tables import ReadOptions, Upload
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "deliveries.csv"
@@ -19,13 +18,29 @@ def _as_data(data):
     return Upload(data.encode()) if isinstance(data, str) else data
 
 
-def read(data, limits=DEFAULT_LIMITS, **options):
+def read(data, limits=DEFAULT_LIMITS, whole_table=False, groups=None, **options):
     """Read a fit's rows. Here a str is a file's content."""
-    return read_dataset(_as_data(data), FitOptions(**options), limits)
+    return read_dataset(_as_data(data), ColumnOptions(**options), limits, whole_table=whole_table, groups=groups)
 
 
-def ask(dataset, data, columns=None, limits=DEFAULT_LIMITS, **options):
-    return read_points(_as_data(data), dataset.description, columns, ReadOptions(**options), limits)
+def whole(data, **options):
+    return read(data, whole_table=True, **options)
+
+
+def rows_of(dataset):
+    return decode_rows(dataset.values, dataset.description.columns).tolist()
+
+
+def kinds_of(dataset):
+    return {column.name: column.kind for column in dataset.description.columns}
+
+
+def levels_of(dataset, name):
+    return dataset.description.by_name[name].levels
+
+
+def ask(dataset, data, columns=None, limits=DEFAULT_LIMITS, optional=(), **options):
+    return read_points(_as_data(data), dataset.description, columns, ReadOptions(**options), limits, optional=optional)
 
 
 def columns_of(dataset):

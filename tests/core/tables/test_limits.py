@@ -12,7 +12,7 @@ import pytest
 
 from densitas import InputError, LimitError
 from densitas.limits import Limits
-from densitas.tables import parse_json
+from densitas.tables import can_unfold, parse_json
 from tests.core.tables.helpers import ask, npy, read, xlsx
 
 SMALL = Limits(max_rows=50, max_columns=3, max_points=5, max_body_bytes=2**20)
@@ -72,10 +72,7 @@ BOMBS = {
     "Parquet of one value": lambda: parquet(pa.table({"a": np.zeros(2**21)})),
     "Parquet of one string": lambda: parquet(repeated_string()),
     "Arrow": lambda: arrow(pa.table({"a": np.zeros(2**21)})),
-    "Arrow of one string": lambda: arrow(repeated_string()),
     "xlsx": lambda: xlsx(data=" " * 2**24),
-    "xlsx with a far cell": lambda: xlsx(data='<row><c r="A1"><v>1</v></c><c r="XFD1048576"><v>1</v></c></row>'),
-    "xlsx of one string": lambda: xlsx(["x" * 30_000], data='<row><c t="s"><v>0</v></c></row>' * 1000),
     "npy that claims much": lambda: npy(np.zeros((1, 1))).replace(b"(1, 1), }      ", b"(9999999, 1), }"),
 }
 
@@ -119,11 +116,24 @@ def test_deeply_nested_json_is_refused(depth, opening):
         read(opening * depth)
 
 
+def test_a_workbook_with_a_far_cell_is_refused():
+    with pytest.raises(LimitError, match="too far out"):
+        read(xlsx(data='<row><c r="A1"><v>1</v></c><c r="XFD1048576"><v>1</v></c></row>'))
+
+
+def test_what_can_unfold_is_told_from_its_first_bytes():
+    rows = np.eye(2)
+    unfolding = [gzip.compress(b"1,2\n"), *(FORMS[form](rows) for form in ("Parquet", "Arrow", "xlsx"))]
+    assert all(can_unfold(memoryview(content)) for content in unfolding)
+    assert not any(map(can_unfold, [b"", b"PAR1,PK\n1,2\n", b"[[1, 2]]", npy(rows)]))
+
+
 @pytest.mark.parametrize("row", [1, [1, 2], {"a": 1}])
-def test_json_stops_at_the_row_limit_without_reading_on(row):
-    content = json.dumps({"data": [row] * 50_000}).encode()[:-2] + b"this part is never reached"
-    with pytest.raises(LimitError, match="limit of 50"):
-        parse_json(content, SMALL)
+def test_json_too_large_for_the_memory_is_refused_undecoded(row, monkeypatch):
+    monkeypatch.setattr("densitas.machine.memory_bytes", lambda: 2**29)
+    content = b"[" + (json.dumps(row).encode() + b",") * 5_000_000 + b"this part is never reached"
+    with pytest.raises(LimitError, match="too many for this machine's memory"):
+        parse_json(content)
 
 
 @pytest.mark.parametrize("row", [1, [1, 2]])

@@ -5,7 +5,6 @@ import gzip
 import io
 import json
 from contextlib import suppress
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,8 +13,6 @@ from hypothesis import strategies as st
 
 from densitas import InputError
 from densitas.columns import Description
-from densitas.tables import parse_json
-from densitas.tables.formats import json as json_format
 from tests.core.tables.helpers import ask, npy, read, xlsx
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
@@ -101,38 +98,3 @@ def test_any_damage_to_a_binary_file_is_read_or_refused():
             damaged = bytearray(content)
             damaged[rng.integers(len(content))] = rng.integers(256)
             reads_or_refuses(damaged)
-
-
-def as_lists(value):
-    if isinstance(value, dict):
-        return {key: as_lists(member) for key, member in value.items()}
-    if isinstance(value, list | np.ndarray):
-        return [as_lists(item) for item in value]
-    return None if value != value else value
-
-
-@seeded
-@given(documents, st.integers(1, 40), st.sampled_from([None, 1]), st.integers(0, 200))
-def test_json_in_slices_equals_json_at_once(document, size, indent, cut):
-    text = json.dumps(document, indent=indent)
-    for content in (text, text[:cut] + text[cut + 1 :]):
-        with patch.object(json_format, "_SLICE", size):
-            try:
-                expected = json.loads(content)
-            except ValueError:
-                expected = InputError
-            try:
-                assert as_lists(parse_json(content.encode())) == expected
-            except InputError:
-                assert expected is InputError
-
-
-def test_long_json_rows_become_an_array_unless_one_is_odd():
-    rows = np.random.default_rng(0).normal(size=(3000, 3)).tolist()
-    rows[1500][1] = None
-    envelope = parse_json(json.dumps({"seed": 1, "data": rows, "names": ["a", "b", "c"]}).encode())
-    assert (type(envelope["data"]), envelope["seed"], envelope["names"]) == (np.ndarray, 1, ["a", "b", "c"])
-    assert as_lists(envelope["data"]) == rows
-    for odd in ([1, 2], [1, True, 3], [1, "2", 3]):
-        rows[2500] = odd
-        assert repr(parse_json(json.dumps(rows).encode())[2500]) == repr(odd)

@@ -17,7 +17,10 @@ from densitas.tables.names import counted, shown, tidy_name
 from densitas.tables.table import Reading, Table, no_rows
 
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{|\[\s*([-\[\]{"0-9]|null|true|false|NaN|Infinity|$))')
-_GZIP = b"\x1f\x8b"
+_GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"
+_ARROW = (b"ARROW1\0\0", b"\xff\xff\xff\xff")  # a file, and a stream
+_HEAD_BYTES = 1024  # enough to get past the white space before JSON
+_COPIED_BYTES = 2**20  # a copy of up to this much costs less than importing pyarrow to avoid it
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an old or a password-protected Excel workbook",
     b"%PDF-": "a PDF",
@@ -42,39 +45,54 @@ class Upload:
     filename: str | None = None
 
 
+def can_unfold(content: bytes | bytearray | memoryview) -> bool:
+    """Whether a file may take far more memory and time to read than its size suggests: gzip, xlsx, Parquet or Arrow."""
+    return bytes(content[:8]).startswith((_GZIP, _ZIP, _PARQUET, *_ARROW))
+
+
+def is_file(data: Any) -> bool:
+    """Whether `data` is a file (an Upload, a path, bytes or an open file), and not rows in memory."""
+    return isinstance(data, Upload | str | os.PathLike | bytes | bytearray | memoryview | io.IOBase)
+
+
 def read_table(data: Any, reading: Reading) -> Table:
-    """Read a file (an Upload, a path, bytes or an open file), or rows that are already in memory."""
-    if isinstance(data, str | os.PathLike):
-        table = _read_path(Path(data).expanduser(), reading)
-    elif isinstance(data, Upload | bytes | bytearray | memoryview):
-        table = _read_file(_as_file(data.content if isinstance(data, Upload) else data), reading)
-    elif isinstance(data, io.IOBase):
-        content = cast(IO[Any], data).read(reading.limits.max_body_bytes + 1)
-        table = _read_file(io.BytesIO(content.encode() if isinstance(content, str) else content), reading)
+    """Read a file, or rows that are already in memory."""
+    if is_file(data):
+        with open_file(data, reading.limits.max_body_bytes) as file:
+            table = _read_file(file, reading)
     else:
         table = read_memory(data, reading)
-    if not table.values.size:
+    if not table.rows:
         raise no_rows()
-    width = table.values.shape[1]
-    if names := reading.options.names:
-        if len(names) != width:
-            raise InputError(
-                f"names: {counted(len(names), 'name')} for {counted(width, 'column')}; give one per column"
-            )
-        table.names = names
-    if table.names is not None:
-        table.names = list(map(tidy_name, table.names))
+    if table.flat and reading.flat_is_row and reading.flat_is_row(table):
+        reading.check_shape(1, len(cells := table.columns[0]))
+        table = Table([cells[index : index + 1] for index in range(len(cells))], table.labels)
+    reading.check_shape(table.rows, width := len(table.columns))
+    if (names := reading.options.names) and len(names) != width:
+        raise InputError(f"names: {counted(len(names), 'name')} for {counted(width, 'column')}; give one per column")
+    if names := names or table.names:
+        table.names = list(map(tidy_name, names))
     return table
 
 
-def _read_path(path: Path, reading: Reading) -> Table:
-    try:
-        file = path.open("rb")
-    except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"cannot open the file {shown(path, 200)}: {reason}") from None
-    with file:
-        return _read_file(file, reading) if file.seekable() else read_table(file, reading)
+def open_file(data: Any, most_bytes: int) -> IO[bytes]:
+    """Any form of file as one that can seek. A stream is read only until it is over `most_bytes`."""
+    if isinstance(data, str | os.PathLike):
+        try:
+            file = Path(data).expanduser().open("rb")
+        except (OSError, ValueError) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            raise InputError(f"cannot open the file {shown(data, 200)}: {reason}") from None
+        if file.seekable():
+            return file
+        with file:
+            return open_file(file, most_bytes)
+    content = data.content if isinstance(data, Upload) else data.read(most_bytes + 1) if hasattr(data, "read") else data
+    if isinstance(content, bytes | str) or len(content) <= _COPIED_BYTES:
+        return io.BytesIO(content.encode() if isinstance(content, str) else content)
+    import pyarrow as pa
+
+    return io.BufferedReader(pa.BufferReader(content))  # BytesIO shares bytes, but would copy any other buffer
 
 
 def _read_file(file: IO[bytes], reading: Reading) -> Table:
@@ -83,15 +101,17 @@ def _read_file(file: IO[bytes], reading: Reading) -> Table:
     if head.startswith(_GZIP):
         file = _gunzip(file, reading)
         head = _head(file)
+    if not head:
+        raise InputError("the file is empty, so the data has no rows")
     if head.startswith(b"\x93NUMPY"):
         return read_memory(read_npy(file, reading), reading)
     if _JSON.match(head):
-        return read_json(file, reading)
-    if head.startswith((b"PAR1\x15", b"ARROW1\0\0", b"\xff\xff\xff\xff")):
+        return read_json(file.read(), reading)
+    if head.startswith((_PARQUET, *_ARROW)):
         from densitas.tables.formats.arrow import read_arrow_file
 
         return read_arrow_file(file.read(), reading)
-    if head.startswith(b"PK\x03\x04"):
+    if head.startswith(_ZIP):
         from densitas.tables.formats.workbook import read_workbook
 
         return read_workbook(file, reading)
@@ -105,7 +125,7 @@ def _read_file(file: IO[bytes], reading: Reading) -> Table:
 
 def _head(file: IO[bytes]) -> bytes:
     file.seek(0)
-    head = file.read(1024)
+    head = file.read(_HEAD_BYTES)
     file.seek(0)
     return head
 
@@ -119,33 +139,3 @@ def _gunzip(file: IO[bytes], reading: Reading) -> IO[bytes]:
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"the gzip file is damaged or cut short ({error}); send it again") from None
     return cast(IO[bytes], unzipped)
-
-
-def _as_file(content: bytes | bytearray | memoryview) -> IO[bytes]:
-    """BytesIO shares `bytes`, but would copy any other buffer."""
-    return io.BytesIO(content) if isinstance(content, bytes) else io.BufferedReader(_BufferFile(content))
-
-
-class _BufferFile(io.RawIOBase):
-    def __init__(self, content: bytearray | memoryview) -> None:
-        self._view, self._position = memoryview(content).cast("B"), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = max(0, offset + (0, self._position, len(self._view))[whence])
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        part = self._view[self._position : self._position + len(buffer)]
-        buffer[: len(part)] = part
-        self._position += len(part)
-        return len(part)
-
-    def readall(self) -> bytes:
-        start = self._position
-        return bytes(self._view[start : self.seek(0, os.SEEK_END)])

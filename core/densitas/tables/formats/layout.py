@@ -144,16 +144,17 @@ class Layout:
         names = self.names or [""] * self.width
         # Without names a column is known by its place, so only the last ones can go.
         placed = 0 if self.names else max(self.needed, len(reading.trained_on.names) if reading.trained_on else 0)
-        keep = [
-            index
-            for index in range(self.width)
-            if names[index] or index < placed or index in table.texts or not np.isnan(table.values[:, index]).all()
-        ]
+        keep = [at for at in range(self.width) if names[at] or at < placed or not _is_blank(table.columns[at])]
         if len(keep) < self.width:
-            table.values = table.values.take(keep, axis=1)
-            table.texts = {at: table.texts[index] for at, index in enumerate(keep) if index in table.texts}
+            table.columns = [table.columns[index] for index in keep]
         table.names = None if self.names is None else [names[index] for index in keep]
         table.empty = empty if self.width > 1 and empty.any() else None
         table.units_row = self.units_row
         table.notes += self.notes
         return table
+
+
+def _is_blank(cells: Any) -> bool:
+    if isinstance(cells, np.ndarray):
+        return bool(np.isnan(cells).all())
+    return not any(cells) if isinstance(cells, list) else bool(cells.null_count == len(cells))

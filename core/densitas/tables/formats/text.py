@@ -9,11 +9,13 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
 from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from densitas.arrays import Bools, Floats, Ints
@@ -21,9 +23,9 @@ from densitas.errors import InputError, LimitError
 from densitas.tables.formats.header import find_layout
 from densitas.tables.formats.layout import SAMPLE_ROWS, Record, Row, filled
 from densitas.tables.formats.separator import choose_separator
-from densitas.tables.names import shown
+from densitas.tables.names import distinct_names, folded, shown
 from densitas.tables.spelling import COMMON_MISSING, decimal_shown_by
-from densitas.tables.table import Reading, Table, Texts, no_rows, too_many_rows
+from densitas.tables.table import Reading, Table, no_rows, too_many_rows
 
 _PIECE = 2**20
 _JSON_IN_TEXT = re.compile(r'(?:(?://|/\*|#|```).*\n)*+\s*(?:\[\s*[\[{]|\{\s*"|\[\s*-?[0-9.]+,)')
@@ -31,10 +33,9 @@ _CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")
 
 
 class _Block(NamedTuple):
-    """A piece's rows. `texts` has a string or a null for every row of each column that was not parsed."""
+    """A piece's rows. Each column of `cells` is floats or text."""
 
-    values: Floats
-    texts: dict[int, pa.ChunkedArray]
+    cells: pa.Table
     lines: range | Ints  # counted from the piece's start
     empty: Bools
     line_count: int
@@ -122,12 +123,18 @@ class _Reader:
         if mark == "," and not layout.names and layout.width == 2 and not options.separator:
             _refuse_split_decimals(rows)
         point = "" if self.decimal is None and mark == ";" else f"[{self.decimal or '.'}]?"  # 1.234 needs thought
-        is_plain = re.compile(f"[-+]?[0-9]*+{point}[0-9]*+([eE][-+]?[0-9]+)?").fullmatch
-        nulls = [*COMMON_MISSING, *self.reading.missing_words]
+        # A whole number of over 15 digits stays text, as it may be an id, and a float would lose its last digits.
+        is_plain = re.compile(f"(?![0-9]{{16,}}$)[-+]?[0-9]*+{point}[0-9]*+([eE][-+]?[0-9]+)?").fullmatch
+        self.nulls = nulls = [*COMMON_MISSING, *self.reading.missing_words]
+        verbatim = set(map(folded, self.reading.verbatim))
+        headings = distinct_names(options.names or layout.names or [""] * layout.width)
+        labels = [index for index, heading in enumerate(headings) if folded(heading) in verbatim]
         self.parsed = [
             index
             for index, spelling in enumerate(layout.columns)
-            if spelling in ("number", "blank") and all(is_plain(row[index]) or row[index] in nulls for row in rows)
+            if spelling == "number"
+            and index not in labels
+            and all(is_plain(row[index]) or row[index] in nulls for row in rows)
         ]
         names = list(map(str, range(layout.width)))
         self.read_options = csv.ReadOptions(use_threads=False, block_size=2**30, column_names=names)
@@ -135,36 +142,44 @@ class _Reader:
         self.convert_options = csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()) | {str(index): pa.float64() for index in self.parsed},
             null_values=[*nulls, *(" " + null for null in nulls)],
-            strings_can_be_null=True,
             decimal_point=self.decimal or ".",
             check_utf8=False,
         )
 
     def read(self) -> Table:
-        width = self.layout.width
-        table = Table(np.empty((0, width)), separator=self.separator.mark, decimal=self.decimal)
-        texts: dict[int, list[Texts]] = {}
+        width, rows = self.layout.width, 0
+        table = Table([], separator=self.separator.mark, decimal=self.decimal)
+        # While every cell is a number the rows go straight into one array, so that they are never held twice.
+        numbers = np.empty((0, width))
+        others: list[pa.Table] = []
         empty = []
         for block in self._blocks():
-            start, count = len(table.values), len(block.values)
-            self.reading.check_shape(start + count, self.layout.needed)
-            table.values.resize((start + count, width), refcheck=False)  # realloc moves pages without copying them
-            table.values[start:] = block.values
+            start, rows = rows, rows + len(block.cells)
+            self.reading.check_shape(rows, self.layout.needed)
+            if others or pa.string() in block.cells.schema.types:
+                others.append(block.cells)
+            elif rows > start:
+                numbers.resize((rows, width), refcheck=False)  # realloc moves pages without copying them
+                numbers[start:] = block.cells.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
             table.lines.append((self.line, block.lines))
             empty.append(block.empty)
             self.line += block.line_count
             if self.line > 3 * self.reading.max_rows + 50_000:  # blank lines and comments cost time too
                 raise too_many_rows(self.reading.max_rows)
-            for index, cells in block.texts.items():
-                if cells.null_count < count:
-                    rows = np.flatnonzero(~_are_null([cells])) if cells.null_count else np.arange(count)
-                    texts.setdefault(index, []).append(Texts(start + rows, cells.drop_null()))
-        if not len(table.values):
+        if not rows:
             raise no_rows()
-        for index, parts in texts.items():
-            cells = pa.chunked_array([chunk for part in parts for chunk in part.cells.chunks])
-            table.texts[index] = Texts(np.concatenate([part.rows for part in parts]), cells)
+        table.columns = [self._joined(numbers, others, index) for index in range(width)] if others else numbers.T
         return self.layout.finish(table, np.concatenate(empty), self.reading)
+
+    def _joined(self, numbers: Floats, others: list[pa.Table], index: int) -> pa.ChunkedArray:
+        """One column's pieces end to end: as text throughout, if any piece is."""
+        chunks = [pa.array(numbers[:, index], from_pandas=True)] if len(numbers) else []
+        chunks += [chunk for cells in others for chunk in cells[index].chunks]
+        if len({chunk.type for chunk in chunks}) > 1:
+            for at, chunk in enumerate(chunks):
+                if chunk.type != pa.string():
+                    chunks[at] = pc.replace_substring(chunk.cast(pa.string()), ".", self.decimal or ".")
+        return pa.chunked_array(chunks)
 
     def _blocks(self) -> Iterator[_Block]:
         threads = min(pa.cpu_count(), 8)
@@ -207,41 +222,37 @@ class _Reader:
             return None
         if '"' in text and table.num_rows != text.count("\n"):
             return None
+        for index in set(range(self.layout.width)).difference(self.parsed):
+            table = table.set_column(index, str(index), _nulled(table[index], [""]))
         line_count = len(table)
         lines: range | Ints = range(line_count)
         empty = np.zeros(line_count, dtype=bool)
         if not self.blanks_are_rows and all(column.null_count for column in table.columns):
             blank, spelled = empty.copy(), text.split("\n")
-            for row in np.flatnonzero(_are_null(table.columns)).tolist():
+            for row in np.flatnonzero(np.all([column.is_null() for column in table.columns], axis=0)).tolist():
                 blank[row], empty[row] = not spelled[row].strip(), not spelled[row].strip(self.separator.mark + ' "')
             table, lines, empty = table.filter(~blank), np.flatnonzero(~blank), empty[~blank]
-        if len(self.parsed) == self.layout.width:
-            return _Block(_as_array(table), {}, lines, empty, line_count)
-        values = np.full(table.shape, np.nan)
-        if self.parsed:
-            values[:, self.parsed] = _as_array(table.select(self.parsed))
-        texts = {index: table[index] for index in range(self.layout.width) if index not in self.parsed}
-        return _Block(values, texts, lines, empty, line_count)
+        return _Block(table, lines, empty, line_count)
 
     def _parse_carefully(self, text: str) -> _Block:
         records: Iterator[Record] = self.separator.records("" if text.isspace() else text, self.line)
         if self.blanks_are_rows:
             records = (record._replace(cells=record.cells or [""]) for record in records)
         lines, rows = self.layout.body(records, doubled_tabs=self.separator.mark == "\t")
-        columns = ([row[index] or None for row in rows] for index in range(self.layout.width))
-        texts = {index: pa.chunked_array([cells], pa.string()) for index, cells in enumerate(columns)}
+        columns = [pa.array([row[index] or None for row in rows], pa.string()) for index in range(self.layout.width)]
+        for index in self.parsed:
+            with suppress(pa.ArrowInvalid):
+                cells = _nulled(columns[index], self.nulls)
+                if self.decimal == ",":  # a point is then between thousands, and must not be parsed as a decimal one
+                    cells = pc.replace_substring(pc.replace_substring(cells, ".", " "), ",", ".")
+                columns[index] = cells.cast(pa.float64())
         empty = np.array([not filled(row) for row in rows], dtype=bool)
-        values = np.full((len(rows), self.layout.width), np.nan)
-        return _Block(values, texts, np.array(lines, np.int64) - self.line, empty, text.count("\n"))
+        table = pa.table(columns, self.read_options.column_names)
+        return _Block(table, np.array(lines, np.int64) - self.line, empty, text.count("\n"))
 
 
-def _as_array(table: pa.Table) -> Floats:
-    return np.asarray(table.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy())
-
-
-def _are_null(columns: list[pa.ChunkedArray]) -> Bools:
-    """The rows that are null in all of `columns`."""
-    return np.asarray(np.logical_and.reduce([column.is_null().to_numpy() for column in columns]))
+def _nulled(cells: pa.Array, marks: list[str]) -> pa.Array:
+    return pc.if_else(pc.is_in(cells, pa.array(marks)), None, cells)
 
 
 def _refuse_split_decimals(rows: list[list[str]]) -> None:

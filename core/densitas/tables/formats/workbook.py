@@ -1,54 +1,46 @@
 """Excel's xlsx workbooks."""
 
-import lzma
 import zipfile
-import zlib
-from functools import lru_cache
-from typing import IO, Any
-from xml.parsers import expat
+from typing import IO
 
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from densitas.errors import InputError
+from densitas.errors import InputError, LimitError
 from densitas.tables.formats.header import find_layout
 from densitas.tables.formats.layout import SAMPLE_ROWS, Record, filled
-from densitas.tables.formats.memory import from_columns
+from densitas.tables.formats.memory import as_column
 from densitas.tables.names import find_name, listed, shown
 from densitas.tables.spelling import PADDING, VALUES, spelling_of
 from densitas.tables.table import Reading, Table, no_rows
 
-_CELL_BYTES = 32  # what calamine spends on each cell of a sheet's rectangle, empty or not
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    expat.ExpatError,
-    CalamineError,
-    OSError,
-    EOFError,
-    RuntimeError,
-)
+_DAMAGE = (zipfile.BadZipFile, CalamineError, OSError, RuntimeError, ValueError, LookupError)
+_TABLE_ROWS = 10  # a sheet with fewer rows of values may be a cover, with a date and a version
 
 
 def read_workbook(file: IO[bytes], reading: Reading) -> Table:
+    """Read the table in one of a workbook's sheets."""
     try:
-        _measure(file, reading)
+        with zipfile.ZipFile(file) as archive:
+            reading.check_bytes(sum(member.file_size for member in archive.infolist()))
+            if "xl/workbook.xml" not in archive.namelist():
+                raise InputError("this zip archive is not an xlsx workbook; send the table inside it, as xlsx or CSV")
         file.seek(0)
         with CalamineWorkbook.from_filelike(file) as workbook:
             records, notes = _choose_sheet(workbook, reading)
     except InputError:
         raise
-    except (*_DAMAGE, ValueError, LookupError) as error:
+    except _DAMAGE as error:
+        if "Cell limit" in str(error):
+            raise LimitError("a sheet has a cell too far out to read; clear the cells beyond the table") from None
         raise InputError(f"the workbook is damaged ({shown(error)}); save it again as xlsx or CSV") from None
 
     layout = find_layout(records[:SAMPLE_ROWS], reading)
     records = [record for record in records if record.line > layout.lines_above]
     del records[len(records) - layout.count_footer(record.cells for record in reversed(records)) :]
     lines, rows = layout.body(records)
-    columns = ([None if row[index] == "" else row[index] for row in rows] for index in range(layout.width))
-    table = from_columns(columns, len(rows), layout.width, None, reading)
-    table.lines, table.notes = [(0, np.array(lines))], notes
+    columns = [[None if row[index] == "" else row[index] for row in rows] for index in range(layout.width)]
+    table = Table([as_column(cells, reading) for cells in columns], lines=[(0, np.array(lines))], notes=notes)
     return layout.finish(table, np.array([not filled(row) for row in rows], dtype=bool), reading)
 
 
@@ -67,7 +59,7 @@ def _choose_sheet(workbook: CalamineWorkbook, reading: Reading) -> tuple[list[Re
         rows = sum(any(spelling_of(cell) in VALUES for cell in record.cells) for record in records[:SAMPLE_ROWS])
         if rows > best[0]:
             best = (rows, name, records)
-        if rows >= 10:  # fewer may be a cover sheet's date and version
+        if rows >= _TABLE_ROWS:
             break
     _, chosen, records = best
     if not records:
@@ -88,74 +80,3 @@ def _records(workbook: CalamineWorkbook, name: str, reading: Reading) -> list[Re
         for line, row in enumerate(sheet.to_python(), sheet.start[0] + 1)
         if line > (reading.options.skip_rows or 0)
     ]
-
-
-def _measure(file: IO[bytes], reading: Reading) -> None:
-    """Refuse a workbook that would unfold past the limit, before calamine aborts the process for want of memory."""
-    with zipfile.ZipFile(file) as archive:
-        members = archive.infolist()
-        reading.check_bytes(sum(member.file_size for member in members))
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(
-                "this zip archive is not an xlsx workbook; send the table inside it, or save it as xlsx or CSV"
-            )
-        gauge = _Gauge(reading)
-        for member in sorted(members, key=lambda member: "sharedstrings" not in member.filename.lower()):
-            with archive.open(member) as stream:
-                try:
-                    gauge.scan(stream)
-                except expat.ExpatError:
-                    if member.filename.lower().endswith(".xml") or gauge.row:
-                        raise
-
-
-class _Gauge:
-    """Adds up what a workbook will take: each sheet's whole rectangle, and a copy of a shared string for each use."""
-
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
-        self.string_sizes: list[int] = []
-        self.size = 0
-
-    def scan(self, stream: IO[bytes]) -> None:
-        self.row = self.column = self.height = self.width = 0
-        self.parser = parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler = self._start
-        parser.StartDoctypeDeclHandler = self._refuse_doctype
-        while chunk := stream.read(2**16):
-            parser.Parse(chunk)
-            what = f"the workbook, with a cell as far out as row {self.height:,} and column {self.width:,}, unfolded,"
-            self.reading.check_bytes(self.size + _CELL_BYTES * self.height * self.width, what)
-        self.size += _CELL_BYTES * self.height * self.width
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition(":")[2]
-        if tag == "c":
-            self.column += 1
-            if reference := attributes.get("r"):
-                letters = reference.rstrip("0123456789")
-                self.row, self.column = int(reference[len(letters) :] or self.row), _column_number(letters)
-            self.parser.CharacterDataHandler = self._use_string if attributes.get("t") == "s" else None
-        elif tag in ("v", "is"):
-            self.height, self.width = max(self.height, self.row), max(self.width, self.column)
-        elif tag == "row":
-            self.row, self.column = int(attributes.get("r", self.row + 1)), 0
-        elif tag == "si":
-            self.string_sizes.append(0)
-            self.parser.CharacterDataHandler = self._grow_string
-
-    def _grow_string(self, text: str) -> None:
-        self.string_sizes[-1] += len(text)
-
-    def _use_string(self, text: str) -> None:
-        if text.strip().isdigit():
-            self.size += self.string_sizes[int(text)]
-
-    def _refuse_doctype(self, *_: Any) -> None:
-        raise ValueError("it declares a document type")
-
-
-@lru_cache(maxsize=1024)
-def _column_number(letters: str) -> int:
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters[-8:].upper())))

@@ -102,7 +102,7 @@ def test_the_callers_array_is_used_in_place_and_never_changed():
 def test_numbers_that_are_probably_not_measurements_are_pointed_out():
     values = np.random.default_rng(0).uniform(1, 2, 20)
     assert "set `missing` to -999" in warnings_of(read(np.r_[values, -999, -999]))
-    assert "'id' just counts the rows" in warnings_of(read({"id": np.arange(20), "v": values}))
+    assert "'t' just counts the rows" in warnings_of(read({"t": np.arange(20), "v": values}))
     assert "totals" in warnings_of(read(np.r_[values, values.sum()]))
     assert read(values).description.warnings == []
 

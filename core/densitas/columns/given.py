@@ -1,0 +1,58 @@
+"""The values at which a conditional holds some columns."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from densitas.columns.description import Column, Description
+from densitas.columns.points import read_column
+from densitas.errors import InputError
+from densitas.limits import DEFAULT_LIMITS
+from densitas.tables import ReadOptions
+from densitas.tables.cells import Cells
+from densitas.tables.formats.memory import as_column
+from densitas.tables.names import listed, shown
+from densitas.tables.table import Reading, Table
+
+_OPTIONS = ReadOptions(missing=[])  # a given value is never a mark for a missing cell
+_EXPECTED = {"number": "a finite number", "boolean": "true or false", "time": "a date, such as 2024-01-31 12:00"}
+
+
+def read_given(given: Mapping[str, Any], description: Description) -> dict[str, float]:
+    """`given`, as a number or a level's code under the exact name of each modelled column that it holds.
+
+    A value is read as a query's cell would be. A timestamp's name holds its hour and its weekday.
+    """
+    held: dict[str, float] = {}
+    for key, value in given.items():
+        parts = description.parts_of(str(key))
+        for name in parts or [description.resolve(str(key))]:
+            if name in held:
+                raise InputError(f"given: {shown(name)} is given twice; give it once")
+            column = description.by_name[name]
+            held[name] = _read_value(value, str(column.timestamp) if parts else name, column, description)
+    return held
+
+
+def _read_value(value: Any, name: str, column: Column, description: Description) -> float:
+    if type(value) is float and column.levels is None and math.isfinite(value):
+        return value
+    if type(value) is str and name == column.name and value in column.level_index.exact:
+        return column.level_index.exact[value]
+    reading = Reading(_OPTIONS, DEFAULT_LIMITS, description.source)
+    value = value[()] if isinstance(value, np.ndarray) and not value.ndim else value
+    try:
+        values, unseen = read_column(Cells(Table([as_column([value], reading)]), 0, name, reading), column)
+    except InputError as error:
+        if "`date_order`" in str(error):
+            raise InputError(f"given {shown(name)}: {shown(value)} is ambiguous; write it as 2024-01-31") from None
+    else:
+        if unseen:
+            levels = listed(column.levels or [])
+            raise InputError(f"given {shown(column.name)}: the model has no level {shown(unseen[0])}; it has {levels}")
+        if math.isfinite(values[0]):
+            return float(values[0])
+    expected = _EXPECTED.get(column.kind if name == column.name else "time", "one of its levels")
+    raise InputError(f"given {shown(name)}: {shown(value)} is not {expected}")

@@ -1,0 +1,61 @@
+"""Which spellings are one level of a category, and which are a missing cell."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from densitas.tables.spelling import PADDING, plainly, spelling_of
+
+FLAGS = {"true", "false"}
+# Among words, only what no one would choose for a label is a missing cell. None, NA, N/A and - are often answers.
+NEVER_LEVELS = {"", "?", "NaN", "nan", "NaT", "<NA>", "null", "NULL", "#N/A", "\\N"}
+
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")
+
+
+def level_key(text: str) -> str:
+    """What the spellings of one level share: it ignores letter case and outer spaces."""
+    return unicodedata.normalize("NFC", text.strip(PADDING)).casefold()
+
+
+def plain_number(text: str) -> str | None:
+    """The plain spelling of a number, which 3, 3.0 and 03 share. None for any other text."""
+    if not (number := _NUMBER.fullmatch(text)) or len(text) > 400:
+        return None
+    return plainly(float(text)) if any(number.groups()) else str(int(text))
+
+
+def are_words(keys: Sequence[str]) -> bool:
+    """Whether any of these is more than a number, true, false or a mark of a missing cell."""
+    return any(key not in FLAGS and spelling_of(key) not in ("number", "missing", "blank") for key in keys)
+
+
+class LevelIndex:
+    """The codes of a category's levels: their places in `levels`."""
+
+    def __init__(self, levels: Sequence[str]) -> None:
+        self.unseen = float(len(levels))  # the code of any other level
+        self.exact = {level: float(code) for code, level in enumerate(levels)}
+        self._by_key = {level_key(level): code for level, code in self.exact.items()}
+        self._by_number = {
+            number: code for key, code in reversed(self._by_key.items()) if (number := plain_number(key))
+        }
+        self.is_numeric = len(self._by_number) == len(levels)
+        self.is_words = are_words(list(self._by_key))
+        if FLAGS.issuperset(levels):
+            self._by_number = {str(int(level == "true")): code for level, code in self.exact.items()}
+
+    @property
+    def takes_numbers(self) -> bool:
+        """Whether a number can be one of the levels."""
+        return bool(self._by_number)
+
+    def code(self, text: str) -> float:
+        """The code of the level written so: `unseen` if there is none, or NaN if `text` marks a missing cell."""
+        text = text.strip(PADDING)
+        if (code := self._by_key.get(level_key(text))) is not None:
+            return code
+        if text in NEVER_LEVELS or (not self.is_words and spelling_of(text) == "missing"):
+            return math.nan
+        return self._by_number.get(plain_number(text) or "", self.unseen)

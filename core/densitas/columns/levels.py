@@ -1,0 +1,141 @@
+"""A category's cells as the codes of its levels, and back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from densitas.arrays import Floats, Ints
+from densitas.columns.description import Column
+from densitas.columns.level_names import FLAGS, NEVER_LEVELS, are_words, level_key, plain_number
+from densitas.errors import InputError
+from densitas.tables.cells import Cells
+from densitas.tables.names import shown
+from densitas.tables.spelling import plainly, spelling_of
+
+# Every component of a mixture keeps a probability for each level. This has room for a country's counties or stations.
+MOST_LEVELS = 5000
+_SPELLINGS_PER_LEVEL = 4  # as written, in capitals, in small letters and capitalised
+
+
+def distinct_cells(cells: Cells) -> tuple[Ints, Any]:
+    """Each row's place among the column's distinct values, or -1 if it is blank, and an array of those values."""
+    if cells.is_text:
+        from densitas.tables.kernels import trimmed_text
+
+        encoded = trimmed_text(cells.values).dictionary_encode()
+        places, values = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_numpy(zero_copy_only=False)
+        is_blank = np.r_[np.isin(values, [*_marks(cells), *NEVER_LEVELS]), True]
+    elif cells.content == "other":
+        raise InputError(f"column {shown(cells.name)} holds lists or other objects; send words or numbers there")
+    else:
+        values, places = np.unique(cells.values if cells.is_plain else _days(cells), return_inverse=True)
+        is_blank = np.isnan(values) | np.isin(values, [float(mark) for mark in _marks(cells) if plain_number(mark)])
+    return np.where(is_blank[places], -1, places).astype(np.int64), values
+
+
+def find_levels(cells: Cells) -> tuple[Floats, list[str]] | None:
+    """Each row's code or NaN, and the levels in alphabetical order. None if they are too many."""
+    places, values = np.unique(_days(cells), return_inverse=True)[::-1] if _is_dates(cells) else distinct_cells(cells)
+    if len(values) > _SPELLINGS_PER_LEVEL * MOST_LEVELS:
+        return None
+    counts = np.bincount(places + 1, minlength=len(values) + 1)[1:]
+    texts = _tidied({at: text for at, text in enumerate(_spelled(values, cells)) if counts[at] and text != "NaT"})
+    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for at, text in texts.items():
+        spellings[level_key(text)][text] += counts[at]
+    if len(spellings) > MOST_LEVELS:
+        return None
+    code_of = {key: code for code, key in enumerate(sorted(spellings))}
+    codes = np.full(len(values) + 1, np.nan)  # the last is for the blanks
+    codes[list(texts)] = [code_of[level_key(text)] for text in texts.values()]
+    return codes[places], [max(sorted(spellings[key]), key=spellings[key].__getitem__) for key in code_of]
+
+
+def rank_levels(codes: Floats, levels: list[str], weights: Floats | None, by_count: bool) -> tuple[Floats, list[str]]:
+    """New codes and levels, without those that no row has, and commonest first if `by_count`. Ties keep their order."""
+    places = np.nan_to_num(codes, nan=len(levels)).astype(np.intp)
+    counts = np.bincount(places, weights, len(levels) + 1)[:-1]
+    order = np.argsort(-counts, kind="stable") if by_count else np.arange(len(levels))
+    order = order[counts[order] > 0]
+    ranks = np.full(len(levels) + 1, np.nan)
+    ranks[order] = np.arange(len(order))
+    return ranks[places], [levels[at] for at in order]
+
+
+def match_levels(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
+    """A query's cells as the codes of `column`, and the text of each row whose level the model never saw."""
+    index = column.level_index
+    if _is_dates(cells) and spelling_of((column.levels or [""])[0]) == "date":
+        values, places = np.unique(_days(cells), return_inverse=True)
+    else:
+        places, values = distinct_cells(cells)
+    texts = _spelled(values, cells)
+    codes = np.array([*map(index.code, texts), np.nan])[places]
+    rows = np.flatnonzero(codes == index.unseen)
+    return codes, {row: texts[at] for row, at in zip(rows.tolist(), places[rows].tolist(), strict=True)}
+
+
+def decode_rows(
+    values: Floats, columns: Sequence[Column], unseen: Mapping[str, Mapping[int, str]] | None = None
+) -> NDArray[Any]:
+    """Rows of codes and numbers in the user's own values.
+
+    If no column is a category, this is `values` itself. Otherwise it is an array of objects: floats, levels as strings,
+    and None for NaN. `unseen`, from `Points`, gives back the text of levels that the model does not have.
+    """
+    if all(column.levels is None for column in columns):
+        return values
+    rows = np.empty(values.shape, dtype=object)
+    for at, column in enumerate(columns):
+        if column.levels is None:
+            rows[:, at] = values[:, at]
+            rows[np.isnan(values[:, at]), at] = None
+        else:
+            places = np.nan_to_num(values[:, at], nan=len(column.levels)).astype(np.intp)
+            rows[:, at] = np.array([*column.levels, None], dtype=object)[places]
+            if texts := (unseen or {}).get(column.name):
+                rows[list(texts), at] = list(texts.values())
+    return rows
+
+
+def _marks(cells: Cells) -> list[str]:
+    return [mark.strip() if isinstance(mark, str) else plainly(mark) for mark in cells.reading.missing]
+
+
+def _is_dates(cells: Cells) -> bool:
+    return cells.content == "time"
+
+
+def _days(cells: Cells) -> NDArray[np.datetime64]:
+    """Dates, so that their spelling does not matter."""
+    from densitas.tables.dates import read_times
+
+    return np.floor(read_times(cells).local / 86_400).astype("M8[D]")
+
+
+def _spelled(values: NDArray[Any], cells: Cells) -> list[str]:
+    """Distinct values as text, with a point for any number's decimal comma."""
+    if values.dtype.kind != "O":
+        return values.astype(str).tolist() if values.dtype.kind == "M" else list(map(plainly, values.tolist()))
+    if cells.table.decimal != ",":
+        return list(values)
+    return [text.replace(",", ".") if plain_number(text.replace(",", ".")) else text for text in values]
+
+
+def _tidied(texts: dict[int, str]) -> dict[int, str]:
+    """Words stay as they are. Without them NA is a missing cell, and numbers, true and false are spelt plainly."""
+    if are_words([text if spelling_of(text) == "missing" else level_key(text) for text in texts.values()]):
+        return texts
+    return {
+        at: text.lower() if text.lower() in FLAGS else text if _is_padded(text) else plain_number(text) or text
+        for at, text in texts.items()
+        if spelling_of(text) != "missing"
+    }
+
+
+def _is_padded(text: str) -> bool:
+    """Whether a number starts with a zero that a code would keep, as in 02134."""
+    return text[0] == "0" and text[1:2].isdigit()

@@ -1,0 +1,48 @@
+"""The hour and the weekday of a timestamp, as categories."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from densitas.arrays import Floats
+
+_HOUR, _DAY = 3600, 86_400
+_FEWEST_TURNS = 3  # with fewer, a level stands for one stretch of time, and says nothing of the next
+
+
+class Cycle(NamedTuple):
+    """A part of a timestamp that comes round again: each of `levels` lasts `step` seconds."""
+
+    levels: list[str]
+    step: int
+    first: int  # the level at the start of 1970
+
+    def codes(self, seconds: Floats) -> Floats:
+        """The level of each time, given in seconds since 1970."""
+        return np.asarray((np.floor(seconds / self.step) + self.first) % len(self.levels))
+
+    def level(self, seconds: float) -> str:
+        """The level of one such time."""
+        return self.levels[(int(seconds // self.step) + self.first) % len(self.levels)]
+
+    def is_covered(self, seconds: Floats) -> bool:
+        """Whether the times fall in several turns of the cycle, counted from the earliest."""
+        turns = (seconds[~np.isnan(seconds)] - np.nanmin(seconds)) // (self.step * len(self.levels))
+        return len(np.unique(turns)) >= _FEWEST_TURNS
+
+
+CYCLES = {
+    "hour": Cycle([str(hour) for hour in range(24)], _HOUR, 0),
+    "weekday": Cycle(["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"], _DAY, 3),
+}
+
+
+def cycle_of(name: str) -> Cycle:
+    """The cycle of a modelled column called NAME.hour or NAME.weekday."""
+    return CYCLES[name.rpartition(".")[2]]
+
+
+def has_time_of_day(seconds: Floats) -> bool:
+    """Whether these are more than dates. Midnight in another zone, or noon on every row, is only a date."""
+    clock = seconds[~np.isnan(seconds)] % _DAY
+    return bool(len(clock) and clock.min() < clock.max())

@@ -1,0 +1,100 @@
+"""A column's cells as numbers, whatever their type or spelling."""
+
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from densitas.arrays import Floats
+from densitas.errors import InputError
+from densitas.tables.cells import Cells
+from densitas.tables.names import shown
+from densitas.tables.table import Reading, Table
+
+NumberKind = Literal["number", "time", "boolean"]
+
+_FLAGS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
+_NOTABLE_SHARE = 0.1  # text with this share of numbers may be numbers with an unusual mark for a missing cell
+
+
+class Numbers(NamedTuple):
+    """A number or NaN for each row. A time is in seconds since 1970-01-01 UTC, and a boolean is 0 or 1."""
+
+    values: Floats
+    kind: NumberKind = "number"
+    unit: str | None = None
+
+
+def numbers_if_numeric(cells: Cells, fate: str) -> Numbers | None:
+    """The numbers in a column whose content is "number", or None if on a full count it is words or codes.
+
+    A warning may then say what becomes of it, its `fate`.
+    """
+    if cells.is_plain:
+        return as_numbers(cells)
+    from densitas.tables.numbers import WrittenNumbers
+
+    written = WrittenNumbers(cells)
+    if written.are_mostly_numbers():
+        return Numbers(written.convert(), "number", written.unit)
+    if (count := int(written.is_number.sum())) >= _NOTABLE_SHARE * len(written.cells):
+        cells.note(
+            f"was {fate} as text, though {count:,} of its {len(written.cells):,} cells are numbers. "
+            f"If {shown(written.first_stray())} marks a missing cell, name it in `missing`."
+        )
+    return None
+
+
+def as_numbers(cells: Cells, kind: NumberKind | None = None, unit: str | None = None) -> Numbers:
+    """The numbers in a column that must have them. In a query, `kind` and `unit` are those of the model's column."""
+    if cells.is_plain:  # a time or a flag may always be sent as its number
+        return Numbers(cells.values, "number", "s" if cells.arrow_type.startswith("duration") else None)
+    content = cells.content
+    if content == "time" and kind in (None, "time"):
+        from densitas.tables.dates import read_times
+
+        return Numbers(read_times(cells).utc, "time")
+    if not cells.is_text:
+        held = "dates" if content == "time" else "values that are not numbers"
+        raise InputError(f"column {shown(cells.name)} holds {held}; send numbers there")
+    if (kind == "boolean" and content != "number") or (kind is None and content == "boolean"):
+        return Numbers(_flags(cells), "boolean")
+    from densitas.tables.numbers import WrittenNumbers
+
+    written = WrittenNumbers(cells, (unit or "") if kind else None)
+    return Numbers(written.convert(), "number", written.unit)
+
+
+def _flags(cells: Cells) -> Floats:
+    from densitas.tables.kernels import present_text
+
+    rows, texts = present_text(cells.values, cells.reading.missing_words)
+    distinct = texts.dictionary_encode()
+    flags = np.array([_FLAGS.get(text.lower(), np.nan) for text in distinct.dictionary.to_pylist()])
+    values = np.full(cells.table.rows, np.nan)
+    values[rows] = flags[distinct.indices.to_numpy()]
+    if (strays := np.flatnonzero(np.isnan(values[rows]))).size:
+        problem = "is not true or false; correct it, or name it in `missing`"
+        raise cells.error(int(rows[strays[0]]), texts[strays[0]].as_py(), problem)
+    return values
+
+
+def side_by_side(table: Table, columns: list[Floats]) -> Floats:
+    """`columns` as a C-ordered array of floats: the table's own, if they are just its columns and it is one."""
+    own = table.columns if isinstance(table.columns, np.ndarray) else np.empty((0, 0))
+    if [cells.__array_interface__ for cells in own] == [cells.__array_interface__ for cells in columns]:
+        return np.require(own.T, np.float64, ["C", "A", "W"])
+    return np.stack(columns, axis=1, out=np.empty((table.rows, len(columns))))
+
+
+def without_sentinels(values: Floats, reading: Reading) -> Floats:
+    """`values` with NaN for each number that `missing` names; a copy, if there is one."""
+    marks = []
+    for mark in reading.missing:
+        with suppress(ValueError):
+            number = float(mark)
+            # A file in single precision holds the nearest float32. "inf" stands for either sign.
+            marks += [number, float(np.float32(number))] if abs(number) < 1e38 else [number, -number]
+    if not marks or not (marked := np.isin(values, marks)).any():
+        return values
+    return np.where(marked, np.nan, values)
