@@ -9,6 +9,7 @@ from densitas_service.http.access import Gate
 from densitas_service.http.capacity import Admission, Capacity
 from densitas_service.http.context import Context
 from densitas_service.http.openapi import specification
+from densitas_service.http.parsing.request import Parsers
 from densitas_service.http.problems import HANDLED, explain
 from densitas_service.http.routes import ROUTES
 from densitas_service.http.shortcut import Shortcut
@@ -18,6 +19,7 @@ from densitas_service.settings import Settings
 
 
 def create_app(settings: Settings, registry: Registry) -> FastAPI:
+    """The routes, inside the layers that log, check keys and shed load."""
     app = FastAPIOffline(
         title="densitas",
         redoc_url=None,
@@ -32,7 +34,7 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
     app.router.routes.extend(ROUTES)
     app.openapi = cache(specification)  # type: ignore[method-assign]
     capacity = Capacity(settings)
-    app.state["context"] = Context(settings, registry, capacity)
+    app.state["context"] = Context(settings, registry, capacity, Parsers(capacity, settings))
     app.add_middleware(Shortcut, ROUTES)  # the innermost layer comes first
     app.add_middleware(Admission, capacity)
     app.add_middleware(Gate, settings)

@@ -27,46 +27,65 @@ Args = TypeVarTuple("Args")
 
 STALL_SECONDS = 60.0  # a caller that stops sending or reading for this long loses what it holds
 UNCOUNTED_BYTES = 2**18  # so that small requests are served while large ones hold the whole budget
-_INLINE_SECONDS = 0.0005
-_OPEN_REQUESTS = 2_048
+_INLINE_SECONDS = 0.0005  # a few times what a trip to a thread costs
+_OPEN_REQUESTS = 2_048  # each may hold UNCOUNTED_BYTES, so half a gigabyte in all
 _BUSY = "the service is busy; retry in a moment"
 
 
 class Lane:
-    """Threads for work of up to `seconds`, with a bounded line of requests waiting for them."""
+    """Threads for work of one size, and a bounded line of requests that wait for them.
 
-    def __init__(self, seconds: float, threads: int, line: int) -> None:
-        self.seconds = seconds
-        self.places = threads + line
-        self.turn = asyncio.Semaphore(threads)
+    Args:
+        max_size: The largest work that belongs here, in whatever unit the lane's owner sorts work by.
+        threads: How many requests run at once.
+        max_waiting: How many more may wait for a turn. Any beyond them are shed.
+    """
+
+    def __init__(self, max_size: float, threads: int, max_waiting: int) -> None:
+        self.max_size = max_size
+        self.free_places = threads + max_waiting
         self.threads = ThreadPoolExecutor(threads, "densitas-lane")
+        self._turns = asyncio.Semaphore(threads)
 
     async def enter(self, request: Request) -> None:
-        if not self.places:
+        """Wait for a turn, which must be ended with `leave`. Raises if the line is full, or the caller has gone."""
+        if not self.free_places:
             raise UnavailableError(_BUSY)
-        self.places -= 1
-        waits = self.turn.locked()
+        self.free_places -= 1
+        waits = self._turns.locked()
         try:
-            await self.turn.acquire()
+            await self._turns.acquire()
         except asyncio.CancelledError:
-            self.places += 1
+            self.free_places += 1
             raise
-        request.scope["lane"] = self
-        if waits and await request.is_disconnected():
-            raise ClientDisconnect
+        try:
+            if waits and await request.is_disconnected():
+                raise ClientDisconnect
+        except BaseException:
+            self.leave()
+            raise
 
-
-def _leave_lane(scope: Scope) -> None:
-    if lane := scope.pop("lane", None):
-        lane.places += 1
-        lane.turn.release()
+    def leave(self) -> None:
+        """End a turn."""
+        self.free_places += 1
+        self._turns.release()
 
 
 class Capacity:
-    """Used from the event loop alone, so it needs no lock."""
+    """One HTTP process's threads and memory. It is used from the event loop alone, so it needs no lock.
+
+    Attributes:
+        lanes: For small, medium and large work, by its estimated seconds.
+        most_bytes: The most memory that one request may hold.
+        budget: The most that all requests but the largest may hold together.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        self.lanes = (Lane(0.05, threads=4, line=256), Lane(2.0, threads=2, line=64), Lane(math.inf, threads=2, line=8))
+        self.lanes = (
+            Lane(0.05, threads=4, max_waiting=256),
+            Lane(2.0, threads=2, max_waiting=64),
+            Lane(math.inf, threads=2, max_waiting=8),
+        )
         self.most_bytes = memory_bytes() // 2
         self.budget = min(self.most_bytes // 2 // settings.workers, 2 * 2**30)
         self.held: dict[int, int] = {}  # bytes, by request
@@ -78,16 +97,23 @@ class Capacity:
         """Do `work`, and keep the turn for the next step: under overload, what was begun should be finished first."""
         if seconds <= _INLINE_SECONDS:
             return work(*args)
-        if "lane" not in request.scope or seconds > request.scope["lane"].seconds:
-            _leave_lane(request.scope)
-            await next(lane for lane in self.lanes if seconds <= lane.seconds).enter(request)
+        if "lane" not in request.scope or seconds > request.scope["lane"].max_size:
+            self.leave_lane(request.scope)
+            lane = next(lane for lane in self.lanes if seconds <= lane.max_size)
+            await lane.enter(request)
+            request.scope["lane"] = lane
         return await asyncio.get_running_loop().run_in_executor(request.scope["lane"].threads, work, *args)
 
     async def run(self, request: Request, seconds: float, work: Callable[[*Args], T], *args: *Args) -> T:
         """The last step, or the only one."""
         result = await self.step(request, seconds, work, *args)
-        _leave_lane(request.scope)
+        self.leave_lane(request.scope)
         return result
+
+    def leave_lane(self, scope: Scope) -> None:
+        """End the turn that a request has kept, if any, before it waits for something else."""
+        if lane := scope.pop("lane", None):
+            lane.leave()
 
     def hold(self, request: Request, size: int) -> None:
         """Count `size` bytes in all for this request until it ends, or refuse it.
@@ -107,8 +133,9 @@ class Capacity:
         self.held = held
 
     def release(self, scope: Scope) -> None:
+        """Give back a request's memory and its turn."""
         self.held.pop(id(scope), None)
-        _leave_lane(scope)
+        self.leave_lane(scope)
 
 
 class Admission:

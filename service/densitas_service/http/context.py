@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Path, Request
 
 from densitas_service.http.capacity import Capacity
+from densitas_service.http.parsing.request import Parsers
 from densitas_service.registry import Registry
 from densitas_service.settings import Settings
 
@@ -14,11 +15,15 @@ ModelName = Annotated[str, Path(description="A model's id, or an alias", example
 
 @dataclass(frozen=True)
 class Context:
+    """The parts of one HTTP process that every request shares."""
+
     settings: Settings
     registry: Registry
     capacity: Capacity
+    parsers: Parsers
 
 
 def context(request: Request) -> Context:
+    """The context of the application that serves `request`."""
     found: Context = request.scope["app"].state["context"]
     return found

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl
 
-from fastapi import Request
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
@@ -14,7 +14,7 @@ from densitas.errors import InputError, LimitError
 from densitas.limits import Limits
 from densitas.options import Params
 from densitas.tables import Upload, parse_json
-from densitas_service.http.bodies import Body, split_parts
+from densitas_service.http.content import MULTIPART, NPY_MAGIC, Body, split_parts
 from densitas_service.http.fields import accepted_types, decode_fields, given_twice
 
 Options = TypeVar("Options", bound=BaseModel)
@@ -28,7 +28,7 @@ _MOST_OPTION_BYTES = 2**21  # room for a bandwidth matrix of 256 columns
 
 
 class Form(Generic[Options]):
-    """`rows` names the member of a JSON body that holds the rows, if the route takes any."""
+    """The `options` of one route. `rows` names the member of a JSON body that holds the rows, if it takes any."""
 
     def __init__(self, options: type[Options], rows: str | None = None) -> None:
         self.options = options
@@ -37,12 +37,23 @@ class Form(Generic[Options]):
         self.types = {name: accepted_types(schema) for name, schema in self.schema["properties"].items()}
         self.defaults = None if self.schema.get("required") else options()
 
-    def read(self, request: Request, body: Body, limits: Limits, columns: Sequence[str] = ()) -> tuple[Options, Any]:
-        """The options, and the rows in whichever form the reader of tables will get them."""
-        fields = _query_fields(request)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.options, self.rows)
+
+    def text_bytes(self, body: Body) -> int:
+        """How much of the body has to be parsed: all of it, unless it is an array in NumPy's format."""
+        is_array = body.content.startswith(NPY_MAGIC) and body.media_type not in (MULTIPART, "application/json")
+        return 0 if is_array else len(body.content)
+
+    def read(self, body: Body, limits: Limits, columns: Sequence[str] = ()) -> tuple[Options, Any]:
+        """The options, and the rows in whichever form the reader of tables will get them.
+
+        `columns` are those of the model that is asked, by which a column is told from an option of the same name.
+        """
+        fields = _query_fields(body.query_string)
         options: dict[str, Any] = {}
         rows: Any = None
-        if body.media_type == "multipart/form-data":
+        if body.media_type == MULTIPART:
             for name, part in split_parts(body):
                 if name != "file" or not self.rows:
                     fields.append((name, bytes(part.content).decode(errors="replace")))
@@ -53,7 +64,9 @@ class Form(Generic[Options]):
             if self.rows and rows is None:
                 raise InputError("the multipart body needs a part called file, as in curl -F file=@data.csv")
         elif body.content:
-            options, rows = self._split(body, limits)
+            options, rows = self._split(body, limits, columns)
+        if self.rows and not (rows.content if isinstance(rows, Upload) else body.content):
+            raise InputError(f'the file is empty; send a table with rows in it, or JSON with them under "{self.rows}"')
         if self.rows and rows is None:
             raise InputError(f'{self.rows}: required; send {{"{self.rows}": [[…], …]}} with any options, or a file')
         if fields:
@@ -63,11 +76,11 @@ class Form(Generic[Options]):
             options |= spelled
         return self._validate(options, len(body.content)), rows
 
-    def query(self, request: Request) -> Options:
+    def query(self, query_string: bytes) -> Options:
         """The options of a request that has no body."""
-        return self._validate(decode_fields(_query_fields(request), self.types), 0)
+        return self._validate(decode_fields(_query_fields(query_string), self.types), 0)
 
-    def _split(self, body: Body, limits: Limits) -> tuple[dict[str, Any], Any]:
+    def _split(self, body: Body, limits: Limits, columns: Sequence[str]) -> tuple[dict[str, Any], Any]:
         """curl labels any body as a form unless told otherwise, so the bytes decide what is JSON."""
         most = limits.max_rows if self.rows == "data" else limits.max_points
         if self.rows is None:
@@ -87,7 +100,7 @@ class Form(Generic[Options]):
             return {}, upload  # JSON Lines, or text that starts with a bracket
         if isinstance(whole, dict) and whole.keys() in _PANDAS_FORMS:
             return {}, upload
-        if isinstance(whole, dict) and (self.rows in whole or not whole or not self.types.keys().isdisjoint(whole)):
+        if isinstance(whole, dict) and self._holds_options(whole, columns):
             rows = whole.pop(self.rows, None)
         else:
             whole, rows = {}, whole
@@ -95,12 +108,24 @@ class Form(Generic[Options]):
             raise InputError(f"{self.rows}: must be a list or an object, not text; send a file as the body itself")
         return whole, rows
 
+    def _holds_options(self, members: dict[str, Any], columns: Sequence[str]) -> bool:
+        """Whether a JSON object is options beside the rows, and not itself an object of columns."""
+        if self.rows in members:  # it is a column only if the model has it, and the object has another of the model's
+            others = members.keys() - self.types.keys() - {self.rows}
+            return self.rows not in columns or others.isdisjoint(columns)
+        if clashes := [name for name in members if name in self.types and name not in columns]:
+            raise InputError(
+                f'{self.rows}: required; send the rows under "{self.rows}". If this object is the table itself, its '
+                f'column "{clashes[0]}" is named like an option, so send it as {{"{self.rows}": {{…}}}}'
+            )
+        return not members
+
     def _validate(self, options: dict[str, Any], body_bytes: int) -> Options:
         if not options and self.defaults is not None:
             return self.defaults
         for name, value in options.items():
             if name not in self.types:
-                raise InputError(f"{name}: unknown option; {self._advice(name)}")
+                raise InputError(f"{name}: unknown option; {self._advice(name, value)}")
             # pydantic's complaints about a huge option would take far more memory than the option does.
             if body_bytes > _MOST_OPTION_BYTES and name not in _PER_ROW_OPTIONS and _size(value) > _MOST_OPTION_BYTES:
                 raise LimitError(f"{name}: this option is over {_MOST_OPTION_BYTES:,} bytes; shorten it")
@@ -109,16 +134,24 @@ class Form(Generic[Options]):
         except ValidationError as error:
             raise InputError.from_validation(error) from None
 
-    def _advice(self, name: str) -> str:
+    def _advice(self, name: str, value: Any) -> str:
         if "params" in self.types and name in {field.alias or key for key, field in Params.model_fields.items()}:
             return f"give it as params.{name}"
         if close := get_close_matches(name[:100], self.types, n=1):
             return f"did you mean {close[0]}?"
-        return f"this route takes {', '.join(self.types) or 'no options'}"
+        known = f"this route takes {', '.join(self.types) or 'no options'}"
+        if self.rows and not isinstance(value, str | int | float | dict | None):
+            return f'{known}. If it is a column, and "{self.rows}" is another, put the whole object under "{self.rows}"'
+        return known
 
 
-def _query_fields(request: Request) -> list[tuple[str, str]]:
-    query = request.scope["query_string"]
+@cache
+def _unpickled(options: type[BaseModel], rows: str | None) -> Form[Any]:
+    """A child that parses bodies makes each form once."""
+    return Form(options, rows)
+
+
+def _query_fields(query: bytes) -> list[tuple[str, str]]:
     return parse_qsl(query.decode(errors="replace"), keep_blank_values=True) if query else []
 
 

@@ -31,5 +31,5 @@ def _is_within_data(model: "Model", name: str, value: Any) -> bool:
     column = model.description.columns[model.columns.index(model.description.resolve(name))]
     try:
         return column.min <= float(value) <= column.max
-    except (ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError):  # a level or a date, which this cannot judge
         return False

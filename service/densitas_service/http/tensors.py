@@ -4,21 +4,18 @@ A binary message is a JSON head, whose length is in a header, followed by each t
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from fastapi import Request, Response
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, WithJsonSchema
 
-from densitas.arrays import Floats
 from densitas.errors import InputError
 from densitas.limits import Limits
 from densitas.tables import parse_json
-from densitas_service.http.bodies import Body
-from densitas_service.http.responses import ChunkedResponse, json_chunks, json_response, raw_bytes
+from densitas_service.http.content import Body
 
-_HEAD_LENGTH = "Inference-Header-Content-Length"
+JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 _DTYPES = {
     f"{name}{bits}": f"<{kind}{bits // 8}"
     for name, kind in (("FP", "f"), ("INT", "i"), ("UINT", "u"))
@@ -29,10 +26,14 @@ _NUMBERS = {"type": "array", "items": {"type": ["number", "null", "array"]}}
 
 
 class InputParameters(BaseModel):
+    """If the tensor is binary, the number of its bytes after the JSON."""
+
     binary_data_size: NonNegativeInt | None = None
 
 
 class InputTensor(BaseModel):
+    """The points."""
+
     name: Literal["points"]
     shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(min_length=1, max_length=2, description="[n, d]")
     datatype: str = Field(json_schema_extra={"enum": [*_DTYPES]})
@@ -41,15 +42,21 @@ class InputTensor(BaseModel):
 
 
 class OutputParameters(BaseModel):
+    """Whether to send this output in binary."""
+
     binary_data: bool | None = None
 
 
 class RequestedOutput(BaseModel):
+    """One output that is wanted."""
+
     name: Literal["log_density", "score"]
     parameters: OutputParameters | None = None
 
 
 class RequestParameters(BaseModel):
+    """Whether to send outputs in binary, unless one says otherwise."""
+
     binary_data_output: bool = False
 
 
@@ -71,35 +78,51 @@ class InferenceRequest(BaseModel):
 
 
 class TensorMetadata(BaseModel):
+    """A tensor's name, type and shape."""
+
     name: str
     datatype: str = "FP64"
     shape: list[int] = Field(description="-1 stands for the number of points")
 
 
 class OutputTensor(TensorMetadata):
+    """One output, in row-major order."""
+
     data: list[float | None]
 
 
 class InferenceResponse(BaseModel):
+    """The outputs. `parameters` holds the `model_id` that answered."""
+
     model_name: str
     id: str | None = None
     parameters: dict[str, str]
     outputs: list[OutputTensor]
 
 
-def decode_request(
-    request: Request, body: Body, limits: Limits, columns: Sequence[str]
-) -> tuple[InferenceRequest, Any]:
-    """The message, and its points as an array."""
-    length = request.headers.get(_HEAD_LENGTH, str(len(body.content)))
-    if not (length.isascii() and length.isdigit() and len(length) < 20 and int(length) <= len(body.content)):
-        raise InputError(f"{_HEAD_LENGTH}: must be the number of bytes of JSON that the body starts with")
-    head = body.content if int(length) == len(body.content) else body.content[: int(length)]
-    try:
-        message = InferenceRequest.model_validate(parse_json(head, limits, limits.max_points * limits.max_columns))
-    except ValidationError as error:
-        raise InputError.from_validation(error) from None
-    return message, _points(message.inputs[0], memoryview(body.content)[len(head) :])
+class TensorDecoder:
+    """Reads an inference request, as a `Form` reads any other."""
+
+    def text_bytes(self, body: Body) -> int:
+        """The length of the JSON that the body starts with."""
+        length = body.json_length
+        if length is None:
+            return len(body.content)
+        if not (length.isdigit() and len(length) < 20 and int(length) <= len(body.content)):
+            raise InputError(f"{JSON_LENGTH_HEADER}: must be the number of bytes of JSON that the body starts with")
+        return int(length)
+
+    def read(self, body: Body, limits: Limits, columns: Sequence[str]) -> tuple[InferenceRequest, Any]:
+        """The message, and its points as an array."""
+        length = self.text_bytes(body)
+        head = body.content if length == len(body.content) else body.content[:length]
+        try:
+            message = InferenceRequest.model_validate(parse_json(head, limits, limits.max_points * limits.max_columns))
+        except ValidationError as error:
+            raise InputError.from_validation(error) from None
+        points = _points(message.inputs[0], memoryview(body.content)[length:])
+        message.inputs[0].data = None  # the array has them, and the message may have to leave a child process
+        return message, points
 
 
 def _points(tensor: InputTensor, raw: memoryview) -> Any:
@@ -124,20 +147,3 @@ def _points(tensor: InputTensor, raw: memoryview) -> Any:
     if values.shape not in ((count,), tuple(tensor.shape)):
         raise complaint
     return values.reshape(tensor.shape)
-
-
-def encode_response(head: dict[str, Any], tensors: Mapping[str, Floats], binary: Mapping[str, bool]) -> Response:
-    outputs: list[dict[str, Any]] = []
-    raws = []
-    for name, values in tensors.items():
-        outputs.append({"name": name, "datatype": "FP64", "shape": values.shape})
-        if binary[name]:
-            raws.append(raw_bytes(values.astype("<f8", copy=False)))
-            outputs[-1]["parameters"] = {"binary_data_size": values.nbytes}
-        else:
-            outputs[-1]["data"] = values.ravel()
-    message = {**head, "outputs": outputs}
-    if not raws:
-        return json_response(message)
-    chunks = list(json_chunks(message))
-    return ChunkedResponse([*chunks, *raws], "application/octet-stream", {_HEAD_LENGTH: str(sum(map(len, chunks)))})

@@ -57,7 +57,10 @@ def test_options_beside_a_file_give_the_same_model_as_in_json(server, rows):
 @pytest.mark.parametrize(
     ("request_", "cause"),
     [
-        ({}, "points: required"),
+        ({}, "the file is empty"),
+        ({"files": {"file": ("points.csv", b"")}}, "the file is empty"),
+        ({"content": gzip.compress(b""), "headers": {"Content-Encoding": "gzip"}}, "the file is empty"),
+        ({"json": {}}, "points: required"),
         ({"json": {"points": None}}, "points: required"),
         ({"content": b'{"points": [[1, 2]', "headers": JSON}, "JSON"),
         ({"content": b'{"points": [[1, 2]', "headers": CURL}, "JSON"),
@@ -74,6 +77,21 @@ def test_options_beside_a_file_give_the_same_model_as_in_json(server, rows):
 )
 def test_a_bad_body_is_refused_with_its_cause(server, kde, request_, cause):
     assert cause in detail(server.http.post(f"{kde.path}/density", **request_), 422)
+
+
+def test_an_empty_file_is_said_to_be_empty(server):
+    assert "the file is empty" in detail(server.http.post("/models", content=b""), 422)
+
+
+def test_a_column_named_like_an_option_is_data_or_is_named_in_the_error(server, rows):
+    a, b = rows.T.tolist()
+    assert '"weights" is named like an option' in detail(server.http.post("/models", json={"a": a, "weights": b}), 422)
+    assert '"data" is another' in detail(server.http.post("/models", json={"data": a, "b": b}), 422)
+    for first, second in [("rate", "names"), ("rate", "points")]:
+        model = server.fit({first: a, second: b}, method="kde", params={"bandwidth": 0.5})
+        path = f"/models/{model['id']}/density"
+        expected = answer(server.http.post(path, json={"points": [[5, -2]]}))
+        assert answer(server.http.post(path, json={first: [5], second: [-2]})) == expected
 
 
 def test_text_in_place_of_rows_is_never_opened_as_a_file(server, kde, rows, tmp_path):

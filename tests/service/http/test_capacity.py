@@ -54,7 +54,7 @@ async def started(held, count, path, **request):
 
 def test_a_full_lane_sheds_its_own_work_and_holds_up_no_other(held):
     async def overload():
-        tasks = await started(held, held.capacity.lanes[-1].places, "/work?seconds=100")
+        tasks = await started(held, held.capacity.lanes[-1].free_places, "/work?seconds=100")
         shed = await held.client.post("/work?seconds=100")
         assert "busy" in detail(shed, 503)
         assert shed.headers["retry-after"] == "1"
@@ -69,11 +69,11 @@ def test_a_full_lane_sheds_its_own_work_and_holds_up_no_other(held):
 
 def test_a_request_that_has_begun_is_finished_before_those_in_line(held):
     async def overload():
-        places = held.capacity.lanes[1].places
+        places = held.capacity.lanes[1].free_places
         tasks = await started(held, places, "/steps")
         held.release.set()
         assert {response.status_code for response in await asyncio.gather(*tasks)} == {200}
-        assert held.capacity.lanes[1].places == places
+        assert held.capacity.lanes[1].free_places == places
         assert "second" in held.order[:3]  # the lane has two threads
 
     asyncio.run(overload())

@@ -11,6 +11,7 @@ from densitas_service.http.bodies import receive_body
 from densitas_service.http.context import context
 from densitas_service.http.forms import Form
 from densitas_service.http.operations import answers, takes_body
+from densitas_service.http.parsing.request import Parsing
 from densitas_service.http.problems import problems
 
 router = APIRouter(tags=["Aliases"])
@@ -33,8 +34,10 @@ def list_aliases(request: Request) -> schemas.AliasList:
 async def set_alias(request: Request, name: AliasName) -> schemas.Alias:
     """Creates the alias, or moves it in one step. The model must be ready."""
     require_full_access(request, "move an alias")
-    service, body = context(request), await receive_body(request)
-    target, _ = await service.capacity.run(request, body.reading_seconds, _TARGET.read, request, body, service.settings)
+    service = context(request)
+    with Parsing(request, service.parsers) as parsing:
+        target = await parsing.options(_TARGET, await receive_body(request))
+    service.capacity.leave_lane(request.scope)
     alias = await run_in_threadpool(service.registry.set_alias, name, target.model_id)
     request.scope["model_id"] = alias.model_id
     return schemas.Alias.model_validate(alias)

@@ -1,6 +1,8 @@
 """The Open Inference Protocol (KServe's v2), over the same path to a model as every other question."""
 
+from collections.abc import Mapping
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
@@ -14,13 +16,14 @@ from densitas_service.http.context import ModelName, context
 from densitas_service.http.forms import Form
 from densitas_service.http.operations import answers, takes_body
 from densitas_service.http.problems import problems
+from densitas_service.http.responses import ChunkedResponse, json_chunks, json_response, raw_bytes
 from densitas_service.http.shortcut import DirectRoute
 from densitas_service.http.tensors import (
+    JSON_LENGTH_HEADER,
     InferenceRequest,
     InferenceResponse,
+    TensorDecoder,
     TensorMetadata,
-    decode_request,
-    encode_response,
 )
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
@@ -57,6 +60,7 @@ class _Inference(Question[InferenceRequest, dict[str, Floats]]):
 
     name = "infer"
     options = InferenceRequest
+    takes_rows = True
 
     def ask(self, query: Query[InferenceRequest]) -> dict[str, Floats]:
         compute = {"log_density": query.model.log_density, "score": query.model.score}
@@ -67,19 +71,38 @@ class _Inference(Question[InferenceRequest, dict[str, Floats]]):
         return Work(evaluations=n, derivatives=n if wants_score else 0, numbers=n * len(query.columns))
 
 
-_INFERENCE = _Inference()
+_INFERENCE, _DECODER = _Inference(), TensorDecoder()
 
 
 def _respond(request: Request, question: _Inference, query: Query[InferenceRequest]) -> Response:
     head = {"model_name": request.path_params["id"], "parameters": {"model_id": request.scope["model_id"]}}
     if query.options.id is not None:
         head["id"] = query.options.id
-    return encode_response(head, question.ask(query), query.options.wanted())
+    return _encoded(head, question.ask(query), query.options.wanted())
+
+
+def _encoded(head: dict[str, Any], tensors: Mapping[str, Floats], binary: Mapping[str, bool]) -> Response:
+    outputs: list[dict[str, Any]] = []
+    raws = []
+    for name, values in tensors.items():
+        outputs.append({"name": name, "datatype": "FP64", "shape": values.shape})
+        if binary[name]:
+            raws.append(raw_bytes(values.astype("<f8", copy=False)))
+            outputs[-1]["parameters"] = {"binary_data_size": values.nbytes}
+        else:
+            outputs[-1]["data"] = values.ravel()
+    message = {**head, "outputs": outputs}
+    if not raws:
+        return json_response(message)
+    chunks = list(json_chunks(message))
+    return ChunkedResponse(
+        [*chunks, *raws], "application/octet-stream", {JSON_LENGTH_HEADER: str(sum(map(len, chunks)))}
+    )
 
 
 async def infer(request: Request, id: ModelName) -> Response:
     """The input is `points`; the outputs are `log_density` and `score`. Binary tensors work both ways."""
-    return await ask(request, id, _INFERENCE, decode_request, _respond)
+    return await ask(request, id, _INFERENCE, _DECODER, _respond)
 
 
 router.add_api_route(

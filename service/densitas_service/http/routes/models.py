@@ -9,7 +9,6 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from densitas.columns import Dataset, read_dataset
 from densitas.errors import InputError
 from densitas.fitting.checks import check
 from densitas.options import FitOptions
@@ -20,6 +19,8 @@ from densitas_service.http.bodies import receive_body
 from densitas_service.http.context import ModelName, context
 from densitas_service.http.forms import Form
 from densitas_service.http.operations import BINARY, answers, takes_body, takes_query
+from densitas_service.http.parsing.parser import Parser
+from densitas_service.http.parsing.request import Parsing
 from densitas_service.http.problems import problems
 from densitas_service.http.responses import MODEL_ID_HEADER, ChunkedResponse
 from densitas_service.records import Record
@@ -30,7 +31,8 @@ _FIT = Form(FitOptions, rows="data")
 _PAGE = Form(schemas.PageOptions)
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)', re.IGNORECASE | re.ASCII)
 _LONGEST_WAIT = 3_600.0
-_CHECKING_SECONDS = 0.005
+_CHECKING_SECONDS = 0.005  # enough to keep the checks off the event loop
+_COPIES_OF_ROWS = 3  # the dataset, and its file as that is written and sent to storage
 _KEY = r"^[ -~]{1,255}$"
 
 Prefer = Annotated[
@@ -79,16 +81,12 @@ async def fit(
 
 
 async def _submit(request: Request, idempotency_key: str | None) -> Record:
-    service, body = context(request), await receive_body(request)
-
-    def read() -> tuple[Dataset, FitOptions]:
-        options, rows = _FIT.read(request, body, service.settings)
-        dataset = read_dataset(rows, options, service.settings)
-        check(dataset, options, service.settings)
-        return dataset, options
-
-    dataset, options = await service.capacity.run(request, body.reading_seconds + _CHECKING_SECONDS, read)
-    service.capacity.hold(request, len(body.content) + 2 * dataset.values.nbytes)
+    service = context(request)
+    with Parsing(request, service.parsers) as parsing:
+        options = await parsing.options(_FIT, await receive_body(request))
+        dataset = await parsing.rows(Parser.dataset)
+    service.capacity.hold(request, _COPIES_OF_ROWS * dataset.values.nbytes)
+    await service.capacity.run(request, _CHECKING_SECONDS, check, dataset, options, service.settings)
     # Not in a lane, where a slow database or store would hold up questions.
     return await run_in_threadpool(service.registry.submit, dataset, options, idempotency_key)
 
@@ -118,7 +116,7 @@ async def _finished(request: Request, record: Record, seconds: float) -> Record:
     responses={200: answers({"items": [examples.READY], "next_cursor": None}), **problems(422)},
 )
 def list_models(request: Request) -> schemas.ModelPage:
-    options = _PAGE.query(request)
+    options = _PAGE.query(request.scope["query_string"])
     page = context(request).registry.page(options.limit, options.cursor, options.status)
     return schemas.ModelPage(items=[schemas.Model.of(record) for record in page.items], next_cursor=page.cursor)
 

@@ -40,7 +40,7 @@ def add_question(router: APIRouter, question: Question[Any, Any]) -> None:
     form = Form(question.options, "points" if question.takes_rows else None)
 
     async def endpoint(request: Request, id: ModelName) -> Response:
-        return await ask(request, id, question, form.read, respond)
+        return await ask(request, id, question, form, respond)
 
     answer: dict[str, Any]
     respond: Callable[[Request, Any, Query[Any]], Response]
