@@ -16,14 +16,17 @@ _PAGE_FOLDERS = ("/console/", "/docs/")
 
 
 def is_public(path: str) -> bool:
+    """Whether `path` is served with no key."""
     return path in PROBES or path in _PAGES or path.startswith(_PAGE_FOLDERS)
 
 
 def has_full_access(request: Request) -> bool:
+    """Whether the caller has the API key, or the service has no key at all."""
     return bool(request.scope["full_access"])
 
 
 def require_full_access(request: Request, action: str) -> None:
+    """Refuse the query-only key with 403, saying that it cannot do `action`."""
     if not has_full_access(request):
         raise HTTPException(403, f"the query-only key cannot {action}; use the API key")
 

@@ -8,7 +8,7 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 
 from densitas_service.http.access import is_public
-from densitas_service.http.problems import Problem
+from densitas_service.http.problems import PROBLEM_JSON, Problem, error_media_type
 from densitas_service.http.responses import JSON
 from densitas_service.http.routes import ROUTES
 
@@ -22,12 +22,13 @@ _TAGS = {
     "Models": "Fit a model, follow its fit, and remove it",
     "Questions": "Ask a ready model, by its id or an alias",
     "Aliases": "Keep one URL while the model behind it is replaced",
-    "Open Inference Protocol": "For KServe's and Triton's clients. Their two probes are under Service",
+    "Open Inference Protocol": "For KServe's and Triton's clients",
     "Service": "Probes and metrics",
 }
 
 
 def specification() -> dict[str, Any]:
+    """The whole document, as `/openapi.json` serves it."""
     document = get_openapi(
         title="densitas",
         version=version("densitas"),
@@ -59,6 +60,9 @@ def _correct(operation: dict[str, Any], route: APIRoute) -> None:
     for status, declared in route.responses.items():
         if example := declared["content"].get(JSON, {}).get("example"):  # FastAPI drops an example's nulls
             responses[str(status)]["content"][JSON]["example"] = example
+    for response in responses.values():
+        if PROBLEM_JSON in response.get("content", {}):
+            response["content"] = {error_media_type(route.path): response["content"][PROBLEM_JSON]}
     if is_public(route.path):
         operation["security"] = []
         del responses["401"]

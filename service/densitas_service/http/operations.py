@@ -10,12 +10,12 @@ BINARY = {"type": "string", "format": "binary"}
 _TEXT = {"type": "string"}
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _CELLS = {"type": "array", "items": _CELL}
+_NAMED_ROW = {"title": "Named row", "type": "object", "additionalProperties": _CELL}
 _ROWS = {
-    "description": "The rows. Null marks a missing value",
-    "anyOf": [
-        {"title": "Rows", "type": "array", "items": _CELLS},
-        {"title": "One column, or one point", **_CELLS},
-        {"title": "A list of objects", "type": "array", "items": {"type": "object", "additionalProperties": _CELL}},
+    "description": "A list of rows, each a list or an object; a flat list, which is one column or one point; "
+    "or an object of columns. Null marks a missing value",
+    "anyOf": [  # with one branch for every list, since a generated client takes any list for the first such branch
+        {"title": "Rows", "type": "array", "items": {"anyOf": [_CELLS, _NAMED_ROW, _CELL]}},
         {"title": "An object of columns", "type": "object", "additionalProperties": {"anyOf": [_CELLS, _CELL]}},
     ],
 }
@@ -27,7 +27,8 @@ _FILE_HELP = (
 
 def takes_query(form: Form[Any]) -> dict[str, Any]:
     """`openapi_extra` for options in the query string."""
-    return {"parameters": [_parameter(form, name) for name in form.types], "$defs": form.schema.get("$defs", {})}
+    parameters = [parameter for name in form.types for parameter in _entries(form, name) or [_parameter(form, name)]]
+    return {"parameters": parameters, "$defs": form.schema.get("$defs", {})}
 
 
 def takes_body(form: Form[Any], example: dict[str, Any]) -> dict[str, Any]:
@@ -54,6 +55,21 @@ def answers(example: Any, *other_types: str) -> dict[str, Any]:
     """A successful response's example, and the other media types that it comes in."""
     others = {kind: {"schema": _TEXT if kind == CSV else BINARY} for kind in other_types}
     return {"content": {JSON: {"example": example}, **others}}
+
+
+def _entries(form: Form[Any], name: str) -> list[dict[str, Any]]:
+    """A parameter for each entry of an option whose entries have fixed names, such as `params.bandwidth`.
+
+    Besides saying more, this avoids a parameter called `params`, with which openapi-python-client's code breaks.
+    """
+    schema = form.schema["properties"][name]
+    references = [branch["$ref"] for branch in (schema, *schema.get("anyOf", [])) if "$ref" in branch]
+    objects = [form.schema["$defs"][reference.rpartition("/")[2]] for reference in references]
+    entries = {key: entry for one in objects for key, entry in one.get("properties", {}).items()}
+    return [
+        {"name": f"{name}.{key}", "in": "query", "description": entry.get("description", ""), "schema": _TEXT}
+        for key, entry in entries.items()
+    ]
 
 
 def _parameter(form: Form[Any], name: str) -> dict[str, Any]:

@@ -40,7 +40,13 @@ class Problem(BaseModel):
     error: str | None = Field(None, description="Under /v2 only: `detail`, as the Open Inference Protocol names it")
 
 
+def error_media_type(path: str) -> str:
+    """The Open Inference Protocol's errors are plain JSON, and KServe's client reads no other."""
+    return "application/json" if path.startswith("/v2") else PROBLEM_JSON
+
+
 def problem(scope: Scope, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    """The response for an error, whose `detail` names the cause and says what to do."""
     detail = detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
     body: dict[str, Any] = {
         "type": "about:blank",
@@ -52,7 +58,7 @@ def problem(scope: Scope, status: int, detail: str, headers: Mapping[str, str] |
     if scope["path"].startswith("/v2"):
         body["error"] = detail
     retry = {"Retry-After": "1"} if status in (429, 503) else {}
-    return Response(orjson.dumps(body), status, {**retry, **(headers or {})}, PROBLEM_JSON)
+    return Response(orjson.dumps(body), status, {**retry, **(headers or {})}, error_media_type(scope["path"]))
 
 
 async def explain(request: Request, error: Exception) -> Response:

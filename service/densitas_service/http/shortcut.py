@@ -22,6 +22,8 @@ class DirectRoute(APIRoute):
 
 
 class Shortcut:
+    """The layer that calls each `DirectRoute` itself, and passes on every other request."""
+
     def __init__(self, app: ASGIApp, routes: Iterable[BaseRoute]) -> None:
         self.app = app
         self.routes = {

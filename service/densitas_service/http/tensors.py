@@ -22,7 +22,8 @@ _DTYPES = {
     for bits in (8, 16, 32, 64)
     if (name, bits) != ("FP", 8)
 }
-_NUMBERS = {"type": "array", "items": {"type": ["number", "null", "array"]}}
+_NUMBER = {"type": ["number", "null"]}
+_NUMBERS = {"type": "array", "items": {"anyOf": [_NUMBER, {"type": "array", "items": _NUMBER}]}}
 
 
 class InputParameters(BaseModel):

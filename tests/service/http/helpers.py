@@ -6,7 +6,8 @@ import numpy as np
 def detail(response, status):
     """The detail of a problem, which must have this status."""
     assert response.status_code == status, response.text
-    assert response.headers["content-type"] == "application/problem+json"
+    is_inference = response.url.path.startswith("/v2")
+    assert response.headers["content-type"] == ("application/json" if is_inference else "application/problem+json")
     problem = response.json()
     assert problem["status"] == status
     assert problem["request_id"] == response.headers["x-request-id"]

@@ -51,6 +51,11 @@ def test_each_output_comes_as_it_was_asked_for(client, kde):
     assert_array_equal(result.as_numpy("log_density"), kde.local.log_density(points))
 
 
+def test_the_probes_have_the_members_that_kserves_client_reads(server):
+    assert answer(server.http.get("/v2/health/live")) == {"status": "ok", "live": True}
+    assert answer(server.http.get("/v2/health/ready")) == {"status": "ok", "ready": True}
+
+
 def test_plain_json_may_nest_its_data(server, kde):
     inputs = [{"name": "points", "shape": [3, 2], "datatype": "FP64", "data": POINTS.tolist()}]
     found = answer(server.http.post(f"/v2{kde.path}/infer", json={"inputs": inputs, "outputs": [{"name": "score"}]}))

@@ -68,6 +68,8 @@ def test_a_plot_is_an_image_in_which_no_script_can_run(server, kde):
     png, svg = (server.http.get(f"{kde.path}/plot?columns=a{more}") for more in ("", "&format=svg"))
     assert (png.headers["content-type"], png.content[:4]) == ("image/png", b"\x89PNG")
     assert (svg.headers["content-type"], "<svg" in svg.text) == ("image/svg+xml", True)
+    file = server.http.get(f"{kde.path}/plot?columns=a", headers={"Accept": "application/octet-stream"})
+    assert (file.headers["content-type"], file.content) == ("application/octet-stream", png.content)
     assert svg.headers["content-security-policy"].startswith("default-src 'none'")
 
 

@@ -3,5 +3,8 @@
 from densitas_service.http.routes import aliases, console, health, inference, models, questions
 
 ROUTES = [
-    route for module in (models, questions, aliases, inference, health, console) for route in module.router.routes
+    route
+    for module in (models, questions, aliases, inference, health, console)
+    for route in module.router.routes
+    if module is inference or not getattr(route, "path", "").startswith("/v2")
 ]

@@ -22,6 +22,7 @@ _TARGET = Form(schemas.AliasOptions)
 
 @router.get("/aliases", summary="List the aliases", responses={200: answers({"items": [examples.ALIAS]}), **problems()})
 def list_aliases(request: Request) -> schemas.AliasList:
+    """Each with the model that it points to."""
     return schemas.AliasList(items=[schemas.Alias.model_validate(one) for one in context(request).registry.aliases()])
 
 
@@ -45,6 +46,7 @@ async def set_alias(request: Request, name: AliasName) -> schemas.Alias:
 
 @router.get("/aliases/{name}", summary="Show an alias", responses={200: answers(examples.ALIAS), **problems(404)})
 def get_alias(request: Request, name: AliasName) -> schemas.Alias:
+    """The model that it points to, and since when."""
     return schemas.Alias.model_validate(context(request).registry.alias(name))
 
 

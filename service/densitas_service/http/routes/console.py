@@ -29,4 +29,5 @@ router.mount("/console", _files)
 
 @router.get("/")
 async def index(request: Request) -> Response:
+    """The console's page."""
     return await _files.get_response("index.html", request.scope)

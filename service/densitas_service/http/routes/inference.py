@@ -10,13 +10,14 @@ from pydantic import BaseModel
 from densitas.arrays import Floats
 from densitas.questions import Query, Question
 from densitas.questions.cost import Work
-from densitas_service.http import examples
+from densitas_service.http import examples, schemas
 from densitas_service.http.asking import ask
 from densitas_service.http.context import ModelName, context
 from densitas_service.http.forms import Form
 from densitas_service.http.operations import answers, takes_body
 from densitas_service.http.problems import problems
 from densitas_service.http.responses import ChunkedResponse, json_chunks, json_response, raw_bytes
+from densitas_service.http.routes import health
 from densitas_service.http.shortcut import DirectRoute
 from densitas_service.http.tensors import (
     JSON_LENGTH_HEADER,
@@ -29,13 +30,29 @@ from densitas_service.http.tensors import (
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
 
 
+class ServerLive(schemas.Health):
+    """The process is alive."""
+
+    live: bool = True
+
+
+class ServerReady(schemas.Health):
+    """The service takes work."""
+
+    ready: bool = True
+
+
 class ServerMetadata(BaseModel):
+    """The server's name and version, and the protocol's extensions that it has."""
+
     name: str = "densitas"
     version: str
     extensions: list[str] = ["binary_tensor_data"]
 
 
 class ModelMetadata(BaseModel):
+    """The tensors that a model takes and gives."""
+
     name: str
     platform: str = "densitas"
     inputs: list[TensorMetadata]
@@ -43,6 +60,8 @@ class ModelMetadata(BaseModel):
 
 
 class ModelReady(BaseModel):
+    """The model can be asked."""
+
     name: str
     ready: bool = True
 
@@ -118,11 +137,33 @@ router.add_api_route(
 
 
 @router.get(
+    "/health/live",
+    summary="Is the process alive?",
+    responses={200: answers(ServerLive().model_dump()), **problems()},
+)
+async def v2_live() -> ServerLive:
+    """As `/healthz`, with the member that KServe's client reads."""
+    return ServerLive()
+
+
+@router.get(
+    "/health/ready",
+    summary="Are fits accepted?",
+    responses={200: answers(ServerReady().model_dump()), **problems()},
+)
+def v2_ready(request: Request) -> ServerReady:
+    """As `/readyz`, with the member that KServe's client reads."""
+    health.ready(request)
+    return ServerReady()
+
+
+@router.get(
     "",
     summary="The server's metadata",
     responses={200: answers(ServerMetadata(version="1.0").model_dump()), **problems()},
 )
 def server_metadata() -> ServerMetadata:
+    """The version is that of densitas."""
     return ServerMetadata(version=version("densitas"))
 
 
@@ -132,6 +173,7 @@ def server_metadata() -> ServerMetadata:
     responses={200: answers(_metadata("deliveries", 2).model_dump()), **problems(404)},
 )
 def model_metadata(request: Request, id: ModelName) -> ModelMetadata:
+    """A shape's -1 stands for the number of points."""
     return _metadata(id, len(context(request).registry.get(id).description.columns))
 
 

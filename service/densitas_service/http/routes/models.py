@@ -30,18 +30,14 @@ router = APIRouter(tags=["Models"])
 _FIT = Form(FitOptions, rows="data")
 _PAGE = Form(schemas.PageOptions)
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)', re.IGNORECASE | re.ASCII)
-_LONGEST_WAIT = 3_600.0
+_LONGEST_WAIT = 3_600.0  # seconds: the default limit on a fit
 _CHECKING_SECONDS = 0.005  # enough to keep the checks off the event loop
 _COPIES_OF_ROWS = 3  # the dataset, and its file as that is written and sent to storage
 _KEY = r"^[ -~]{1,255}$"
 
-Prefer = Annotated[
-    list[str],
-    Header(
-        alias="Prefer",
-        description="`wait=N` holds the answer for up to N seconds, until the fit ends",
-        default_factory=list,
-    ),
+Prefer = Annotated[  # for the OpenAPI file alone, since `_wait_seconds` reads every line of the header
+    str | None,
+    Header(alias="Prefer", description="`wait=N` holds the answer for up to N seconds, until the fit ends"),
 ]
 IdempotencyKey = Annotated[
     str | None,
@@ -63,7 +59,7 @@ _LOCATION = {"headers": {"Location": {"description": "The model's path", "schema
     },
 )
 async def fit(
-    request: Request, response: Response, prefer: Prefer, idempotency_key: IdempotencyKey = None
+    request: Request, response: Response, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
 ) -> schemas.Model:
     """Checks the data at once, stores it, and queues the fit."""
     require_full_access(request, "fit a model")
@@ -72,7 +68,7 @@ async def fit(
     record = await _submit(request, idempotency_key)
     request.scope["model_id"] = record.id
     context(request).capacity.release(request.scope)
-    if seconds := _wait_seconds(prefer):
+    if seconds := _wait_seconds(request):
         record = await _finished(request, record, seconds)
         if record.status == "ready":
             response.status_code = 201
@@ -91,9 +87,9 @@ async def _submit(request: Request, idempotency_key: str | None) -> Record:
     return await run_in_threadpool(service.registry.submit, dataset, options, idempotency_key)
 
 
-def _wait_seconds(prefer: list[str]) -> float:
+def _wait_seconds(request: Request) -> float:
     """RFC 7240 has a server ignore any preference that it does not understand."""
-    found = _WAIT.search(",".join(prefer))
+    found = _WAIT.search(",".join(request.headers.getlist("Prefer")))
     return min(float(found[1]), _LONGEST_WAIT) if found else 0.0
 
 
@@ -116,15 +112,17 @@ async def _finished(request: Request, record: Record, seconds: float) -> Record:
     responses={200: answers({"items": [examples.READY], "next_cursor": None}), **problems(422)},
 )
 def list_models(request: Request) -> schemas.ModelPage:
+    """Newest first, a page at a time."""
     options = _PAGE.query(request.scope["query_string"])
     page = context(request).registry.page(options.limit, options.cursor, options.status)
     return schemas.ModelPage(items=[schemas.Model.of(record) for record in page.items], next_cursor=page.cursor)
 
 
 @router.get("/models/{id}", summary="Show a model", responses={200: answers(examples.READY), **problems(404)})
-async def get_model(request: Request, id: ModelName, prefer: Prefer) -> schemas.Model:
+async def get_model(request: Request, id: ModelName, prefer: Prefer = None) -> schemas.Model:
+    """Its status, what was read, and what was chosen."""
     record = await run_in_threadpool(context(request).registry.get, id)
-    return schemas.Model.of(await _finished(request, record, _wait_seconds(prefer)))
+    return schemas.Model.of(await _finished(request, record, _wait_seconds(request)))
 
 
 @router.post(
@@ -133,6 +131,7 @@ async def get_model(request: Request, id: ModelName, prefer: Prefer) -> schemas.
     responses={200: answers(examples.QUEUED | {"status": "cancelled"}), **problems(404, 409)},
 )
 def cancel(request: Request, id: ModelName) -> schemas.Model:
+    """The model stays, with the status `cancelled`."""
     require_full_access(request, "cancel a fit")
     record = context(request).registry.cancel(id)
     request.scope["model_id"] = record.id

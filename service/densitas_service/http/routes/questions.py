@@ -28,6 +28,7 @@ from densitas_service.http.shortcut import DirectRoute
 
 router = APIRouter(tags=["Questions"], route_class=DirectRoute, responses=problems(404, 409, 413, 422))
 
+_ANY_FILE = "application/octet-stream"  # the only type of binary answer that some generated clients know
 _PICTURE_HEADERS = {
     "Cache-Control": "private, no-cache",
     # An SVG is a document: whatever a column is called, no script in it may run.
@@ -45,7 +46,7 @@ def add_question(router: APIRouter, question: Question[Any, Any]) -> None:
     answer: dict[str, Any]
     respond: Callable[[Request, Any, Query[Any]], Response]
     if isinstance(question, PictureQuestion):
-        images = {kind: {"schema": BINARY} for kind in question.media_types.values()}
+        images = {kind: {"schema": BINARY} for kind in (*question.media_types.values(), _ANY_FILE)}
         respond, answer = _picture, {"response_class": Response, "responses": {200: {"content": images}}}
     else:
         example = {"model_id": examples.ID, **question.example_answer}
@@ -83,7 +84,9 @@ def _figures(request: Request, question: Question[Any, Any], query: Query[Any]) 
 
 def _picture(request: Request, question: PictureQuestion[Any], query: Query[Any]) -> Response:
     headers = {MODEL_ID_HEADER: request.scope["model_id"], **_PICTURE_HEADERS}
-    return Response(question.ask(query), headers=headers, media_type=question.media_types[query.options.format])
+    as_file = request.headers.get("Accept") == _ANY_FILE
+    media_type = _ANY_FILE if as_file else question.media_types[query.options.format]
+    return Response(question.ask(query), headers=headers, media_type=media_type)
 
 
 for declared in QUESTIONS:
