@@ -65,7 +65,7 @@ def read_dataset(
     left_out = sorted(choice.left_out.items(), key=lambda item: order.get(item[0], len(order)))
     description = Description(
         rows=len(rows.values),
-        rows_dropped=choice.rows - len(rows.values),
+        rows_dropped=table.rows - len(rows.values),
         columns=columns,
         ignored_columns=[IgnoredColumn(name=name, reason=reason) for name, reason in left_out],
         warnings=list(dict.fromkeys(table.notes + doubts(rows.values, columns))),
@@ -96,7 +96,7 @@ class _Rows:
             self.values = np.where(is_number, without_sentinels(self.values, choice.reading), self.values)
         self._measure()
         self._refuse_huge_values()
-        self._require_rows(choice.rows)
+        self._require_rows(choice.table.rows)
         self._leave_out_sparse_columns()
         self._leave_out_constants()
         self.used, self.weights = np.ones(len(self.values), dtype=bool), choice.weights
@@ -129,10 +129,10 @@ class _Rows:
             if not filled:
                 reasons[at] = "empty"
             elif is_sparse and not choice.is_asked(column.name):
-                reasons[at] = f"mostly empty ({filled:,} of {choice.rows:,} cells are filled)"
+                reasons[at] = f"mostly empty ({filled:,} of {choice.table.rows:,} cells are filled)"
                 self.notes.append(
-                    f"Column {shown(column.name)} was left out, as only {filled:,} of {choice.rows:,} rows have a "
-                    "value there. Name it in `columns` to model it."
+                    f"Column {shown(column.name)} was left out, as only {filled:,} of {choice.table.rows:,} rows "
+                    "have a value there. Name it in `columns` to model it."
                 )
         self._leave_out(reasons)
 
@@ -178,15 +178,17 @@ class _Rows:
             return self.used
         gaps = np.isnan(self.values)
         usable = np.asarray(~(gaps.all(axis=1) if choice.whole_table else gaps.any(axis=1)))
-        worst = [at for at in np.argsort(self.filled, kind="stable")[:5] if self.filled[at] < choice.rows]
-        where = ", ".join(f"{choice.rows - self.filled[at]:,} in {shown(choice.kept[at].name)}" for at in worst)
+        worst = [at for at in np.argsort(self.filled, kind="stable")[:5] if self.filled[at] < choice.table.rows]
+        where = ", ".join(f"{choice.table.rows - self.filled[at]:,} in {shown(choice.kept[at].name)}" for at in worst)
         if not usable.any():
             raise InputError(f"every row has a missing value ({where}); choose fuller columns with `columns`")
-        if (dropped := choice.rows - int(usable.sum())) and choice.whole_table:
+        if (dropped := choice.table.rows - int(usable.sum())) and choice.whole_table:
             self.notes.append(f"Dropped {counted(dropped, 'row')} with no value in any modelled column.")
         elif dropped:
-            advice = " To keep more rows, leave columns out with `columns`." if 5 * dropped > choice.rows else ""
-            self.notes.append(f"Dropped {dropped:,} of {choice.rows:,} rows for a missing value: {where}.{advice}")
+            advice = " To keep more rows, leave columns out with `columns`." if 5 * dropped > choice.table.rows else ""
+            self.notes.append(
+                f"Dropped {dropped:,} of {choice.table.rows:,} rows for a missing value: {where}.{advice}"
+            )
         return usable
 
     def _weighted_rows(self, usable: Bools) -> Bools:

@@ -10,7 +10,9 @@ from densitas.columns.description import Column
 from densitas.tables.names import listed, shown
 
 _ALL_NINES = re.compile(r"-99+(\.9+)?|999+(\.9+)?|99\.99")
-_FEWEST_ROWS = 10
+_FEWEST_ROWS = 10  # in fewer, any of these signs may be chance
+_SAMPLE = 1000  # values enough to find the usual step between them
+_GAP = 3  # in such steps
 
 
 def doubts(values: Floats, columns: list[Column]) -> list[str]:
@@ -22,21 +24,33 @@ def doubts(values: Floats, columns: list[Column]) -> list[str]:
 
 
 def _sentinels(numbers: list[tuple[Column, Floats]]) -> list[str]:
-    """An extreme that is all nines, or a negative one that several columns share, and that is repeated."""
+    """A repeated extreme that is all nines, or is far below 0 in several columns, or is a column's only negative."""
     sharing: defaultdict[float, list[tuple[Column, Floats]]] = defaultdict(list)
     for column, cells in numbers:
         sharing[column.min].append((column, cells))
         sharing[column.max].append((column, cells))
     found = []
     for value, holders in sharing.items():
-        if _ALL_NINES.fullmatch(f"{value:.12g}") or (value <= -99 and len(holders) >= 3):
-            names = [column.name for column, cells in holders if np.count_nonzero(cells == value) > 1]
-            if names:
-                found.append(
-                    f"The extreme value {value:.12g} recurs in {listed(names, 4)}. "
-                    f"If it marks a missing cell, set `missing` to {value:.12g}."
-                )
+        is_typical = _ALL_NINES.fullmatch(f"{value:.12g}") or (value <= -99 and len(holders) >= 3)
+        names = [
+            column.name
+            for column, cells in holders
+            if (is_typical or _is_lone_negative(value, cells)) and np.count_nonzero(cells == value) > 1
+        ]
+        if names:
+            found.append(
+                f"The extreme value {value:.12g} recurs in {listed(names, 4)}. "
+                f"If it marks a missing cell, set `missing` to {value:.12g}."
+            )
     return found
+
+
+def _is_lone_negative(value: float, cells: Floats) -> bool:
+    """Whether `value` is the only one below 0, and too far from the rest to be the next step on their scale."""
+    if value >= 0 or any(((part > value) & (part < 0)).any() for part in (cells[:100], cells)):
+        return False
+    steps = np.diff(np.unique(np.r_[value, cells[:: 1 + len(cells) // _SAMPLE]]))
+    return bool(len(steps) > 2 and steps[0] > _GAP * np.median(steps[1:-1]))
 
 
 def _row_numbers(numbers: list[tuple[Column, Floats]]) -> list[str]:

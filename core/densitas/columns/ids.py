@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,6 +18,7 @@ _PERSON = re.compile(rf"(.* )?({_PEOPLE})( ?(id|uuid|{_NUMBERED}))?")
 _COUNTER = re.compile(rf"(.* )?(index|idx|{_NUMBERED})|row|record|serial|obs|seq|order|{_PEOPLE}")
 _YEARS = (1000, 2200)
 
+_GLANCE = 64  # the first values, which settle most questions without a pass over the rest
 _FEWEST_GROUPS = 5  # one for each fold of a default cross-validation
 _FEWEST_PEOPLE = 10  # with this many, the rows to come are probably of other people
 _ROWS_PER_LEVEL = 30  # enough to learn something of each store or site
@@ -26,6 +28,7 @@ _MOST_TESTED = 4096  # finds a correlation of 0.07, in a millisecond a column
 _FALSE_ALARMS = 1e-3  # how often a running number that tells nothing is kept
 
 
+@lru_cache(maxsize=1024)
 def _words(name: str) -> str:
     """A name as small words with spaces between, so that PassengerId and passenger_id are alike."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
@@ -65,13 +68,14 @@ def are_nearly_unique(codes: Floats, repeats: Floats | None) -> bool:
 
 
 def is_whole(values: Floats) -> bool:
-    """Whether every number is whole. The first few are tried first, as they settle it for nearly any measurement."""
-    return all(np.array_equal(part, np.trunc(part), equal_nan=True) for part in (values[:64], values))
+    """Whether every number is whole."""
+    return all(np.array_equal(part, np.trunc(part), equal_nan=True) for part in (values[:_GLANCE], values))
 
 
 def is_running(values: Floats, strictly: bool) -> bool:
     """Whether these count the rows: `strictly` one by one, or else perhaps shuffled or with a few rows removed."""
-    if len(values) < 3 or not is_whole(values):
+    head = values[:_GLANCE].tolist()
+    if len(values) < 3 or len(set(head)) < len(head) or not is_whole(values):
         return False
     steps = np.diff(values.astype(np.float64))
     if strictly:

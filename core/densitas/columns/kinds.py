@@ -14,7 +14,7 @@ from densitas.columns.timestamps import CYCLES, has_time_of_day
 from densitas.errors import InputError
 from densitas.tables.cells import Cells
 from densitas.tables.conversion import as_numbers, numbers_if_numeric, without_sentinels
-from densitas.tables.names import distinct_names, find_name, listed, shown
+from densitas.tables.names import counted, distinct_names, find_name, listed, shown
 from densitas.tables.table import Reading, Table
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|rownames|row\.names|\.\.\.1")
@@ -47,7 +47,6 @@ class Choice:
         self.table, self.reading, self.whole_table = table, reading, whole_table
         self.headings = table.names or [""] * len(table.columns)
         self.names = distinct_names(self.headings)
-        self.rows = table.rows - (0 if table.empty is None else int(table.empty.sum()))
         self.kept: list[Modelled] = []
         self.left_out: dict[str, str] = {}
         self.numeric_ids: list[str] = []
@@ -111,11 +110,10 @@ class Choice:
             return without_sentinels(as_numbers(self.cells(self.weights_name)).values.astype(np.float64), self.reading)
         if not isinstance(given, list):
             return None
-        if len(given) != self.rows:
-            raise InputError(f"weights: {len(given):,} weights for {self.rows:,} rows; give one per row")
-        weights = np.zeros(self.table.rows)
-        weights[slice(None) if self.table.empty is None else ~self.table.empty] = given
-        return weights
+        if len(given) != self.table.rows:
+            weights, rows = counted(len(given), "weight"), counted(self.table.rows, "row")
+            raise InputError(f"weights: {weights} for {rows}; give one per row")
+        return np.array(given)
 
     def _take(self, name: str, outcome: list[Modelled] | str) -> None:
         if isinstance(outcome, str):
@@ -220,16 +218,14 @@ class Choice:
     def _leave_out_running_numbers(self) -> None:
         if self.repeats is not None and (self.repeats > 1).any():
             return
-        rows = slice(None) if self.table.empty is None else ~self.table.empty
         guessed = [column for column in self.kept if column.kind == "number" and not self.is_asked(column.name)]
-        running = [column for column in guessed if ids.is_running(column.values[rows], self.table.names is None)]
+        running = [column for column in guessed if ids.is_running(column.values, self.table.names is None)]
         # Two counters would vouch for each other, and so would a counter and the clock.
-        others = [c.values[rows] for c in self.kept if not c.timestamp and all(c is not other for other in running)]
+        others = [c.values for c in self.kept if not c.timestamp and all(c is not other for other in running)]
         for column in running:
-            values = column.values[rows]
-            if ids.are_years(column.name, values) or not others:
+            if ids.are_years(column.name, column.values) or not others:
                 continue
-            if ids.is_counter_name(column.name) or ids.tells_nothing(values, others):
+            if ids.is_counter_name(column.name) or ids.tells_nothing(column.values, others):
                 self.kept = [other for other in self.kept if other is not column]
                 self.left_out[column.name] = 'an id: a running number; set it to "number" in `kinds` to model it'
                 self.numeric_ids.append(column.name)

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from densitas.tables.spelling import PADDING, plainly, spelling_of
+from densitas.tables.spelling import PADDING, TO_ASCII, plainly, spelling_of
 
 FLAGS = {"true", "false"}
 # Among words, only what no one would choose for a label is a missing cell. None, NA, N/A and - are often answers.
@@ -15,8 +15,10 @@ _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 
 
 def level_key(text: str) -> str:
-    """What the spellings of one level share: it ignores letter case and outer spaces."""
-    return unicodedata.normalize("NFC", text.strip(PADDING)).casefold()
+    """What the spellings of one level share: it ignores letter case, spacing, and a full stop after a word."""
+    spaced = " ".join(text.strip(PADDING).translate(TO_ASCII).split())
+    key = unicodedata.normalize("NFC", spaced).casefold()
+    return key.removesuffix(".") if key[-3:-1].isalpha() else key
 
 
 def plain_number(text: str) -> str | None:

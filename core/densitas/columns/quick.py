@@ -26,8 +26,10 @@ def quick_numbers(data: Any, names: list[str], most: int) -> Floats | None:
                 return None
             data = [[row[name] for name in names] for row in data]
         data = plain_numbers(data)
-    if type(data) is not np.ndarray or data.dtype != np.float64 or not data.flags.carray:
+    if type(data) is not np.ndarray or data.dtype.kind not in "fiu" or data.itemsize > 8 or data.size > width * most:
         return None
+    if data.dtype != np.float64 or not data.flags.carray:
+        data = np.array(data, np.float64, order="C")
     if data.ndim == 1:
         data = data[:, None] if width == 1 else data[None]
     fits = data.ndim == 2 and data.shape[1] == width and 0 < len(data) <= most
@@ -54,8 +56,7 @@ def quick_rows(data: Any, description: Description, names: list[str], most: int)
         if type(row) is not type(rows[0]):
             return None
         if type(row) is dict:
-            # Only the long way checks the constant columns, under any spelling of their names.
-            if description.source.constants and not row.keys() <= description.by_name.keys():
+            if description.source.constants and not _keeps_constants(row, description):
                 return None
             values += [_from_record(row, column) for column in columns]
         elif type(row) is list and len(row) == len(columns):
@@ -63,6 +64,17 @@ def quick_rows(data: Any, description: Description, names: list[str], most: int)
         else:
             return None
     return None if None in values else np.array(values).reshape(len(rows), len(columns))
+
+
+def _keeps_constants(record: dict[Any, Any], description: Description) -> bool:
+    """Whether a record agrees with the constant columns, and has no key that could be another spelling of one."""
+    constants, names = description.source.constants, description.source.names
+    return all(
+        type(record[key]) in (str, float, int) and record[key] == constants[key]
+        if key in constants
+        else key in description.by_name or key in names
+        for key in record
+    )
 
 
 def _from_record(record: dict[Any, Any], column: Column) -> float | None:

@@ -54,7 +54,7 @@ class Cells:
             return "time"
         if 2 * sum(cell.lower() in ("true", "false") for cell in sample) > present:
             return "boolean"
-        return "number" if seen["number"] or seen["measure"] or not present else "text"
+        return "number" if seen["number"] or seen["measure"] or seen["duration"] or not present else "text"
 
     def table_decimal(self) -> Decimal | None:
         """The decimal mark that the text of the whole table shows, if any."""

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from densitas.arrays import Bools, Floats, Ints
 from densitas.errors import InputError
 from densitas.tables.cells import Cells
-from densitas.tables.kernels import matches, present_text, seconds_in
+from densitas.tables.kernels import matches, numbers_or_zero, present_text, seconds_in
 from densitas.tables.names import shown
 from densitas.tables.options import DateOrder
 from densitas.tables.spelling import DATE, MONTHS, whole
@@ -73,10 +73,12 @@ def _parse(column: Cells, rows: Ints, cells: pa.Array) -> Times:
     elif not alike.all():
         column.table.date_order = order
 
-    hours = _numbers(hour)
+    hours = numbers_or_zero(hour)
     hours = np.where(matches(half, ".+"), hours % 12 + 12 * matches(half, "[Pp]."), hours)
-    zone = np.where(matches(zone_hour, "-.*"), -1, 1) * (60 * np.abs(_numbers(zone_hour)) + _numbers(zone_minute))
-    local = 60 * (60 * (24 * days[order or "dmy"] + hours) + _numbers(minute)) + _numbers(second)
+    zone = np.where(matches(zone_hour, "-.*"), -1, 1) * (
+        60 * np.abs(numbers_or_zero(zone_hour)) + numbers_or_zero(zone_minute)
+    )
+    local = 60 * (60 * (24 * days[order or "dmy"] + hours) + numbers_or_zero(minute)) + numbers_or_zero(second)
     return Times(local - 60 * zone, local)
 
 
@@ -97,8 +99,3 @@ def _day(text: str, order: DateOrder) -> float:
     except ValueError:
         return np.nan
     return (date - _EPOCH).days
-
-
-def _numbers(part: pa.Array) -> Floats:
-    """An optional part of a time, with 0 where it is absent."""
-    return np.asarray(pc.if_else(matches(part, ""), "0", part).cast(pa.float64()))

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from densitas.arrays import Bools, Floats, Ints
-from densitas.tables.spelling import MISSING, PADDING, whole
+from densitas.tables.spelling import MISSING, PADDING, TO_ASCII, whole
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -43,6 +43,10 @@ def trimmed_text(cells: pa.Array | list[str | None]) -> pa.Array:
 def present_text(cells: pa.Array | list[str | None], marks: list[str]) -> tuple[Ints, pa.Array]:
     """The rows and the text of the cells that are not marked missing, in a column of numbers or dates."""
     cells = pc.utf8_trim(trimmed_text(cells).fill_null(""), PADDING + '"')
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        distinct = cells.dictionary_encode()
+        cells = pa.array([text.translate(TO_ASCII) for text in distinct.dictionary.to_pylist()], cells.type)
+        cells = cells.take(distinct.indices)
     is_marked = pc.is_in(cells, pa.array(marks, cells.type))
     present = ~(matches(cells, MISSING) | np.asarray(is_marked))
     return np.flatnonzero(present), cells.filter(present)
@@ -51,6 +55,11 @@ def present_text(cells: pa.Array | list[str | None], marks: list[str]) -> tuple[
 def matches(cells: pa.Array, pattern: str) -> Bools:
     """Which of `cells` match `pattern` from end to end."""
     return np.array(pc.match_substring_regex(cells, whole(pattern)), dtype=bool)
+
+
+def numbers_or_zero(part: pa.Array) -> Floats:
+    """An optional part of a pattern as numbers, with 0 where it is absent."""
+    return np.asarray(pc.if_else(pc.equal(part, ""), "0", pc.replace_substring(part, ",", ".")).cast(pa.float64()))
 
 
 def joined(*parts: pa.Array) -> pa.Array:

@@ -9,6 +9,7 @@ from densitas.errors import InputError
 from densitas.tables.cells import Cells
 from densitas.tables.kernels import joined, matches, present_text
 from densitas.tables.names import shown
+from densitas.tables.notations import Notations, read_durations
 from densitas.tables.options import Decimal
 from densitas.tables.spelling import ANY_DIGITS, CURRENCIES, DIGITS, NUMBER, SPACERS, whole
 
@@ -16,6 +17,7 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 _OTHER: dict[Decimal, Decimal] = {".": ",", ",": "."}
 _UNIT_SHARE = 0.9  # letters after fewer of the numbers than this are more likely part of a code (12A, 3rd) than a unit
 _CODE_SHARE, _CODE_VARIETY = 0.1, 10  # more strays than this, of more kinds, are codes and not slips or missing marks
+_FEW_LABELS, _LABEL_ROWS, _LABEL_SHARE = 20, 3, 0.01  # strays this common among so few values are labels: 1, 2, 3+
 
 
 class WrittenNumbers:
@@ -25,15 +27,22 @@ class WrittenNumbers:
         self.column, self.table, self.reading = column, column.table, column.reading
         self.rows, self.cells = present_text(column.values, column.reading.missing_words)
         self.unit: str | None = None
+        self.notations: Notations | None = None
+        self.seconds: Floats | None = None
         self.is_number = matches(self.cells, f"[-+]?{ANY_DIGITS}")
         if self.is_number.all():
             self.negative = np.asarray(pc.starts_with(self.cells, "-"))
             self.digits = pc.utf8_ltrim(self.cells, "-+")
+            return
+        self.notations = Notations(self.cells, unit)
+        self.seconds = read_durations(self.notations.cells, unit, column)
+        if self.seconds is None:
+            self._take_apart(self.notations.cells, unit)
         else:
-            self._take_apart(unit)
+            self.unit, self.is_number = "s", ~np.isnan(self.seconds)
 
-    def _take_apart(self, expected: str | None) -> None:
-        parts = pc.extract_regex(self.cells, whole(NUMBER))
+    def _take_apart(self, cells: pa.Array, expected: str | None) -> None:
+        parts = pc.extract_regex(cells, whole(NUMBER))
         opening, sign, before, inner, self.digits, after, closing = (part.fill_null("") for part in parts.flatten())
         around = joined(opening, sign, inner, closing)
         self.negative = matches(around, r"[-−–]|\(\)")
@@ -55,10 +64,12 @@ class WrittenNumbers:
         self.is_number = well_formed & np.asarray(pc.is_in(units, pa.array(allowed, units.type)))
 
     def are_mostly_numbers(self) -> bool:
-        """False for words, and for codes of which many happen to be all digits."""
+        """False for words, and for codes or labels of which many happen to be all digits."""
         strays = self.cells.filter(~self.is_number)
         is_codes = len(strays) > _CODE_SHARE * len(self.cells) and len(strays.unique()) > _CODE_VARIETY
-        return 2 * len(strays) <= len(self.cells) and not is_codes
+        is_common = len(strays) >= max(_LABEL_ROWS, _LABEL_SHARE * len(self.cells))
+        is_labels = is_common and len(self.cells.unique()) <= _FEW_LABELS
+        return 2 * len(strays) <= len(self.cells) and not is_codes and not is_labels
 
     def first_stray(self) -> str:
         """The first cell that is not a number."""
@@ -68,6 +79,12 @@ class WrittenNumbers:
         """A number or NaN for each row. A stray cell is refused."""
         if not self.is_number.all():
             raise self._stray(int(np.argmin(self.is_number)), f"a number in {self.unit}" if self.unit else "a number")
+        numbers = self._signed_numbers() if self.seconds is None else self.seconds
+        values = np.full(self.table.rows, np.nan)
+        values[self.rows] = self.notations.finish(numbers, self.column) if self.notations else numbers
+        return values
+
+    def _signed_numbers(self) -> Floats:
         digits = self.digits
         if not matches(digits, "[0-9]+").all():
             mark = self._choose_mark()
@@ -75,12 +92,13 @@ class WrittenNumbers:
             digits = pc.replace_substring(digits, ",", ".")
             if matches(digits, f".*[{SPACERS}dD].*").any():
                 digits = pc.replace_substring_regex(pc.replace_substring_regex(digits, "[dD]", "e"), f"[{SPACERS}]", "")
-        numbers = digits.cast(pa.float64()).to_numpy()
-        values = np.full(self.table.rows, np.nan)
-        values[self.rows] = np.where(self.negative, -numbers, numbers) / (100 if self.unit == "%" else 1)
+        if self.notations and self.notations.exponents is not None:
+            is_bare = matches(digits, "[0-9.]+")
+            digits = pc.if_else(is_bare, joined(digits, self.notations.exponents), digits)
         if self.unit == "%":
             self.column.note("holds percentages, read as fractions: 25% is 0.25.")
-        return values
+        numbers = digits.cast(pa.float64()).to_numpy()
+        return np.asarray(np.where(self.negative, -numbers, numbers) / (100 if self.unit == "%" else 1))
 
     def _choose_mark(self) -> Decimal:
         """The decimal mark: as given, or else as this column shows it, or else as the table does."""

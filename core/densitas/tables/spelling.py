@@ -8,8 +8,8 @@ from typing import Literal
 
 from densitas.tables.options import Decimal
 
-Spelling = Literal["blank", "missing", "number", "measure", "date", "text"]
-VALUES = ("number", "measure", "date")
+Spelling = Literal["blank", "missing", "number", "measure", "duration", "date", "text"]
+VALUES = ("number", "measure", "duration", "date")
 
 PADDING = " \t\r\n\0\x1a\ufeff\u00a0\u2007\u202f\u200b\u3000"
 COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "***", "-", ".", "#N/A"]
@@ -37,6 +37,23 @@ NUMBER = (
     rf"(?P<open>\(?)(?P<sign>[-+−–]?)(?P<before>{_CURRENCY}?){_GAP}(?P<inner>[-−(]?)(?P<digits>{ANY_DIGITS})"
     rf"{_GAP}(?P<after>%|{_CURRENCY}|{_UNIT}|)(?P<close>[-)]?)"
 )
+LIMIT = "(?:[<>]=?|[≤≥]) ?"
+FLAG = r"(?: ?[*#†‡]+| ?\[[0-9a-z]{1,3}\]| ?\([A-Za-z]\)| (?i:provisional|preliminary|estimated|revised))"
+# 5:47, 1:32.251, 00:36:26, 2 days 01:00:00, 5:47 PM
+CLOCK = (
+    r"(?P<minus>-?)(?:(?P<days>[0-9]+) days?,? \+?)?(?P<first>[0-9]+):(?P<second>[0-5][0-9](?:[.,][0-9]+)?)"
+    r"(?::(?P<third>[0-5][0-9](?:[.,][0-9]+)?))?(?: ?(?P<half>[AaPp][Mm]))?"
+)
+_SPAN_UNITS = {"d": "d(?:ays?)?", "h": "h(?:ours?|rs?)?", "m": "m(?:inutes?|ins?)?", "s": "s(?:econds?|ecs?)?"}
+# 1h 30m, 2 min 5 s, PT1H30M. With only one part, as in 5 m, it may be some other measure.
+SPAN = (
+    "(?i:P?" + "T?".join(rf"(?:(?P<{name}>[0-9]+(?:\.[0-9]+)?) ?{unit} ?)?" for name, unit in _SPAN_UNITS.items()) + ")"
+)
+SPAN_OF_PARTS = rf"(?i:PT[0-9.]+[HMS]|(?:PT?)?(?:[0-9.]+ ?(?:{'|'.join(_SPAN_UNITS.values())})[ T]?){{2,4}})"
+
+# Full-width ASCII, as Japanese and Chinese keyboards type it, and the digits of Arabic, Persian and Devanagari.
+TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("٫٬٪￥", ".,%¥")
+TO_ASCII |= {zero + digit: ord("0") + digit for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH_NAME = rf"(?i:(?:{'|'.join(MONTHS)})[a-z]{{0,6}})"
@@ -57,6 +74,7 @@ DATE = (
 )
 
 _is_missing, _is_date, _number = (re.compile(pattern).fullmatch for pattern in (MISSING, DATE, NUMBER))
+_is_duration, _remarks = re.compile(f"{CLOCK}|{SPAN_OF_PARTS}").fullmatch, re.compile(f"^{LIMIT}|{FLAG}$")
 _is_plain = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?").fullmatch
 _is_written_with = {mark: re.compile(pattern).fullmatch for mark, pattern in DIGITS.items()}
 _LONGEST_VALUE = 400
@@ -67,6 +85,8 @@ def spelling_of(cell: object) -> Spelling:
     if not isinstance(cell, str):
         if isinstance(cell, datetime.date):
             return "date"
+        if isinstance(cell, datetime.time | datetime.timedelta):
+            return "duration"
         return "number" if type(cell) in (int, float) else "text"
     if not cell:
         return "blank"
@@ -74,11 +94,11 @@ def spelling_of(cell: object) -> Spelling:
         return "text"
     if _is_plain(cell):
         return "number"
-    if _is_missing(cell):
+    if _is_missing(cell := cell if cell.isascii() else cell.translate(TO_ASCII)):
         return "missing"
-    if number := _number(cell):
+    if number := _number(_remarks.sub("", cell)):
         return "measure" if number["after"] and number["after"][-1] not in CURRENCIES else "number"
-    return "date" if _is_date(cell) else "text"
+    return "date" if _is_date(cell) else "duration" if _is_duration(cell) else "text"
 
 
 def decimal_shown_by(cells: Iterable[str]) -> Decimal | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from densitas.arrays import Bools, Ints
+from densitas.arrays import Ints
 from densitas.errors import InputError, LimitError
 from densitas.limits import Limits
 from densitas.tables.names import counted
@@ -28,7 +28,6 @@ class Table:
     names: list[str] | None = None
     flat: bool = False  # whether this was a flat list, which a query may mean as one row
     labels: list[str] | None = None  # the names that a flat list has as a row: a pandas series' index
-    empty: Bools | None = None  # rows of bare separators
     lines: list[tuple[int, range | Ints]] = field(default_factory=list)  # runs of rows: a first line, and offsets
     separator: str | None = None
     decimal: Decimal | None = None

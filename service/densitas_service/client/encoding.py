@@ -1,33 +1,40 @@
 """Rows and options as the parts of a request, and answers as arrays."""
 
 import io
-import os
+import sys
 from collections.abc import Iterable, Mapping
-from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import httpx
 import numpy as np
 import orjson
+from pydantic_core import to_json
 
 from densitas.arrays import Floats
 from densitas.errors import InputError
+from densitas.limits import Limits
+from densitas.tables import ReadOptions
+from densitas.tables.formats import is_file, open_file
+from densitas.tables.formats.memory import read_memory
+from densitas.tables.table import Reading, no_rows
 
 NPY = "application/x-npy"
 _JSON = "application/json"
 _ARROW = "application/vnd.apache.arrow.stream"
+_NO_LIMITS = Limits(max_rows=sys.maxsize - 1, max_columns=sys.maxsize)  # the limits are the service's to set
+_JSON_CELLS = 20_000  # up to here JSON is quicker than Arrow, which the service parses in another process
 
 
 def with_rows(rows: Any, options: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> dict[str, Any]:
     """httpx's arguments for a request that carries rows. Options go in the body, where length is no object."""
-    content, media_type = _encoded(rows)
+    content, media_type = _encoded(rows, options.get("decimal"))
     if fields := spelled(options):
         return {"files": {"file": ("rows", content, media_type)}, "data": fields, "headers": headers}
     return {"content": content, "headers": {"Content-Type": media_type, **(headers or {})}}
 
 
 def with_options(options: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """httpx's arguments for a request that carries only options."""
     given = {name: value for name, value in options.items() if value is not None}
     return {"content": _json(given), "headers": {"Content-Type": _JSON, **(headers or {})}}
 
@@ -42,6 +49,7 @@ def spelled(options: Mapping[str, Any]) -> dict[str, str]:
 
 
 def array_in(response: httpx.Response) -> Floats:
+    """The array in an answer of NumPy's format."""
     return np.asarray(np.load(io.BytesIO(response.content), allow_pickle=False), dtype=np.float64)
 
 
@@ -50,49 +58,30 @@ def floats(values: Any) -> Floats:
     return np.array(values, dtype=np.float64)
 
 
-def _encoded(rows: Any) -> tuple[bytes, str]:
-    if isinstance(rows, str | os.PathLike):
-        return Path(rows).read_bytes(), "application/octet-stream"
-    if hasattr(rows, "iloc"):
-        rows = _from_pandas(rows)
-    if isinstance(rows, Mapping):
-        of_arrays = bool(rows) and all(getattr(cells, "ndim", 0) == 1 for cells in rows.values())
-        return (_arrow(rows), _ARROW) if of_arrays else (_json(dict(rows)), _JSON)
-    if hasattr(rows, "__arrow_c_stream__"):
-        return _arrow(rows.to_frame() if hasattr(rows, "to_frame") else rows), _ARROW
-    if np.ma.is_masked(rows):
-        rows = rows.astype(np.float64).filled(np.nan)
-    if isinstance(rows, np.ndarray) and rows.dtype.kind not in "OUS":
-        np.save(file := io.BytesIO(), np.asarray(rows), allow_pickle=False)
-        return file.getvalue(), NPY
-    return _json([rows] if isinstance(rows, Real) else rows), _JSON
+def _encoded(rows: Any, decimal: Any) -> tuple[bytes, str]:
+    """A file as it is. Other rows as the library reads them, in the quickest format that loses nothing."""
+    if is_file(rows):
+        with open_file(rows) as file:
+            return file.read(), "application/octet-stream"
+    # Whether a list's first row is its header depends on the model, so that is left to the service.
+    options = ReadOptions(header=False, decimal="," if decimal == "," else None)
+    table = read_memory(rows, Reading(options, _NO_LIMITS))
+    if not table.rows:
+        raise no_rows()
+    is_bare = table.names is None and table.labels is None
+    if is_bare and isinstance(table.columns, np.ndarray):
+        np.save(buffer := io.BytesIO(), table.columns[0] if table.flat else table.columns.T, allow_pickle=False)
+        return buffer.getvalue(), NPY
+    is_small_record = not table.flat and len(set(table.names or ())) == len(table.columns) <= _JSON_CELLS / table.rows
+    if (is_bare or is_small_record) and all(isinstance(cells, list | np.ndarray) for cells in table.columns):
+        columns = [cells if isinstance(cells, list) else cells.tolist() for cells in table.columns]
+        points: list[Any] = columns[0] if table.flat else list(zip(*columns, strict=True))
+        if table.names:  # as records, because a column in an object of columns could be taken for an option
+            points = [dict(zip(table.names, point, strict=True)) for point in points]
+        return to_json(points), _JSON  # which, unlike orjson, writes Infinity
+    from densitas.tables.formats.arrow import write_arrow
 
-
-def _from_pandas(data: Any) -> Any:
-    """A mapping from names to cells, or an array if there are no names."""
-    if data.ndim == 1:
-        if isinstance(data.name, str):
-            return _from_pandas(data.to_frame())
-        return data.to_dict() if data.index.inferred_type == "string" else data.to_numpy()  # one row of a frame, or not
-    if list(data.columns) == list(range(data.shape[1])):
-        return data.to_numpy()
-    if not data.columns.is_unique:
-        raise InputError("the frame has two columns of the same name; rename one")
-    # Arrow wants one type in a column, and the service reads numbers out of text.
-    return {str(name): cells.astype("string") if cells.dtype == object else cells for name, cells in data.items()}
-
-
-def _arrow(columns: Any) -> bytes:
-    import pyarrow as pa
-
-    try:
-        table = pa.table(dict(columns) if isinstance(columns, Mapping) else columns)
-    except (pa.ArrowException, TypeError) as error:
-        raise InputError(f"give each column a name, one type and the same length ({error})") from None
-    sink = io.BytesIO()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
+    return write_arrow(table), _ARROW
 
 
 def _json(value: Any) -> bytes:

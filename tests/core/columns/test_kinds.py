@@ -33,6 +33,11 @@ def test_words_flags_and_blanks_are_all_kept():
     assert Description.model_validate_json(dataset.description.model_dump_json()) == dataset.description
 
 
+def test_spacing_and_a_full_stop_make_no_new_level():
+    cells = ["New York", "New York", "new\u00a0york.", "NEW  YORK ", "St. Louis", "St. Louis"]
+    assert levels_of(whole({"k": cells}), "k") == ["New York", "St. Louis"]
+
+
 def test_none_and_na_among_words_are_levels():
     cells = ["None", "None", "None", "NA", "NA", "mild", "", "NaN"]
     text = "k,n\n" + "".join(f"{cell},{row}.5\n" for row, cell in enumerate(cells))

@@ -96,7 +96,7 @@ def test_sentinels_are_numbers_or_words():
 
 
 @pytest.mark.parametrize(
-    "stray", ["abc", "ca. 5", "<0.5", "12abc", "1.2.3", "1,5", "5%", "1_0", "0x1F", "(5", "--5", "true", "2024-01-05"]
+    "stray", ["abc", "ca. 5", "<<5", "12abc", "1.2.3", "1,5", "5%", "1_0", "0x1F", "(5", "--5", "true", "2024-01-05"]
 )
 def test_a_stray_cell_is_named_with_the_way_out(stray):
     cells = ["1.5", "2.5", stray, "3.5"]

@@ -75,7 +75,7 @@ def read_table(data: Any, reading: Reading) -> Table:
     return table
 
 
-def open_file(data: Any, most_bytes: int) -> IO[bytes]:
+def open_file(data: Any, most_bytes: int | None = None) -> IO[bytes]:
     """Any form of file as one that can seek. A stream is read only until it is over `most_bytes`."""
     if isinstance(data, str | os.PathLike):
         try:
@@ -87,7 +87,9 @@ def open_file(data: Any, most_bytes: int) -> IO[bytes]:
             return file
         with file:
             return open_file(file, most_bytes)
-    content = data.content if isinstance(data, Upload) else data.read(most_bytes + 1) if hasattr(data, "read") else data
+    content = data.content if isinstance(data, Upload) else data
+    if isinstance(data, io.IOBase):
+        content = cast(IO[Any], data).read(-1 if most_bytes is None else most_bytes + 1)
     if isinstance(content, bytes | str) or len(content) <= _COPIED_BYTES:
         return io.BytesIO(content.encode() if isinstance(content, str) else content)
     import pyarrow as pa

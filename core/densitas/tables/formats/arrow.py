@@ -1,23 +1,48 @@
 """Parquet, and Arrow files and streams."""
 
 import pyarrow as pa
+from pydantic import BaseModel, ValidationError
 
 from densitas.errors import InputError
 from densitas.tables.names import folded, tidy_name
 from densitas.tables.table import Reading, Table
 
+_SHAPE = b"densitas.shape"
+
+
+class _Shape(BaseModel):
+    """What a table may be and an Arrow schema may not, which the client puts in the schema's metadata."""
+
+    named: bool = True
+    flat: bool = False
+    labels: list[str] | None = None
+
+
+def write_arrow(table: Table) -> bytes:
+    """`table` as an Arrow stream, which `read_arrow_file` reads back as it was."""
+    columns = [pa.array(cells, pa.large_string()) if isinstance(cells, list) else cells for cells in table.columns]
+    shape = _Shape(named=table.names is not None, flat=table.flat, labels=table.labels).model_dump_json()
+    rows = pa.table(columns, table.names or [""] * len(columns), metadata={_SHAPE: shape})
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write_table(rows)
+    return bytes(sink.getvalue())
+
 
 def read_arrow_file(content: bytes, reading: Reading) -> Table:
-    """Read Parquet or Arrow. Columns that are all called "" have no names."""
+    """Read Parquet, or an Arrow file or stream."""
     is_parquet = content.startswith(b"PAR1")
     try:
         table = (_read_parquet if is_parquet else _read_ipc)(content, reading)
         reading.check_bytes(table.get_total_buffer_size())
         table.validate(full=True)
-        return Table(table.columns, table.column_names if any(table.column_names) else None)
+        shape = _Shape.model_validate_json((table.schema.metadata or {}).get(_SHAPE, "{}"))
+        flat = shape.flat and table.num_columns == 1
+        labels = shape.labels if len(shape.labels or ()) == len(table) else None
+        return Table(table.columns, table.column_names if shape.named else None, flat, labels)
     except MemoryError:
         raise
-    except (pa.ArrowException, OSError, EOFError, KeyError, UnicodeDecodeError) as error:
+    except (pa.ArrowException, OSError, EOFError, KeyError, UnicodeDecodeError, ValidationError) as error:
         reason = str(error).partition("\n")[0][:120]
         what = "Parquet" if is_parquet else "Arrow"
         raise InputError(f"the {what} file is damaged or cut short ({reason!r}); send it again") from None

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from densitas.errors import InputError
-from densitas.tables.formats.layout import Layout, Record, Row, filled, is_comment, is_rule, quoted, reach
+from densitas.tables.formats.layout import Layout, Record, Row, filled, is_comment, is_rule, quoted, reach, recurs
 from densitas.tables.names import counted, folded
 from densitas.tables.spelling import VALUES, Spelling, spelling_of
 from densitas.tables.table import Reading, no_rows
 
 _BRACKETED = re.compile(r"[(\[].*[)\]]|")
 _WHOLE = re.compile("[0-9]{1,9}")
+_WORD_ROWS = 8  # more rows of words than a header, its units and a few titles account for
 _YEARS = range(1800, 2200)
 
 
@@ -35,6 +36,7 @@ def find_layout(
         top, names = header
         layout.names = [_as_text(cell) for cell in (names + [""] * layout.width)[: layout.width]]
         layout.needed = max(layout.needed, reach(names))
+        layout.header = rows[top][: reach(rows[top])]
         start = top + 1
         while start < search.anchor and search.is_subheading(rows[start]):
             start += 1
@@ -43,11 +45,17 @@ def find_layout(
         top = start = search.first_data()
         layout.lines_above = records[start].line - 1
     layout.above = [row for row in rows[:start] if layout.tally(row)[1] or not layout.has_shape(row)]
+    if header and not search.value_columns:
+        layout.above.append(rows[top])
 
     if titles := [record for record in records[:top] if not is_comment(record.cells)]:
         for line, row, _ in titles:
-            if {"number", "blank"}.issuperset(map(spelling_of, row)) and not layout.has_shape(row):
+            spellings = set(map(spelling_of, row)) - {"blank"}
+            is_numbers = spellings == {"number"} and not (header and filled(row) == 1)
+            is_point = reading.trained_on and not header and "number" in spellings and filled(row) > 1
+            if (is_numbers or (is_point and not layout.aligned)) and not layout.has_shape(row):
                 raise layout.ragged(line, row)
+        layout.has_title = True
         last = quoted(titles[-1].cells)
         layout.notes.insert(0, f"Skipped {counted(len(titles), 'line')} above the table, ending with {last}.")
     return layout
@@ -62,6 +70,11 @@ def usual_width(spellings: Iterable[Sequence[Spelling]]) -> int:
     return max(votes, key=votes.__getitem__, default=0)
 
 
+def commonest_length(rows: list[Row]) -> int:
+    """The length of most rows, and the longest of any that tie, as titles and broken rows are short."""
+    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
+
+
 def _judge_columns(rows: list[Row], reading: Reading, aligned: bool) -> Layout:
     missing = reading.missing_words
     spelled: list[tuple[Row, list[Spelling]]] = []
@@ -70,8 +83,9 @@ def _judge_columns(rows: list[Row], reading: Reading, aligned: bool) -> Layout:
         if any(spelling in VALUES for spelling in spellings):
             spelled.append((row, spellings))
     if not spelled:
-        first = next((row for row in rows if not is_comment(row)), rows[0])
-        return Layout(["text"] * len(first), reach(first), missing, aligned)
+        rows = [row for row in rows if not is_comment(row)] or rows
+        width = commonest_length(rows)
+        return Layout(["text"] * width, max(reach(row) for row in rows if len(row) == width), reading, aligned)
     spelled = [pair for pair in spelled if not is_comment(pair[0])] or spelled  # unless every label starts with #
     width = usual_width(spellings for _, spellings in spelled)
     body = [pair for pair in reversed(spelled) if len(pair[0]) == width]  # last first, so that a header loses a tie
@@ -79,7 +93,12 @@ def _judge_columns(rows: list[Row], reading: Reading, aligned: bool) -> Layout:
     for cells in zip(*(spellings for _, spellings in body), strict=True):
         seen = Counter(spelling for spelling in cells if spelling not in ("blank", "missing"))
         columns.append(max(seen, key=lambda spelling: (seen[spelling], spelling != "text"), default="blank"))
-    return Layout(columns, max(reach(row) for row, _ in body), missing, aligned)
+    # A number here and there does not make a column of words one of numbers.
+    wordy = [row for row in rows[_WORD_ROWS:] if len(row) == width and all(row is not other for other, _ in body)]
+    for at, cells in enumerate(zip(*wordy, strict=True)):
+        if sum(spelling_of(cell) == "text" and cell not in missing for cell in cells) > len(body) + _WORD_ROWS:
+            columns[at] = "text"
+    return Layout(columns, max(reach(row) for row, _ in body), reading, aligned)
 
 
 def _as_text(cell: object) -> str:
@@ -105,16 +124,29 @@ class _HeaderSearch:
                     return index
                 if values and first_with_values is None:
                     first_with_values = index
-        return first_with_values or 0
+        is_full = (self.layout.has_shape(row) and filled(row) >= min(2, self.layout.width) for row in self.rows)
+        return first_with_values or next(
+            (
+                index
+                for index, full in enumerate(is_full)
+                if full and not self.value_columns and not self.layout.is_remark(self.rows[index])
+            ),
+            0,
+        )
 
     def first_data(self) -> int:
         """The first row of the table's shape that is not a title: it may lack values, or hold stray words."""
         for index, row in enumerate(self.rows[: self.anchor]):
             values, _ = self.layout.tally(row)
             is_title = not values and filled(row) == 1 < self.layout.width and spelling_of(row[0]) == "text"
+            if is_title and self.reading.trained_on and self.layout.columns[0] == "text" and not self._has_names():
+                is_title = False  # a point that has only its first category
             if self.layout.has_shape(row) and not self.layout.is_remark(row) and not is_title:
                 return index
         return self.anchor
+
+    def _has_names(self) -> bool:
+        return any(self._knows(row) or self._is_names(row) for row in self.rows[: self.anchor + 1])
 
     def find(self) -> tuple[int, Row] | None:
         """The header's place among the rows, and the names in it."""
@@ -125,7 +157,11 @@ class _HeaderSearch:
             return 0, self.rows[0]
         first = self.first_data()
         if not self.value_columns:
-            return (first, self.rows[first]) if forced or "text" in map(spelling_of, self.rows[first]) else None
+            row = self.rows[first]
+            is_names = "text" in map(spelling_of, row) and not recurs(row, self.rows[first + 1 :])
+            if self.reading.trained_on:  # where one row of levels is common, and looks like any header
+                is_names = bool(self._knows(row))
+            return (first, row) if forced or is_names else None
         above = [(index, row) for index, row in enumerate(self.rows[: self.anchor]) if not self.layout.is_remark(row)]
         if header := self._best(above) or self._commented(first):
             return header

@@ -1,5 +1,6 @@
 """JSON and JSON Lines."""
 
+import gc
 from typing import Any
 
 from pydantic_core import from_json
@@ -60,9 +61,15 @@ def _checked(content: bytes | bytearray | memoryview, limits: Limits) -> bytes:
 
 
 def _decode(text: bytes, where: str = "") -> Any:
+    # Looking for cycles among the new lists, of which there can be none, would take longer than making them.
+    if is_paused := len(text) > _OPTION_BYTES and gc.isenabled():
+        gc.disable()
     try:
         return from_json(text)
     except ValueError as error:
         if "recursion" in str(error):
             raise InputError("the JSON is nested too deeply; send a list of lists or of flat objects") from None
         raise InputError(f"the JSON is not valid{where}: {error}") from None
+    finally:
+        if is_paused:
+            gc.enable()

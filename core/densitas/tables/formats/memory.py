@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 
 from densitas.arrays import Floats
 from densitas.errors import InputError
+from densitas.tables.formats.layout import SAMPLE_ROWS, recurs
 from densitas.tables.names import counted, folded, shown
 from densitas.tables.spelling import decimal_shown_by, plainly, spelling_of
 from densitas.tables.table import Reading, Table, no_rows, ragged
 
 _PLAIN = {float, int, type(None), np.float64}
 _ROWS = {list, tuple}
+_FEWEST_WORD_ROWS = 20  # in fewer rows, a first row of words may well be data whose words do not come again
 _EXACT = 2**53  # a float holds every whole number up to here
 
 
@@ -99,8 +101,8 @@ def _number_or_text(cell: Any) -> float | str | None:
         return str(cell).lower()
     if isinstance(cell, np.datetime64):
         return str(cell.astype("M8[us]"))
-    if isinstance(cell, datetime.timedelta | np.timedelta64):
-        cell = np.timedelta64(cell, "us") / np.timedelta64(1, "s")
+    if isinstance(cell, np.timedelta64):
+        cell = cell.astype("m8[us]").item()
     if isinstance(cell, numbers.Integral):
         return int(cell) if int(cell).bit_length() < 1024 else math.inf
     if isinstance(cell, numbers.Real | decimal.Decimal):
@@ -188,7 +190,9 @@ def _starts_with_names(rows: Sequence[Any], reading: Reading) -> bool:
         return False
     if reading.trained_on and reading.trained_on.named:
         return not set(map(folded, reading.trained_on.names)).isdisjoint(map(folded, rows[0]))
-    return any(spelling_of(cell) == "number" for cell in rows[1])
+    if any(spelling_of(cell) == "number" for cell in rows[1]):
+        return True
+    return not reading.trained_on and len(rows) > _FEWEST_WORD_ROWS and not recurs(rows[0], rows[1:SAMPLE_ROWS])
 
 
 def _from_records(records: Sequence[Any], reading: Reading) -> Table:

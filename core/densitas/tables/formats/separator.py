@@ -3,18 +3,23 @@
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
 
 from densitas.errors import InputError
-from densitas.tables.formats.header import usual_width
-from densitas.tables.formats.layout import SAMPLE_ROWS, Record, is_comment, reach
+from densitas.tables.formats.header import commonest_length, usual_width
+from densitas.tables.formats.layout import SAMPLE_ROWS, Record, Row, is_comment, reach
+from densitas.tables.names import folded
 from densitas.tables.options import ReadOptions
 from densitas.tables.spelling import PADDING, VALUES, Spelling, spelling_of
+from densitas.tables.table import Reading
 
 _GAP = re.compile(r"[ \t]{2,}")
 _NOT_DIGITS = re.compile("[^0-9]+")
-_SAMPLE_CELLS = 5000
+_SPACE_RUN = re.compile(" +")
+_SAMPLE_CELLS = 5000  # a wide table shows its layout in fewer rows
+_REGULAR_SHARE = 0.6  # of rows with the same number of cells, beside which the others may be titles and notes
 
 
 @dataclass(frozen=True)
@@ -23,11 +28,14 @@ class Separator:
 
     mark: str
     aligned: bool = False
+    keeps_tabs: bool = False  # inside cells, where spaces part them
 
     def squeeze(self, text: str) -> str:
         """`text` with one mark between cells."""
         if not self.aligned:
             return text
+        if self.keeps_tabs:
+            return _SPACE_RUN.sub(" ", "\n".join([line.strip() for line in text.split("\n")]))
         if self.mark == " ":
             return "\n".join([" ".join(line.split()) for line in text.split("\n")])
         return _GAP.sub("\t", "\n".join([line.strip() for line in text.split("\n")]))
@@ -39,18 +47,22 @@ class Separator:
         def lines() -> Iterator[str]:
             for match in re.finditer(r".*\n|.+", text):
                 line = self.squeeze(match[0])
-                span.append(
-                    line.replace('"', "") if line.startswith("# ") else line
-                )  # a comment's quotes need not pair
+                # A comment's quotes need not pair.
+                span.append(line.replace('"', "") if line.startswith("# ") and not span else line)
                 yield span[-1]
 
         line = first_line
+        dialect: Any = {"delimiter": self.mark, "skipinitialspace": self.mark != " "}
         try:
-            for row in csv.reader(lines(), delimiter=self.mark, skipinitialspace=True):
+            for row in csv.reader(lines(), **dialect):
                 if len(span) > 1:  # a stray quote must not swallow the rows below it
-                    next(csv.reader(span, delimiter=self.mark, skipinitialspace=True, strict=True))
+                    next(csv.reader(span, **dialect, strict=True))
                 yield Record(
-                    line, [cell.strip(PADDING) for cell in row] if span[0].strip() else [], line + len(span) - 1
+                    line,
+                    [cell.strip(PADDING) for cell in row]
+                    if span[0].strip(" \n" if self.mark == "\t" else None)
+                    else [],
+                    line + len(span) - 1,
                 )
                 line += len(span)
                 span.clear()
@@ -75,40 +87,64 @@ class Separator:
 
 _COMMA, _SPACES = Separator(","), Separator(" ", aligned=True)
 _ONE_COLUMN = Separator("\x1f")
+_MARKS = [_COMMA, Separator(";"), Separator("\t"), Separator("|")]
 _CANDIDATES = [
-    _COMMA,
-    Separator(";"),
-    Separator("\t"),
-    Separator("|"),
+    *_MARKS,
     _SPACES,
+    replace(_SPACES, keeps_tabs=True),
     Separator("\t", aligned=True),
+    Separator(" "),
     _ONE_COLUMN,
 ]
 
 
-def choose_separator(text: str, options: ReadOptions) -> Separator:
+def choose_separator(text: str, reading: Reading) -> Separator:
     """The separator that makes the most of the first lines' digits into values, under a header of the same width."""
+    options = reading.options
     if options.separator is not None:
         return _SPACES if options.separator in (" ", "space") else Separator(options.separator.replace("tab", "\t"))
     head = text[: 2**18]
-    best, most = _COMMA, 0.0
+    if reading.trained_on and folded(head.partition("\n")[0].strip('"')[:1000]) in map(
+        folded, reading.trained_on.names
+    ):
+        return _ONE_COLUMN
+    scores: dict[Separator, float] = {}
+    samples: dict[Separator, list[Row]] = {}
     for separator in _CANDIDATES:
-        if separator.mark not in head and not separator.aligned and separator not in (_COMMA, _ONE_COLUMN):
-            continue
-        if (merit := _merit(separator, head, options)) > most:
-            best, most = separator, merit
-        if most == 2:
-            break
-    return best
+        if separator.mark in head or separator.aligned or separator in (_COMMA, _ONE_COLUMN):
+            samples[separator], is_sound = _first_rows(separator, head)
+            # Quotes that do not pair count against a separator, though the fault may be the file's.
+            scores[separator] = _score(separator, samples[separator], head, options) / (1 if is_sound else 4)
+            if scores[separator] == 2:
+                return separator
+    best = max(scores, key=scores.__getitem__)
+    cells = [spelling_of(cell) in VALUES for row in samples[best] for cell in row]
+    if scores[best] > 1 or any(map(scores.get, _MARKS)) or 2 * sum(cells) > len(cells):
+        return best
+    # These are words, with at most some digits inside them.
+    evenest = max((mark for mark in _MARKS if mark in samples), key=lambda mark: _evenness(samples[mark]))
+    return evenest if _evenness(samples[evenest])[0] >= _REGULAR_SHARE else best
 
 
-def _merit(separator: Separator, head: str, options: ReadOptions) -> float:
-    """The share of digits that fall in values, in rows of the usual width; plus 1 if a header has that width too."""
-    rows = []
-    with suppress(InputError):
+def _evenness(rows: list[Row]) -> tuple[float, int]:
+    """The share of rows that have the commonest number of cells, and that number, if it is more than one."""
+    width = commonest_length(rows) if rows else 1
+    return (sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0, width)
+
+
+def _first_rows(separator: Separator, head: str) -> tuple[list[Row], bool]:
+    """The first rows that are not blank or comments, and whether they could all be read."""
+    rows, is_sound = [], True
+    try:
         for record in separator.sample(head):
-            rows.append(record.cells)
-    rows = [row for row in rows if any(row) and not is_comment(row)] or rows
+            rows += [record.cells] if any(record.cells) else []
+    except InputError:
+        is_sound = False
+    return [row for row in rows if not is_comment(row)] or rows, is_sound
+
+
+def _score(separator: Separator, rows: list[Row], head: str, options: ReadOptions) -> float:
+    """The share of digits that fall in values, in rows of the usual width; plus 1 if a header has that width too."""
     spellings = [list(map(spelling_of, row)) for row in rows]
     width = usual_width(spellings)
     if not width or (width == 1 and separator is not _ONE_COLUMN and not (separator is _COMMA and '"' in head)):
@@ -117,7 +153,9 @@ def _merit(separator: Separator, head: str, options: ReadOptions) -> float:
     found = 0
     for row, spelled in zip(rows[first:], spellings[first:], strict=True):
         if len(row) == width:
-            found += _digits("".join(cell for cell, spelling in zip(row, spelled, strict=True) if spelling in VALUES))
+            # Spaces would part a timestamp into a date and what looks like a duration.
+            is_value = (kind in VALUES and not (kind == "duration" and separator.mark == " ") for kind in spelled)
+            found += _digits("".join(compress(row, is_value)))
     share = found / max(1, _digits("".join(map("".join, rows[_below_header(spellings) :]))))
     heading = rows[first - 1] if first else None
     if separator is _ONE_COLUMN:
@@ -125,7 +163,8 @@ def _merit(separator: Separator, head: str, options: ReadOptions) -> float:
         is_named = heading is not None and "," not in heading[0]
         return share + 1 if share > 0.5 and (is_named or options.decimal == ",") else share * ("," not in head)
     is_headed = heading is not None and min(2, width) <= reach(heading) <= width and len(heading) >= reach(rows[first])
-    return share + is_headed
+    is_even = width > 1 and 2 * sum(len(row) == width for row in rows) > len(rows)
+    return share + (is_headed and (is_even or share > 0.5))
 
 
 def _below_header(spellings: list[list[Spelling]]) -> int:

@@ -10,7 +10,8 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, pairwise, takewhile
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -18,11 +19,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from densitas.arrays import Bools, Floats, Ints
+from densitas.arrays import Floats, Ints
 from densitas.errors import InputError, LimitError
 from densitas.tables.formats.header import find_layout
-from densitas.tables.formats.layout import SAMPLE_ROWS, Record, Row, filled
-from densitas.tables.formats.separator import choose_separator
+from densitas.tables.formats.layout import SAMPLE_ROWS, Record, Row
+from densitas.tables.formats.separator import Separator, choose_separator
 from densitas.tables.names import distinct_names, folded, shown
 from densitas.tables.spelling import COMMON_MISSING, decimal_shown_by
 from densitas.tables.table import Reading, Table, no_rows, too_many_rows
@@ -37,11 +38,11 @@ class _Block(NamedTuple):
 
     cells: pa.Table
     lines: range | Ints  # counted from the piece's start
-    empty: Bools
     line_count: int
 
 
 def read_text(file: IO[bytes], reading: Reading) -> Table:
+    """Read the table in a text file."""
     options = reading.options
     try:
         stream = io.TextIOWrapper(file, options.encoding or _encoding_of(file), errors="replace")
@@ -101,7 +102,7 @@ class _Reader:
             )
         if _JSON_IN_TEXT.match(start):
             raise InputError("this looks like JSON, which must be in UTF-8 with nothing before it; save it so")
-        self.separator = choose_separator(text, reading.options)
+        self.separator = choose_separator(text, reading)
         records = list(self.separator.sample(text, first_line))
         lines = text.split("\n", records[-1].last_line - first_line + 1) if records else []
         quotes_labels = all(lines[record.line - first_line].startswith('"') for record in records if record.cells)
@@ -112,7 +113,9 @@ class _Reader:
         below = [record for record in records if record.line >= self.line]
         rows = [row for _, row, _ in below if len(row) == layout.width and not layout.is_remark(row)]
         # With one column a blank line is a missing cell, unless every other line is blank.
-        self.blanks_are_rows = layout.width == 1 and 3 * sum(not record.cells for record in below) <= len(below)
+        blanks = [not record.cells for record in below]
+        is_double_spaced = sum(blanks) > 1 and all(left != right for left, right in pairwise(blanks))
+        self.blanks_are_rows = layout.width == 1 and not is_double_spaced
         self._plan(rows)
 
     def _plan(self, rows: list[list[str]]) -> None:
@@ -152,7 +155,6 @@ class _Reader:
         # While every cell is a number the rows go straight into one array, so that they are never held twice.
         numbers = np.empty((0, width))
         others: list[pa.Table] = []
-        empty = []
         for block in self._blocks():
             start, rows = rows, rows + len(block.cells)
             self.reading.check_shape(rows, self.layout.needed)
@@ -162,14 +164,13 @@ class _Reader:
                 numbers.resize((rows, width), refcheck=False)  # realloc moves pages without copying them
                 numbers[start:] = block.cells.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
             table.lines.append((self.line, block.lines))
-            empty.append(block.empty)
             self.line += block.line_count
             if self.line > 3 * self.reading.max_rows + 50_000:  # blank lines and comments cost time too
                 raise too_many_rows(self.reading.max_rows)
         if not rows:
             raise no_rows()
         table.columns = [self._joined(numbers, others, index) for index in range(width)] if others else numbers.T
-        return self.layout.finish(table, np.concatenate(empty), self.reading)
+        return self.layout.finish(table)
 
     def _joined(self, numbers: Floats, others: list[pa.Table], index: int) -> pa.ChunkedArray:
         """One column's pieces end to end: as text throughout, if any piece is."""
@@ -198,21 +199,17 @@ class _Reader:
 
     def _without_footer(self, text: str) -> str:
         lines = text.rstrip("\n").rsplit("\n", 2 * SAMPLE_ROWS)
-
-        def upwards() -> Iterator[Row]:
-            for line in reversed(lines):
-                if line.count('"') % 2 or "\n" in line:  # part of a quoted cell, or all the earlier lines
-                    return
-                yield next(self.separator.records(line + "\n")).cells
-
-        del lines[len(lines) - self.layout.count_footer(upwards()) :]
+        # The walk up stops at part of a quoted cell, or at the one item that holds all the earlier lines.
+        last = takewhile(lambda line: not (line.count('"') % 2 or "\n" in line), reversed(lines))
+        rows = (next(self.separator.records(line + "\n")).cells for line in last)
+        del lines[len(lines) - self.layout.count_footer(rows) :]
         return "\n".join([*lines, ""])
 
     def _parse(self, text: str) -> _Block | None:
         """The rows of a piece that has one regular row on each line. None for any other."""
-        if text.isspace() and not self.blanks_are_rows:
+        if (text.isspace() and not self.blanks_are_rows) or ("#" in text and "\n# " in "\n" + text):
             return None
-        # A comment or a repeated header shows itself by failing as a number, if there is a column of plain ones.
+        # Any other comment, or a repeated header, shows itself by failing as a number, if any column is plain ones.
         if not self.parsed and any(mark in text for mark in ["#", *(max(row, key=len) for row in self.layout.above)]):
             return None
         content = self.separator.squeeze(text).encode()
@@ -226,19 +223,21 @@ class _Reader:
             table = table.set_column(index, str(index), _nulled(table[index], [""]))
         line_count = len(table)
         lines: range | Ints = range(line_count)
-        empty = np.zeros(line_count, dtype=bool)
         if not self.blanks_are_rows and all(column.null_count for column in table.columns):
-            blank, spelled = empty.copy(), text.split("\n")
+            keep, spelled = np.ones(line_count, dtype=bool), text.split("\n")
+            nothing = " " if self.layout.keeps_empty_rows else f' "{self.separator.mark}'
             for row in np.flatnonzero(np.all([column.is_null() for column in table.columns], axis=0)).tolist():
-                blank[row], empty[row] = not spelled[row].strip(), not spelled[row].strip(self.separator.mark + ' "')
-            table, lines, empty = table.filter(~blank), np.flatnonzero(~blank), empty[~blank]
-        return _Block(table, lines, empty, line_count)
+                keep[row] = bool(spelled[row].strip(nothing))
+            table, lines = table.filter(keep), np.flatnonzero(keep)
+        return _Block(table, lines, line_count)
 
     def _parse_carefully(self, text: str) -> _Block:
-        records: Iterator[Record] = self.separator.records("" if text.isspace() else text, self.line)
-        if self.blanks_are_rows:
-            records = (record._replace(cells=record.cells or [""]) for record in records)
-        lines, rows = self.layout.body(records, doubled_tabs=self.separator.mark == "\t")
+        try:
+            lines, rows = self._body(text, self.separator)
+        except InputError:
+            if not self.separator.aligned or self.separator.mark != " " or "\t" not in text:
+                raise
+            lines, rows = self._body(text, replace(self.separator, keeps_tabs=not self.separator.keeps_tabs))
         columns = [pa.array([row[index] or None for row in rows], pa.string()) for index in range(self.layout.width)]
         for index in self.parsed:
             with suppress(pa.ArrowInvalid):
@@ -246,9 +245,14 @@ class _Reader:
                 if self.decimal == ",":  # a point is then between thousands, and must not be parsed as a decimal one
                     cells = pc.replace_substring(pc.replace_substring(cells, ".", " "), ",", ".")
                 columns[index] = cells.cast(pa.float64())
-        empty = np.array([not filled(row) for row in rows], dtype=bool)
         table = pa.table(columns, self.read_options.column_names)
-        return _Block(table, np.array(lines, np.int64) - self.line, empty, text.count("\n"))
+        return _Block(table, np.array(lines, np.int64) - self.line, text.count("\n"))
+
+    def _body(self, text: str, separator: Separator) -> tuple[list[int], list[Row]]:
+        records: Iterator[Record] = separator.records("" if text.isspace() else text, self.line)
+        if self.blanks_are_rows:
+            records = (record._replace(cells=record.cells or [""]) for record in records)
+        return self.layout.body(records, doubled_tabs=separator.mark == "\t")
 
 
 def _nulled(cells: pa.Array, marks: list[str]) -> pa.Array:

@@ -8,7 +8,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from densitas.errors import InputError, LimitError
 from densitas.tables.formats.header import find_layout
-from densitas.tables.formats.layout import SAMPLE_ROWS, Record, filled
+from densitas.tables.formats.layout import SAMPLE_ROWS, Record
 from densitas.tables.formats.memory import as_column
 from densitas.tables.names import find_name, listed, shown
 from densitas.tables.spelling import PADDING, VALUES, spelling_of
@@ -41,7 +41,7 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
     lines, rows = layout.body(records)
     columns = [[None if row[index] == "" else row[index] for row in rows] for index in range(layout.width)]
     table = Table([as_column(cells, reading) for cells in columns], lines=[(0, np.array(lines))], notes=notes)
-    return layout.finish(table, np.array([not filled(row) for row in rows], dtype=bool), reading)
+    return layout.finish(table)
 
 
 def _choose_sheet(workbook: CalamineWorkbook, reading: Reading) -> tuple[list[Record], list[str]]:
