@@ -112,6 +112,11 @@ def test_samples_can_be_piped_back_in(run, tmp_path, names):
     )
 
 
+def test_a_model_of_one_column_reads_its_own_samples(run, tmp_path):
+    densitas.fit([1.0, 2.0, 4.0], "kde", {"bandwidth": 1.0}, names=["credit card"]).save(tmp_path / "m")
+    assert len(numbers(run("density", tmp_path / "m", stdin=run("sample", tmp_path / "m")[1]))) == 10
+
+
 def test_given_values_keep_their_type_and_may_hold_an_equals_sign():
     given = ["income=<=50K", "a=b=2", "paid=true", "pickup=2024-01-05T10:30", "zip=007", 'size="1.50"', "x=-1.5"]
     options = read_flags(ViewOptions, {"given": given}, ["income", "a", "a=b"])

@@ -1,7 +1,7 @@
 """What the declaration of a question holds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
@@ -112,6 +112,10 @@ class Question(ABC, Generic[Options, Result]):
     @abstractmethod
     def work(self, query: Query[Options]) -> Work:
         """What answering will take, from which `cost.cost_of` estimates its time and memory."""
+
+    def optional_columns(self, options: Options) -> Sequence[str]:
+        """The model's columns that the rows may lack."""
+        return ()
 
     def check(self, query: Query[Options], limits: Limits) -> None:
         """Raise `LimitError` if the options ask for too long an answer. The reader has limited the rows already."""

@@ -1,6 +1,7 @@
 """Estimates of a question's time and memory, by which a service places it, or refuses it before it starts."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from densitas.model import Model
@@ -17,7 +18,8 @@ _VIEW_SECONDS_PER_KERNEL = 1e-7  # and to weigh each row of a KDE anew
 _NORMALISING_SECONDS = 0.2  # an exponential tilt's marginal or conditional has to be normalised anew
 
 
-class Work(NamedTuple):
+@dataclass(slots=True)
+class Work:
     """What an answer takes, in terms that hold for any model.
 
     Attributes:
@@ -33,7 +35,8 @@ class Work(NamedTuple):
     seconds: float = 0.0
 
 
-class Cost(NamedTuple):
+@dataclass(slots=True)
+class Cost:
     """Roughly how long an answer takes, and the most memory that it and its rows hold."""
 
     seconds: float
@@ -43,7 +46,7 @@ class Cost(NamedTuple):
 def cost_of(work: Work, query: "Query[Any]") -> Cost:
     """The cost of doing `work` on the query's model, and on each other model that the query names."""
     seconds = work.seconds + _model_seconds(work, query.model) + (_VIEW_SECONDS if query.view else 0)
-    numbers = work.numbers + query.n_points * len(query.columns)
+    numbers = work.numbers + (query.points.values.size if query.points else 0)
     for model, points in query.others.values():
         seconds += _model_seconds(work, model)
         numbers += work.numbers + points.values.size

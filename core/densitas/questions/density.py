@@ -42,11 +42,12 @@ class Density(Question[DensityOptions, Floats]):
         return query.model.log_density(query.points, **query.view)
 
     def work(self, query: Query[DensityOptions]) -> Work:
-        return Work(evaluations=query.n_points, numbers=2 * query.n_points)
+        n = query.n_points
+        return Work(evaluations=n, numbers=2 * n)
 
+    @np.errstate(over="ignore")
     def to_json(self, result: Floats, query: Query[DensityOptions]) -> dict[str, Any]:
-        with np.errstate(over="ignore"):
-            return {"log_density": result, "density": np.exp(result)}
+        return {"log_density": result, "density": np.exp(result)}
 
     def from_json(self, members: dict[str, Any]) -> Floats:
         log_density = floats(members["log_density"])
@@ -89,7 +90,7 @@ class Score(Question[ScoreOptions, tuple[Floats, Floats]]):
         return Work(derivatives=query.n_points, numbers=query.n_points * (len(query.columns) + 1))
 
     def to_json(self, result: tuple[Floats, Floats], query: Query[ScoreOptions]) -> dict[str, Any]:
-        return {"columns": query.columns, "score": result[0], "laplacian": result[1]}
+        return {"columns": query.model.description.number_names, "score": result[0], "laplacian": result[1]}
 
     def from_json(self, members: dict[str, Any]) -> tuple[Floats, Floats]:
         return floats(members["score"]), floats(members["laplacian"])

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
+from densitas.columns import Description
 from densitas.tables.names import find_name
 
 _MOST_MARKS_IN_A_NAME = 16  # bounds the work on a text that is nothing but marks
@@ -45,15 +46,20 @@ def view_keywords(options: BaseModel) -> dict[str, Any]:
     return {"columns": columns, "given": given} if columns or given else {}
 
 
+def known_names(description: Description) -> list[str]:
+    """The names by which a query may mean a column: the modelled ones, and all of the training table's."""
+    return description.names + description.source.names
+
+
 def split_entry(text: str, mark: str, names: Sequence[str] = ()) -> tuple[str, str] | None:
     """The name and the value in `text`, such as `minutes=20`; or None if it has no `mark`.
 
     Either side may hold the mark too, as in `income=<=50K` or `pickup:2024-01-05T10:30`. So the name is the longest
     start of the text that is one of `names`, and failing that it is everything before the last mark.
     """
-    pieces = text.split(mark, _MOST_MARKS_IN_A_NAME)
+    pieces, distinct = text.split(mark, _MOST_MARKS_IN_A_NAME), list(set(names))
     for count in range(len(pieces) - 1, 0, -1):
-        if find_name(name := mark.join(pieces[:count]), names) is not None:
+        if find_name(name := mark.join(pieces[:count]), distinct) is not None:
             return name, mark.join(pieces[count:])
     name, found, value = text.rpartition(mark)
     return (name, value) if found else None

@@ -18,7 +18,8 @@ _GRID_SECONDS = 0.02  # to place the axes
 _LEVEL_EVALUATIONS = 20_000  # the samples whose densities set a grid's levels
 _CLIMB_EVALUATIONS = 50_000  # about a thousand samples climb to the peaks, for some fifty steps each
 _CLIMB_SECONDS = 0.1  # the steps' own arithmetic, and the merging of peaks
-_PANEL_SECONDS = 0.1  # for Matplotlib to draw one pair of axes
+_FIGURE_SECONDS = 0.1  # for Matplotlib to lay out a figure and write its file
+_PANEL_SECONDS = 0.02  # and to draw each panel of a corner plot
 _PLOT_EVALUATIONS = 30_000  # a picture's grid, and the samples behind its levels
 _MOST_PLOTTED_COLUMNS = 8
 _CORNER_SAMPLES = 300_000  # the rows drawn for a corner plot, whose regions are smoothed from them
@@ -161,9 +162,9 @@ class Plot(PictureQuestion[PlotOptions]):
 
     def work(self, query: Query[PlotOptions]) -> Work:
         if query.options.kind == "cv":
-            return Work(seconds=_PANEL_SECONDS)
+            return Work(seconds=_FIGURE_SECONDS)
         shown = min(len(query.columns), _MOST_PLOTTED_COLUMNS)
         if shown <= 2:
-            return Work(evaluations=_PLOT_EVALUATIONS, numbers=_PLOT_EVALUATIONS, seconds=_PANEL_SECONDS)
-        panels = shown * (shown + 1) // 2
-        return Work(evaluations=_PLOT_EVALUATIONS, numbers=_CORNER_SAMPLES * shown, seconds=panels * _PANEL_SECONDS)
+            return Work(evaluations=_PLOT_EVALUATIONS, numbers=_PLOT_EVALUATIONS, seconds=_FIGURE_SECONDS)
+        seconds = _FIGURE_SECONDS + shown * (shown + 1) / 2 * _PANEL_SECONDS
+        return Work(evaluations=_PLOT_EVALUATIONS, numbers=_CORNER_SAMPLES * shown, seconds=seconds)

@@ -14,6 +14,7 @@ from densitas.arrays import Ints
 from densitas.columns import read_points
 from densitas.errors import InputError
 from densitas.questions import QUESTIONS, PictureQuestion, Query, Question
+from densitas.questions.options import known_names
 from densitas.questions.writing import Cells, csv_chunks
 from densitas.tables import ReadOptions
 from densitas_service.command.arguments import STDIN, Format, ModelFile, Output, Rows, check_output, limits, source
@@ -66,10 +67,12 @@ def _query(question: Question[Any, Any], values: dict[str, Any]) -> Query[Any]:
     rows = [values["rows"]] if question.takes_rows else []
     check_output(values["output"], values["model_file"], *others.values(), *rows)
     model = densitas.load(values["model_file"])  # before the rows, so that it starts up while a pipe fills
-    query = Query.of(model, read_flags(question.options, values, model.columns))
+    query = Query.of(model, read_flags(question.options, values, known_names(model.description)))
     if question.takes_rows:
-        data = source(values["rows"])
-        query.points = read_points(data, model.description, query.chosen_columns, query.options, limits())
+        data, optional = source(values["rows"]), question.optional_columns(query.options)
+        query.points = read_points(
+            data, model.description, query.chosen_columns, query.options, limits(), optional=optional
+        )
         for option, path in others.items():
             other = densitas.load(path)
             query.others[option] = other, read_points(data, other.description, None, query.options, limits())

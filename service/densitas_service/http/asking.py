@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from densitas.errors import LimitError
 from densitas.questions import Query, Question
 from densitas.questions.cost import cost_of, view_seconds
-from densitas.questions.options import view_keywords
+from densitas.questions.options import known_names, view_keywords
 from densitas_service.http.access import has_full_access
 from densitas_service.http.bodies import receive_body
 from densitas_service.http.context import context
@@ -33,7 +33,7 @@ async def ask(
     request.scope["model_id"], model = registry.cached(name) or await run_in_threadpool(registry.model, name)
 
     with Parsing(request, service.parsers) as parsing:
-        options = await parsing.options(decoder, await receive_body(request), model.columns)
+        options = await parsing.options(decoder, await receive_body(request), known_names(model.description))
         view = view_keywords(options)
         guard_rows(request, question, model, view)
         if view:
@@ -41,7 +41,8 @@ async def ask(
         else:
             query = Query(model, options, view, model.columns)
         if question.takes_rows:
-            query.points = await parsing.rows(Parser.points, model.description, query.chosen_columns)
+            optional = question.optional_columns(options)
+            query.points = await parsing.rows(Parser.points, model.description, query.chosen_columns, optional)
         for option in question.model_options:
             if (other_name := getattr(options, option)) is not None:
                 capacity.leave_lane(request.scope)

@@ -22,9 +22,11 @@ async def receive_body(request: Request) -> Body:
     service = context(request)
     capacity = service.capacity
     check_size(declared, service.settings)
-    capacity.hold(request, declared * _MEMORY_PER_BYTE)
+    is_small = declared * _MEMORY_PER_BYTE <= UNCOUNTED_BYTES
+    if not is_small:
+        capacity.hold(request, declared * _MEMORY_PER_BYTE)
     # A timer costs a twentieth of a small query, and a few stalled requests that hold no memory do no harm.
-    harmless = capacity.open_requests <= _HARMLESS_STALLS and declared * _MEMORY_PER_BYTE <= UNCOUNTED_BYTES
+    harmless = is_small and capacity.open_requests <= _HARMLESS_STALLS
     message = await (request.receive() if harmless else _receive_soon(request))
     content: bytes | bytearray = _chunk(message)
     if message.get("more_body") or len(content) > declared:  # the latter when it is chunked
@@ -32,10 +34,12 @@ async def receive_body(request: Request) -> Body:
     encoding = headers.get(b"content-encoding", b"identity").lower()
     if encoding not in (b"identity", b"gzip", b"deflate"):
         raise InputError("the Content-Encoding must be gzip or deflate, or be left out")
+    content_type = headers.get(b"content-type", b"").decode("latin-1")
     return Body(
         content,
         request.scope["query_string"],
-        headers.get(b"content-type", b"").decode("latin-1"),
+        content_type,
+        content_type.partition(";")[0].strip().lower(),
         encoding != b"identity",
         headers.get(b"inference-header-content-length"),
     )

@@ -27,7 +27,7 @@ Args = TypeVarTuple("Args")
 
 STALL_SECONDS = 60.0  # a caller that stops sending or reading for this long loses what it holds
 UNCOUNTED_BYTES = 2**18  # so that small requests are served while large ones hold the whole budget
-_INLINE_SECONDS = 0.0005  # a few times what a trip to a thread costs
+INLINE_SECONDS = 0.0005  # a few times what a trip to a thread costs
 _OPEN_REQUESTS = 2_048  # each may hold UNCOUNTED_BYTES, so half a gigabyte in all
 _BUSY = "the service is busy; retry in a moment"
 
@@ -95,7 +95,7 @@ class Capacity:
 
     async def step(self, request: Request, seconds: float, work: Callable[[*Args], T], *args: *Args) -> T:
         """Do `work`, and keep the turn for the next step: under overload, what was begun should be finished first."""
-        if seconds <= _INLINE_SECONDS:
+        if seconds <= INLINE_SECONDS:
             return work(*args)
         if "lane" not in request.scope or seconds > request.scope["lane"].max_size:
             self.leave_lane(request.scope)
@@ -106,7 +106,7 @@ class Capacity:
 
     async def run(self, request: Request, seconds: float, work: Callable[[*Args], T], *args: *Args) -> T:
         """The last step, or the only one."""
-        result = await self.step(request, seconds, work, *args)
+        result = work(*args) if seconds <= INLINE_SECONDS else await self.step(request, seconds, work, *args)
         self.leave_lane(request.scope)
         return result
 

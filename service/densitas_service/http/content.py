@@ -31,6 +31,7 @@ class Body:
         content: The bytes, as they were sent.
         query_string: The URL's, which may hold options.
         content_type: The header, with its parameters.
+        media_type: The same without them, in lower case.
         is_compressed: Whether `content` is under a Content-Encoding of gzip or deflate.
         json_length: The header by which the Open Inference Protocol says where the binary tensors start.
     """
@@ -38,17 +39,13 @@ class Body:
     content: bytes | bytearray
     query_string: bytes
     content_type: str
+    media_type: str
     is_compressed: bool
     json_length: bytes | None
 
-    @property
-    def media_type(self) -> str:
-        """The Content-Type without its parameters."""
-        return self.content_type.partition(";")[0].strip().lower()
-
     def __reduce__(self) -> tuple[Any, ...]:
         """The content travels outside the pickle, since copying it in would hold the GIL."""
-        labels = (self.query_string, self.content_type, self.is_compressed, self.json_length)
+        labels = (self.query_string, self.content_type, self.media_type, self.is_compressed, self.json_length)
         return _unpickled, (PickleBuffer(self.content), *labels)
 
 

@@ -89,17 +89,17 @@ class Form(Generic[Options]):
             ):
                 raise InputError(f"the body must be a JSON object, with any of: {', '.join(self.types)}")
             return whole, None
-        upload, media_type = Upload(body.content, body.media_type or None), body.media_type
+        media_type = body.media_type
         if media_type in _JSON_LINES or not (media_type == "application/json" or _OPENS_AS_JSON.match(body.content)):
-            return {}, upload
+            return {}, Upload(body.content, media_type or None)
         try:
             whole = parse_json(body.content, limits, most)
         except InputError as error:
             if isinstance(error, LimitError) or media_type == "application/json":
                 raise
-            return {}, upload  # JSON Lines, or text that starts with a bracket
-        if isinstance(whole, dict) and whole.keys() in _PANDAS_FORMS:
-            return {}, upload
+            return {}, Upload(body.content, media_type or None)  # JSON Lines, or text that starts with a bracket
+        if isinstance(whole, dict) and "data" in whole and whole.keys() in _PANDAS_FORMS:
+            return {}, Upload(body.content, media_type or None)
         if isinstance(whole, dict) and self._holds_options(whole, columns):
             rows = whole.pop(self.rows, None)
         else:
@@ -111,8 +111,7 @@ class Form(Generic[Options]):
     def _holds_options(self, members: dict[str, Any], columns: Sequence[str]) -> bool:
         """Whether a JSON object is options beside the rows, and not itself an object of columns."""
         if self.rows in members:  # it is a column only if the model has it, and the object has another of the model's
-            others = members.keys() - self.types.keys() - {self.rows}
-            return self.rows not in columns or others.isdisjoint(columns)
+            return self.rows not in columns or (members.keys() - self.types.keys() - {self.rows}).isdisjoint(columns)
         if clashes := [name for name in members if name in self.types and name not in columns]:
             raise InputError(
                 f'{self.rows}: required; send the rows under "{self.rows}". If this object is the table itself, its '

@@ -43,11 +43,19 @@ class ChunkedResponse(Response):
         await send({"type": "http.response.body"})
 
 
+class _SmallJson(Response):
+    """Sets its two headers directly, since Starlette's way to them is a thirtieth of a small query."""
+
+    def __init__(self, body: bytes) -> None:
+        self.status_code, self.body, self.background = 200, body, None
+        self.raw_headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+
+
 def json_response(answer: Mapping[str, Any]) -> Response:
     """NaN and the infinities become null."""
     if _is_long(answer):
         return ChunkedResponse(list(json_chunks(answer)), JSON)
-    return Response(dump_json(answer), media_type=JSON)
+    return _SmallJson(dump_json(answer))
 
 
 def npy_response(values: Floats, headers: Mapping[str, str]) -> Response:
@@ -64,7 +72,10 @@ def raw_bytes(values: Floats) -> memoryview:
 
 def accepted(request: Request) -> list[str]:
     """The formats that `Accept` names and likes no less than JSON, best first. JSON is always the last resort."""
-    accept = b",".join([value for name, value in request.scope["headers"] if name == b"accept"]).lower()
+    accept = b""
+    for name, value in request.scope["headers"]:
+        if name == b"accept":
+            accept += value.lower() + b","
     if b"x-npy" not in accept and b"csv" not in accept:
         return []
     quality = {kind: float(q or 1) for kind, q in _ACCEPTED.findall(accept[:1_000].decode("latin-1"))}
@@ -94,8 +105,14 @@ def json_chunks(value: Any) -> Iterator[bytes]:
 
 
 def _is_long(value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.size > _SLICE_NUMBERS
-    if isinstance(value, list):
-        return len(value) > _SLICE_NUMBERS or (bool(value) and isinstance(value[0], dict) and any(map(_is_long, value)))
-    return isinstance(value, dict) and any(map(_is_long, value.values()))
+    """Whether `value` is, or holds, an array or a list that is too long to write in one call."""
+    for member in value.values() if type(value) is dict else (value,):
+        if type(member) is np.ndarray:
+            if member.size > _SLICE_NUMBERS:
+                return True
+        elif type(member) is list:
+            if len(member) > _SLICE_NUMBERS or (member and type(member[0]) is dict and any(map(_is_long, member))):
+                return True
+        elif type(member) is dict and _is_long(member):
+            return True
+    return False

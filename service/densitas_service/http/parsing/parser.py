@@ -38,10 +38,10 @@ class Parser:
         """Whether the rows are a file that may be far larger than it looks."""
         return isinstance(self._rows, Upload) and can_unfold(self._rows.content)
 
-    def points(self, description: Description, columns: Sequence[str] | None) -> Points:
-        """The rows, as a query of the model that has this `description`."""
+    def points(self, description: Description, columns: Sequence[str] | None, optional: Sequence[str] = ()) -> Points:
+        """The rows, as a query of the model that has this `description`. The arguments are `read_points`'s."""
         layout = self._options if isinstance(self._options, ReadOptions) else None
-        return read_points(self._rows, description, columns, layout, self._limits)
+        return read_points(self._rows, description, columns, layout, self._limits, optional=optional)
 
     def dataset(self) -> Dataset:
         """The rows, as the data of a fit."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Self, TypeVar
 
 from fastapi import Request
@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from densitas.limits import Limits
 from densitas.tables import can_unfold
-from densitas_service.http.capacity import Capacity, Lane
+from densitas_service.http.capacity import INLINE_SECONDS, Capacity, Lane
 from densitas_service.http.content import MULTIPART, NPY_MAGIC, Body
 from densitas_service.http.parsing.channel import Allowance, Call
 from densitas_service.http.parsing.children import Child, Children
@@ -86,7 +86,10 @@ class Parsing:
         if not body.is_compressed and decoder.text_bytes(body) <= _MOST_TEXT_BYTES:
             is_plain = not content or content.startswith((b"{", b"[", NPY_MAGIC))
             self._seconds = len(content) * _SECONDS_PER_BYTE + (0 if is_plain else _FILE_SECONDS)
-            options = await parsers.capacity.step(self._request, self._seconds, self._parser.decode, *arguments)
+            if self._seconds <= INLINE_SECONDS:  # as `step` would, but a coroutine is a hundredth of a small query
+                options = self._parser.decode(*arguments)
+            else:
+                options = await parsers.capacity.step(self._request, self._seconds, self._parser.decode, *arguments)
             if not self._parser.rows_can_unfold:
                 return options
         self._allowance = parsers.allowance(body)
@@ -98,13 +101,13 @@ class Parsing:
         options = await self._in_child(self._child, lane, Parser.decode, arguments)
         return options
 
-    async def rows(self, method: Callable[..., T], *arguments: Any) -> T:
+    def rows(self, method: Callable[..., T], *arguments: Any) -> Awaitable[T]:
         """The rows, by `Parser.points` or `Parser.dataset` with these `arguments`."""
         capacity = self._parsers.capacity
         if self._child and self._lane:
             capacity.leave_lane(self._request.scope)
-            return await self._in_child(self._child, self._lane, method, arguments)
-        return await capacity.step(self._request, self._seconds, method, self._parser, *arguments)
+            return self._in_child(self._child, self._lane, method, arguments)
+        return capacity.step(self._request, self._seconds, method, self._parser, *arguments)
 
     async def _in_child(self, child: Child, lane: Lane, method: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         step = asyncio.wrap_future(lane.threads.submit(child.call, Call(method, arguments, self._allowance)))

@@ -35,7 +35,7 @@ def child(children):
 
 
 def decode(content, allowance):
-    body = Body(content, b"method=kde", "", False, None)
+    body = Body(content, b"method=kde", "", "", False, None)
     return Call(Parser.decode, (Form(FitOptions, "data"), body, Limits(), ()), allowance)
 
 
