@@ -81,7 +81,7 @@ def status(pid, field):
 
 def is_gone(pid):
     try:
-        return status(pid, "State") == "Z"
+        return (status(pid, "State"), status(pid, "Threads")) == ("Z", "1")  # its files are open until the last ends
     except OSError:
         return True
 
