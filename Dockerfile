@@ -16,8 +16,10 @@ RUN /opt/densitas/bin/pip install --no-cache-dir --no-deps .
 
 FROM python
 COPY --from=build /opt/densitas /opt/densitas
+# `docker run --user` and OpenShift run it as another user, in group 0. Anyone may read the compiled code.
 RUN useradd --uid 10001 --user-group --no-create-home densitas \
-    && install --directory --owner densitas --group densitas --mode 700 /data /var/cache/densitas
+    && install --directory --owner densitas --group 0 --mode 770 /data \
+    && install --directory --owner densitas --group densitas --mode 755 /var/cache/densitas
 ENV PATH=/opt/densitas/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/densitas/numba \
     MPLCONFIGDIR=/var/cache/densitas/matplotlib \

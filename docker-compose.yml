@@ -25,7 +25,7 @@ x-cluster: &cluster
 
 x-stores: &stores
   postgres: {condition: service_healthy}
-  s3: {condition: service_healthy}
+  s3: {condition: service_started}
 
 services:
   densitas:
@@ -66,27 +66,40 @@ services:
       interval: 3s
       retries: 40
 
-  s3:
+  # SeaweedFS has ports that ask for no key, and one of them listens wherever its S3 port does. So it has no network,
+  # and `s3` passes the S3 protocol alone to its socket.
+  seaweedfs:
     image: docker.io/chrislusf/seaweedfs:4.18
     profiles: [cluster]
     restart: unless-stopped
+    network_mode: none
     environment: *s3-keys
-    # Only S3 is reachable from outside this container: SeaweedFS's other ports ask for no key.
     entrypoint:
       - sh
       - -c
       - >-
         : "$${AWS_SECRET_ACCESS_KEY:?set S3_SECRET}";
-        exec weed server -dir=/data -s3 -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
+        exec weed server -dir=/data -s3 -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3.localSocket=/socket/s3 -s3.port.iceberg=0
         -master.telemetry=false -master.volumeSizeLimitMB=1024 -volume.max=0
-    volumes: ["s3:/data"]
+    volumes: ["s3:/data", "socket:/socket"]
     healthcheck:
       test: [CMD, wget, -qO-, "http://127.0.0.1:8333/healthz"]
       interval: 3s
       retries: 40
+
+  s3:
+    image: docker.io/alpine/socat:1.8.0.0
+    profiles: [cluster]
+    restart: unless-stopped
+    cap_drop: [ALL]
+    entrypoint: [socat, "TCP-LISTEN:8333,fork,reuseaddr,nodelay,backlog=256", "UNIX-CONNECT:/socket/s3"]
+    volumes: ["socket:/socket"]
+    depends_on:
+      seaweedfs: {condition: service_healthy}
 
 volumes:
   data:
   api:
   postgres:
   s3:
+  socket:

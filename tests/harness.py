@@ -34,14 +34,22 @@ def environment(**settings):
     }
 
 
+def command(*arguments, **settings):
+    """Run `densitas` to its end, with these settings."""
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)], env=environment(**settings), capture_output=True, text=True, timeout=120
+    )
+
+
 class Worker:
     """`densitas worker`, in a process group of its own. A context manager; it can also be started again."""
 
     _arguments = ("worker",)
     _ready = "worker ready"
 
-    def __init__(self, data_dir, *flags, **settings):
-        self.data_dir, self.flags, self.settings = Path(data_dir), flags, settings
+    def __init__(self, data_dir, *flags, under=(), **settings):
+        """`under` is a command that runs it, such as `prlimit` with its flags."""
+        self.data_dir, self.flags, self.under, self.settings = Path(data_dir), flags, under, settings
         self.process = None
         self._scratch = None
 
@@ -62,7 +70,7 @@ class Worker:
         with self._log.open("ab") as log:
             start = log.tell()
             self.process = subprocess.Popen(
-                [COMMAND, *self._arguments, *map(str, self.flags)],
+                [*self.under, COMMAND, *self._arguments, *map(str, self.flags)],
                 env=environment(data_dir=self.data_dir, TMPDIR=self._scratch.name, **self.settings),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -129,8 +137,14 @@ class Server(Worker):
         if self.http is None:
             headers = {"Authorization": f"Bearer {key}"} if (key := self.settings.get("api_key")) else {}
             self.http = httpx.Client(base_url=self.url, headers=headers, timeout=150, trust_env=False, verify=False)
-        assert self.http.get("/readyz").status_code == 200
+        assert self.http.get("/healthz").status_code == 200
         return self
+
+    def unready(self):
+        """Why /readyz refuses, or "" if it does not."""
+        response = self.http.get("/readyz")
+        assert response.status_code in (200, 503), response.text
+        return response.json().get("detail", "")
 
     def submit(self, data, **options):
         """Post rows as JSON, and return the accepted model's id."""

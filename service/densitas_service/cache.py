@@ -21,6 +21,7 @@ class ModelCache:
         self._bytes = 0
 
     def get(self, name: str) -> "tuple[str, Model] | None":
+        """The id and the model that an id or an alias names, if it is held."""
         with self._lock:
             model_id = self._aliases.get(name, name)
             if (entry := self._models.get(model_id)) is None:
@@ -29,6 +30,7 @@ class ModelCache:
             return model_id, entry[0]
 
     def put(self, name: str, model_id: str, model: "Model") -> None:
+        """Hold a model. `name` is its id, or an alias that points to it."""
         with self._lock:
             if name != model_id:
                 self._aliases[name] = model_id
@@ -40,6 +42,7 @@ class ModelCache:
                 self._drop(next(iter(self._models)))
 
     def ids(self) -> set[str]:
+        """The ids of the models that are held."""
         with self._lock:
             return set(self._models)
 

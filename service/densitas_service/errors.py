@@ -19,5 +19,12 @@ class UnavailableError(DensitasError):
     """The database or the storage cannot be reached, or is full. Trying again later may work."""
 
 
+class DatabaseFullError(UnavailableError):
+    """The database's disk has no room left."""
+
+    def __init__(self) -> None:
+        super().__init__("the database's disk is full; delete some models, or make room")
+
+
 class StartupError(DensitasError):
-    """The service cannot start with these settings."""
+    """The service, a backup or a restore cannot go ahead with these settings."""

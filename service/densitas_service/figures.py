@@ -10,17 +10,21 @@ from prometheus_client.registry import Collector
 from densitas_service.errors import UnavailableError
 from densitas_service.records import UNFINISHED, Status
 from densitas_service.registry import Registry
-from densitas_service.storage import catalog
+from densitas_service.storage import catalog, leftovers
 
 
 class FitCollector(Collector):
+    """Reads the figures afresh at each scrape."""
+
     def __init__(self, registry: Registry) -> None:
         self._stores = registry.stores
 
     def collect(self) -> Iterator[Metric]:
+        """Only `densitas_database_up`, if the database is down."""
         try:
             with self._stores.transaction() as connection:
                 census, totals = catalog.census(connection), catalog.totals(connection)
+                undeleted = len(leftovers.due(connection, time.time()))
         except UnavailableError:
             census, totals = {}, {}
         yield GaugeMetricFamily("densitas_database_up", "Whether the database answers", bool(totals))
@@ -39,3 +43,4 @@ class FitCollector(Collector):
         yield CounterMetricFamily("densitas_fit_seconds", "Time spent on the fits that ended ready", seconds)
         wait = time.time() - census["queued"][1] if "queued" in census else 0.0
         yield GaugeMetricFamily("densitas_queue_wait_seconds", "How long the oldest queued fit has waited", wait)
+        yield GaugeMetricFamily("densitas_files_to_delete", "Files that the storage has yet to delete", undeleted)

@@ -35,6 +35,8 @@ def find_ready(connection: sa.Connection, name: str) -> tuple[str, str]:
 
 
 class Loader:
+    """One HTTP process's way to its models. A `name` is a model's id or an alias."""
+
     def __init__(self, stores: Stores, cache_bytes: int) -> None:
         self._stores = stores
         self._cache = ModelCache(cache_bytes)
@@ -45,9 +47,11 @@ class Loader:
         self._loading = [threading.Lock() for _ in range(16)]
 
     def cached(self, name: str) -> "tuple[str, Model] | None":
+        """The id and the model, if it is held and nothing has changed since. No I/O."""
         return self._cache.get(name) if self._seen_change == _last_change[:] else None
 
     def model(self, name: str) -> "tuple[str, Model]":
+        """The id and the model, loaded if need be."""
         if self._seen_change != _last_change[:]:
             self.refresh()
         if found := self._cache.get(name):

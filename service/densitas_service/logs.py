@@ -40,12 +40,18 @@ def event(logger: logging.Logger, level: int, message: str, fields: dict[str, An
 
 
 class JsonFormatter(logging.Formatter):
+    """For log collectors."""
+
     def format(self, record: logging.LogRecord) -> str:
+        """The record as a line, with its fields."""
         return _json(record.name, record.levelno, record.getMessage(), _fields(record)).decode()
 
 
 class TextFormatter(logging.Formatter):
+    """For a person at a terminal."""
+
     def format(self, record: logging.LogRecord) -> str:
+        """The record as a line, with its fields."""
         fields = _fields(record)
         stack = fields.pop("stack", "")
         # repr escapes control characters, which a caller could otherwise send to the terminal.
@@ -55,6 +61,7 @@ class TextFormatter(logging.Formatter):
 
 
 def configure(settings: Settings) -> None:
+    """Send every library's records, and warnings, to standard error."""
     global _writes_json
     _writes_json = settings.log_format == "json" or (settings.log_format == "auto" and not sys.stderr.isatty())
     handler = logging.StreamHandler()

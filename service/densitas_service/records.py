@@ -29,6 +29,7 @@ class Record:
 
     @property
     def finished(self) -> bool:
+        """Whether its fit has ended, in any way."""
         return self.status not in UNFINISHED
 
 
@@ -42,6 +43,8 @@ class Page:
 
 @dataclass(frozen=True)
 class Alias:
+    """A name that points to a ready model."""
+
     name: str
     model_id: str
     updated_at: datetime

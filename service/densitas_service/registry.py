@@ -6,7 +6,7 @@ import re
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -14,14 +14,15 @@ import sqlalchemy as sa
 from densitas.columns import Dataset
 from densitas.errors import InputError
 from densitas.options import FitOptions
-from densitas_service.errors import ConflictError, QueueFullError, UnavailableError
-from densitas_service.jobs.queue import FitQueue
+from densitas_service.errors import ConflictError, DatabaseFullError, NotFoundError, QueueFullError, UnavailableError
+from densitas_service.jobs.queue import FitQueue, wake_local_worker
 from densitas_service.jobs.rows import pack_rows
 from densitas_service.loader import Loader, find_ready
+from densitas_service.readiness import Readiness
 from densitas_service.records import Alias, Page, Record, Status
 from densitas_service.settings import Settings
-from densitas_service.storage import aliases, catalog
-from densitas_service.storage.files import artifact_key, checksum, rows_key
+from densitas_service.storage import aliases, catalog, leftovers, notices
+from densitas_service.storage.files import checksum, rows_key
 from densitas_service.storage.stores import Stores
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ log = logging.getLogger("densitas.registry")
 
 
 class Registry:
-    """A `name` is a model's id or an alias. Any method but `cached` and `ready` may raise `UnavailableError`."""
+    """A `name` is a model's id or an alias. Any method but `cached` may raise `UnavailableError`."""
 
     def __init__(self, settings: Settings) -> None:
         self.stores = Stores(settings)
@@ -39,6 +40,7 @@ class Registry:
         self.draining = threading.Event()
         """Set when the process is told to stop: requests should wait for a fit no longer."""
         self._queue = FitQueue(self.stores.engine)
+        self._readiness = Readiness(self.stores)
         self._max_queued = settings.max_queued_fits
 
     def submit(self, dataset: Dataset, options: FitOptions, idempotency_key: str | None = None) -> Record:
@@ -49,32 +51,22 @@ class Registry:
         if idempotency_key is not None:
             values["idempotency_key"] = checksum(idempotency_key.encode(errors="replace"))
             values["fingerprint"] = _fingerprint(dataset, values["options"])
-        with self.stores.transaction() as connection:
-            if earlier := self._admit(connection, values):
-                return earlier
-
-        model_id = uuid.uuid4().hex
-        self.stores.files.put(rows_key(model_id), pack_rows(dataset))
         try:
-            with self.stores.transaction() as connection:
-                number = catalog.count(connection, "accepted")
-                if earlier := self._admit(connection, values):  # again, now that other requests must wait
-                    connection.rollback()
-                else:
-                    catalog.insert(connection, id=model_id, number=number, **values)
-                    self._queue.add(connection, model_id)
-                    return catalog.get(connection, model_id)
-        except (QueueFullError, InputError):
-            self.stores.files.discard(rows_key(model_id))
+            record = self._accept(uuid.uuid4().hex, dataset, values)
+        except DatabaseFullError:
+            self._readiness.note_write(found_room=False)
             raise
-        self.stores.files.discard(rows_key(model_id))
-        return earlier
+        self._readiness.note_write(found_room=True)
+        wake_local_worker()
+        return record
 
     def get(self, name: str) -> Record:
+        """A model's record, whatever its status."""
         with self.stores.transaction() as connection:
             return catalog.get(connection, name)
 
     def page(self, limit: int = 100, cursor: str | None = None, status: Status | None = None) -> Page:
+        """Models, newest first, from where the page with this `cursor` left off."""
         if cursor is not None and not re.fullmatch(r"[0-9]{1,18}", cursor):
             raise InputError("cursor: pass the one from the previous page, unchanged")
         with self.stores.transaction() as connection:
@@ -82,29 +74,51 @@ class Registry:
 
     def cancel(self, name: str) -> Record:
         """Stop a fit. Repeating it is harmless; ConflictError if the model is ready or has failed."""
-        with self.stores.transaction() as connection:
-            model_id = catalog.find(connection, name, "id")["id"]
-            catalog.finish(connection, model_id, "cancelled")
-            record = catalog.get(connection, model_id)
+
+        def end_fit() -> Record:
+            with self.stores.transaction() as connection:
+                model_id = catalog.find(connection, name, "id")["id"]
+                catalog.finish(connection, model_id, "cancelled")
+                return catalog.get(connection, model_id)
+
+        record = self.stores.reserve.despite_full_disk(end_fit)
         if record.status != "cancelled":
             raise ConflictError(
-                f"the fit has already ended, and model {model_id} is {record.status}; delete it instead"
+                f"the fit has already ended, and model {record.id} is {record.status}; delete it instead"
             )
-        self.stores.files.discard(rows_key(model_id))
+        with suppress(UnavailableError):  # a sweep will
+            self.stores.discard_leftovers(record.id)
         return record
 
     def delete(self, name: str) -> None:
-        """Remove a model, stopping its fit. ConflictError while an alias points to it."""
-        with self._changing() as connection:
-            model_id = catalog.find(connection, name, "id")["id"]
-            if pointers := aliases.pointing_to(connection, model_id):
-                raise ConflictError(
-                    f"the alias {pointers[0].name!r} points to model {model_id}; move or delete the alias first"
-                )
-            artifact_checksum = catalog.delete(connection, model_id)
-        self.stores.files.discard(rows_key(model_id))
-        if artifact_checksum:
-            self.stores.files.discard(artifact_key(model_id, artifact_checksum))
+        """Remove a model and its files, stopping its fit. ConflictError while an alias points to it.
+
+        It returns only once the files are gone. If the storage fails, calling it again goes on from there.
+        """
+
+        def delete_record() -> str:
+            with self._changing() as connection:
+                model_id: str = catalog.find(connection, name, "id")["id"]
+                if pointers := aliases.pointing_to(connection, model_id):
+                    raise ConflictError(
+                        f"the alias {pointers[0].name!r} points to model {model_id}; move or delete the alias first"
+                    )
+                catalog.delete(connection, model_id)
+                return model_id
+
+        try:
+            model_id = self.stores.reserve.despite_full_disk(delete_record)
+        except NotFoundError:
+            with self.stores.transaction() as connection:
+                if not (catalog.NAME.fullmatch(name) and leftovers.of_model(connection, name)):
+                    raise
+            model_id = name
+        try:
+            self.stores.discard_leftovers(model_id)
+        except UnavailableError as error:
+            raise UnavailableError(
+                f"model {model_id} is deleted, but the storage still has its files; the service will keep trying"
+            ) from error
         log.info("model deleted", extra={"model_id": model_id})
 
     def set_alias(self, name: str, model_id: str) -> Alias:
@@ -116,16 +130,23 @@ class Registry:
         return alias
 
     def alias(self, name: str) -> Alias:
+        """Where one alias points."""
         with self.stores.transaction() as connection:
             return aliases.get(connection, name)
 
     def aliases(self) -> list[Alias]:
+        """Every alias, by name."""
         with self.stores.transaction() as connection:
             return aliases.every(connection)
 
     def delete_alias(self, name: str) -> None:
-        with self._changing() as connection:
-            aliases.delete(connection, aliases.get(connection, name).name)
+        """Remove an alias, and leave its model."""
+
+        def delete_record() -> None:
+            with self._changing() as connection:
+                aliases.delete(connection, aliases.get(connection, name).name)
+
+        self.stores.reserve.despite_full_disk(delete_record)
 
     def cached(self, name: str) -> "tuple[str, Model] | None":
         """The id and the model if this process holds them. No I/O, so it is safe on an event loop."""
@@ -136,16 +157,37 @@ class Registry:
         return self.loader.model(name)
 
     def artifact(self, name: str) -> bytes:
+        """A ready model's file, checked against its checksum."""
         return self.loader.artifact(name)[1]
 
-    def ready(self) -> bool:
-        """Whether fits are accepted now."""
+    def check_ready(self) -> None:
+        """Raise `UnavailableError`, with the reason, unless a fit would be accepted and run now."""
+        if self.draining.is_set():
+            raise UnavailableError("the service is stopping")
+        self._readiness.check()
+
+    def _accept(self, model_id: str, dataset: Dataset, values: dict[str, str]) -> Record:
+        with self.stores.transaction() as connection:
+            if earlier := self._admit(connection, values):
+                return earlier
+            self.stores.reserve.keep()
+            leftovers.add(connection, rows_key(model_id), leftovers.WRITING_SECONDS)
+        self.stores.files.put(rows_key(model_id), pack_rows(dataset))
         try:
             with self.stores.transaction() as connection:
-                catalog.deployment_id(connection)
-        except UnavailableError:
-            return False
-        return not self.draining.is_set()
+                number = catalog.count(connection, "accepted")
+                if earlier := self._admit(connection, values):  # again, now that other requests must wait
+                    connection.rollback()
+                else:
+                    catalog.insert(connection, id=model_id, number=number, **values)
+                    leftovers.remove(connection, rows_key(model_id))
+                    self._queue.add(connection, model_id)
+                    return catalog.get(connection, model_id)
+        except (QueueFullError, InputError):
+            self.stores.discard_leftovers(model_id)
+            raise
+        self.stores.discard_leftovers(model_id)
+        return earlier
 
     def _admit(self, connection: sa.Connection, values: dict[str, str]) -> Record | None:
         """The model of an earlier request with this idempotency key, or else None if the queue has room."""
@@ -165,6 +207,7 @@ class Registry:
         with self.stores.transaction() as connection:
             catalog.count(connection, "revision")
             yield connection
+            notices.send(connection, "densitas_changes")
         self.loader.announce_change()
 
 

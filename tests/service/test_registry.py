@@ -175,7 +175,7 @@ def test_a_damaged_or_missing_artifact_is_never_opened(registry, add_ready, arti
     for method in (registry.model, registry.artifact):
         with pytest.raises(ModelFileError, match="damaged"):
             method(model_id)
-    registry.stores.files.discard(key)
+    registry.stores.files.delete(key)
     with pytest.raises(ModelFileError, match="missing"):
         registry.model(model_id)
     registry.delete(model_id)

@@ -49,7 +49,7 @@ def buildah(tmp_path_factory):
 
 
 @contextmanager
-def running(buildah, volume, log):
+def running(buildah, volume, log, *flags):
     """A new container on `volume`, started by its own command. Yields a client, and the way to run more in it."""
     config = json.loads(run(*buildah, "inspect", "--type=image", "densitas"))["Docker"]["config"]
     container, [port] = run(*buildah, "from", "--pull-never", "densitas"), free_ports(1)
@@ -60,6 +60,7 @@ def running(buildah, volume, log):
         "--isolation=chroot",
         f"--volume={volume}:/data",
         f"--env=DENSITAS_PORT={port}",
+        *flags,
         container,
     ]
 
@@ -108,11 +109,15 @@ def test_the_image_makes_a_key_fits_as_a_plain_user_and_keeps_its_models(buildah
         assert answer.json()["log_density"] == pytest.approx([quick_log_density(rows())])
 
 
-def test_compose_runs_one_container_by_default_and_the_cluster_under_a_profile():
-    def services(*flags):
-        return json.loads(run(program("docker-compose"), *flags, "config", "--format=json", cwd=PROJECT))["services"]
-
-    assert list(services()) == ["densitas"]
-    cluster = services("--profile=cluster")
-    assert {"api", "worker", "postgres", "s3"} <= cluster.keys()
-    assert {port["host_ip"] for service in cluster.values() for port in service.get("ports", [])} == {"127.0.0.1"}
+def test_the_image_runs_as_any_user_on_the_code_that_it_was_built_with(buildah, tmp_path):
+    volume, log = tmp_path / "volume", tmp_path / "log"
+    volume.mkdir()
+    volume.chmod(0o770)  # as an engine copies from the image
+    flags = ["--user=54321:0", "--env=DENSITAS_API_KEY=k"]
+    with running(buildah, volume, log, *flags) as (client, inside):
+        client.headers.update({"Authorization": "Bearer k", "Prefer": "wait=60"})
+        model = client.post("/models", json={"data": rows().tolist(), **QUICK}).headers["Location"]
+        assert client.get(f"{model}/plot").status_code == 200
+        program = "from densitas.fitting.pipeline import warm_up; from numba.core import event\n"
+        program += "with event.install_recorder('numba:compile') as compiled: warm_up()\nprint(len(compiled.buffer))"
+        assert run(*inside, "python", "-c", program) == "0"

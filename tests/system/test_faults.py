@@ -6,7 +6,6 @@ import os
 import signal
 import socket
 import sqlite3
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -18,16 +17,18 @@ import pytest
 from densitas_service.jobs.worker import MAX_RESTARTS
 from tests.fits import ENDLESS, QUICK, ask, files_of, rows, start_endless, status
 from tests.harness import Server, until
+from tests.system.parts import fill
 
 pytestmark = pytest.mark.system
 
 
 def fitters(server):
-    """The processes that run at a lower priority than the supervisor."""
-    found = []
+    """The supervisor's children that run at a lower priority than it."""
+    found, supervisor = [], server.process.pid
     for pid in server.pids():
-        with suppress(ProcessLookupError):
-            if os.getpriority(os.PRIO_PROCESS, pid) > os.getpriority(os.PRIO_PROCESS, server.process.pid):
+        with suppress(OSError):
+            parent = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+            if parent == supervisor and os.getpriority(os.PRIO_PROCESS, pid) > os.getpriority(os.PRIO_PROCESS, parent):
                 found.append(pid)
     return found
 
@@ -39,20 +40,6 @@ def assert_fails_alone(server, model_id, reason):
     assert reason in ask(server, model_id).json()["detail"]
     until(lambda: files_of(server, model_id) == [])
     assert ask(server, server.fit(rows(), **QUICK)["id"]).status_code == 200
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", tmp_path]).returncode:
-        pytest.skip("needs the right to mount a tmpfs")
-    yield tmp_path
-    subprocess.run(["umount", "--lazy", tmp_path], check=True)
-
-
-def fill(disk):
-    with suppress(OSError), (disk / "filler").open("ab", buffering=0) as file:
-        while True:
-            file.write(bytes(4096))
 
 
 def test_a_fit_past_its_time(tmp_path):

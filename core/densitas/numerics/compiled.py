@@ -73,6 +73,7 @@ def exp2(x: float) -> float:
 
 @in_order
 def exp(x: float) -> float:
+    """eˣ, with the range and the accuracy of `exp2`."""
     return exp2(x * LOG2E)
 
 
@@ -98,6 +99,7 @@ def student_exponent(q: float, dof: float, d: int) -> float:
 
 @in_order
 def student_log_constant(dof: float, d: int) -> float:
+    """The log of a standard Student-t's normalising constant in d columns; the Gaussian's when `dof` is infinite."""
     if dof == np.inf:
         return -0.5 * d * math.log(2 * math.pi)
     return math.lgamma(0.5 * (dof + d)) - math.lgamma(0.5 * dof) - 0.5 * d * math.log(dof * math.pi)

@@ -7,11 +7,11 @@ import sys
 import typer
 
 from densitas.errors import DensitasError
-from densitas_service.command import asking, fitting, serving
+from densitas_service.command import asking, backup, fitting, serving
 from densitas_service.command.output import printable
 
 app = typer.Typer(
-    help="Density estimation for tables. Every command but serve and worker works on local files, with no server.",
+    help="Density estimation for tables. All but the last four commands work on local files, with no server.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -31,11 +31,14 @@ for command in (
     asking.plot,
     serving.serve,
     serving.worker,
+    backup.backup,
+    backup.restore,
 ):
     app.command()(command)
 
 
 def main() -> None:
+    """Run the command. An expected error becomes one line on standard error, and exit code 1."""
     atexit.register(gc.freeze)  # a last collection of Numba's many objects would be a fifth of a short run
     try:
         app()

@@ -10,16 +10,16 @@ from densitas_service.errors import NotFoundError, UnavailableError
 from densitas_service.jobs.fitter import Beat, Failed, Fitted, FitterDiedError, Fitters
 from densitas_service.records import UNFINISHED, Record
 from densitas_service.settings import Settings
-from densitas_service.storage import catalog
+from densitas_service.storage import catalog, leftovers
 from densitas_service.storage.files import artifact_key, checksum, rows_key
 from densitas_service.storage.stores import Stores
 
 log = logging.getLogger("densitas.fits")
 T = TypeVar("T")
 
-_ATTEMPTS = 5
+_ATTEMPTS = 5  # a process may die by chance, but a fit that is too large kills each one
 _PROGRESS_STEP = 0.005  # each one recorded is a synced commit
-_STORAGE_PATIENCE_SECONDS = 60.0
+_STORAGE_PATIENCE_SECONDS = 60.0  # outlasts a restart of the storage, and does not hold up the queue for long
 _STOPPED = Failed("stopped")  # never recorded: the model has been cancelled or deleted
 
 
@@ -34,6 +34,8 @@ def _patiently(action: Callable[[], T], seconds: float = float("inf")) -> T:
 
 
 class FitJob:
+    """One run of one model's fit, in a thread of the worker."""
+
     def __init__(self, model_id: str, settings: Settings, stores: Stores, fitters: Fitters) -> None:
         self._id = model_id
         self._settings = settings
@@ -42,16 +44,17 @@ class FitJob:
         self._shown = Beat(0.0, "starting", 0)
 
     def run(self) -> None:
-        keys = [rows_key(self._id)]
+        """Do the fit unless it has ended, record its end, and delete its rows."""
         if record := _patiently(self._start):
             try:
                 outcome = self._fit(record)
                 if isinstance(outcome, Fitted):
-                    keys.append(self._store(outcome.artifact))
+                    self._store(outcome.artifact)
             except UnavailableError:
                 outcome = Failed("the storage was full or could not be reached; post the fit again once it is mended")
             _patiently(lambda: self._finish(outcome))
-        _patiently(lambda: self._stores.discard_unneeded(keys))
+        with suppress(UnavailableError):  # a sweep will
+            self._stores.discard_leftovers(self._id)
 
     def _start(self) -> Record | None:
         with self._stores.transaction() as connection:
@@ -93,10 +96,15 @@ class FitJob:
             return _STOPPED
         return None
 
-    def _store(self, artifact: bytes) -> str:
+    def _store(self, artifact: bytes) -> None:
         key = artifact_key(self._id, checksum(artifact))
+
+        def announce() -> None:
+            with self._stores.transaction() as connection:
+                leftovers.add(connection, key, leftovers.WRITING_SECONDS)
+
+        _patiently(announce)
         _patiently(lambda: self._stores.files.put(key, artifact), _STORAGE_PATIENCE_SECONDS)
-        return key
 
     def _finish(self, outcome: Fitted | Failed) -> None:
         fields: dict[str, Any] = {"model_id": self._id}
@@ -107,7 +115,11 @@ class FitJob:
                 fields["status"] = "failed" if ended else "stopped"
             else:
                 reports = {"summary": outcome.summary, "checksum": checksum(outcome.artifact)}
+                key = artifact_key(self._id, reports["checksum"])
                 if ended := catalog.finish(connection, self._id, "ready", fraction=1.0, **reports):
                     catalog.count(connection, "fit_milliseconds", round(1000 * outcome.seconds))
+                    leftovers.remove(connection, key)
+                else:  # a delete may have taken it off the list before it was written
+                    leftovers.add(connection, key)
                 fields |= {"status": "ready" if ended else "stopped", "seconds": round(outcome.seconds, 3)}
         log.info("fit ended", extra=fields)

@@ -28,13 +28,15 @@ from densitas_service.storage.catalog import encode
 
 log = logging.getLogger("densitas.fits")
 
-_BEAT_SECONDS = 0.1
-_GROWTH_BYTES = 128 * 2**20
+_BEAT_SECONDS = 0.1  # how soon a cancel or a limit is acted on; each beat is a read of the database
+_GROWTH_BYTES = 128 * 2**20  # the memory that an idle fitter may keep, to save a fork after each small fit
 _NICENESS = 10  # queries come first, yet a fit still gets a tenth of a busy core
 
 
 @dataclass(frozen=True)
 class Beat:
+    """A running fit's progress, and the most memory that its process has held."""
+
     fraction: float
     stage: str
     peak_bytes: int
@@ -42,6 +44,8 @@ class Beat:
 
 @dataclass(frozen=True)
 class Fitted:
+    """A fit that ended well: the model file, its summary as JSON, and the time that it took."""
+
     artifact: bytes
     summary: str
     seconds: float
@@ -49,6 +53,8 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Failed:
+    """A fit that ended badly, with a reason that is fit to show to its owner."""
+
     reason: str
 
 

@@ -25,6 +25,9 @@ from densitas_service.storage.database import database_url, is_embedded
 
 log = logging.getLogger("densitas.server")
 
+# macOS's BLAS, Accelerate, runs on libdispatch, which does not work in a child forked after its first use.
+_FORKS_AFTER_BLAS = sys.platform != "darwin"
+
 
 def serve(settings: Settings) -> None:
     """Run `settings.workers` HTTP processes and the fit worker, until SIGINT or SIGTERM."""
@@ -88,7 +91,11 @@ def _warm_supervisor(settings: Settings, stack: ExitStack) -> Supervisor:
     stack.callback(supervisor.stop, settings.drain_seconds)
     with supervisor.meanwhile(set_up):
         from densitas.fitting.pipeline import warm_up
-    warm_up()
+    if _FORKS_AFTER_BLAS:
+        warm_up()
+    else:
+        with supervisor.meanwhile(warm_up):  # fills the cache on disk, from which each child then loads
+            pass
     gc.freeze()  # the children's collectors then neither walk these objects nor copy their pages
     return supervisor
 

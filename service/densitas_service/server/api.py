@@ -1,18 +1,21 @@
 """An HTTP process."""
 
+import asyncio
+import signal
 import socket
-from types import FrameType
+from contextlib import suppress
 
 import uvicorn
+from starlette.middleware import Middleware
 
 from densitas.numerics.parallel import SerialBlas
-from densitas_service.chores import repeat
 from densitas_service.errors import StartupError
 from densitas_service.http.app import create_app
 from densitas_service.registry import Registry
+from densitas_service.server.connections import SpareConnections, evicting_protocol, most_connections
 from densitas_service.settings import Settings
+from densitas_service.storage import notices
 
-_REFRESH_SECONDS = 0.25
 _KEEP_ALIVE_SECONDS = 75  # longer than clients and load balancers keep a connection, so that they close it first
 
 
@@ -31,16 +34,14 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 def run_api(settings: Settings, listener: socket.socket) -> None:
+    """Answer requests until SIGTERM, and then finish those in hand."""
     registry = Registry(settings)
-    repeat(registry.loader.refresh, _REFRESH_SECONDS)
-
-    class Server(uvicorn.Server):
-        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-            registry.draining.set()
-            super().handle_exit(sig, frame)
-
+    notices.follow(registry.stores.engine, "densitas_changes", registry.loader.refresh)
+    app, connections = create_app(settings, registry), most_connections()
+    app.user_middleware.insert(1, Middleware(SpareConnections, connections))  # just inside the logs and the metrics
     config = uvicorn.Config(
-        create_app(settings, registry),
+        app,
+        http=evicting_protocol(connections),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -49,4 +50,21 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
     )
     with SerialBlas():  # held once here, so that no small query pays to set it
-        Server(config).run([listener])
+        _Server(config, registry).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, registry: Registry) -> None:
+        super().__init__(config)
+        self._registry = registry
+
+    async def main_loop(self) -> None:
+        """Uvicorn's wakes ten times a second to look for a signal. This wakes for one, or for the Date header."""
+        stopping = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        while not (await self.on_tick(0) or stopping.is_set()):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopping.wait(), 1.0)
+        self.should_exit = True
+        self._registry.draining.set()

@@ -33,11 +33,16 @@ def lock_database(path: Path) -> IO[str]:
     raise StartupError(f"another densitas is using {path.parent}; stop it, or give this one its own --data-dir")
 
 
+def key_file(settings: Settings) -> Path:
+    """Where a generated key is kept."""
+    return settings.data_dir.resolve() / "api-key"
+
+
 def with_key(settings: Settings) -> Settings:
     """Supply a key where one is needed and none is set: off loopback, or beside a query-only key."""
     if settings.api_key or (is_loopback(settings.host) and not settings.query_key):
         return settings
-    path = settings.data_dir.resolve() / "api-key"
+    path = key_file(settings)
     if not (path.exists() and path.read_text().strip()):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # readable by its owner alone

@@ -14,6 +14,7 @@ from densitas_service.storage.schema import aliases
 
 
 def check_name(name: str) -> None:
+    """Raise `InputError` unless `name` may be an alias."""
     if not NAME.fullmatch(name):
         raise InputError("an alias is 1 to 64 letters, digits, '.', '_' or '-', and starts with a letter or a digit")
     if re.fullmatch(r"[0-9a-fA-F]{32}", name.replace("-", "")):
@@ -26,24 +27,29 @@ def _select(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> l
 
 
 def every(connection: sa.Connection) -> list[Alias]:
+    """All of them, by name."""
     return _select(connection)
 
 
 def pointing_to(connection: sa.Connection, model_id: str) -> list[Alias]:
+    """Those of one model, by name."""
     return _select(connection, aliases.c.model_id == model_id)
 
 
 def get(connection: sa.Connection, name: str) -> Alias:
+    """One alias, or `NotFoundError`."""
     if NAME.fullmatch(name) and (found := _select(connection, aliases.c.name == name)):
         return found[0]
     raise NotFoundError(f"there is no alias {name[:80]!r}")
 
 
 def put(connection: sa.Connection, name: str, model_id: str) -> Alias:
+    """Make an alias, or move it."""
     delete(connection, name)
     connection.execute(aliases.insert().values(name=name, model_id=model_id, updated_at=time.time()))
     return get(connection, name)
 
 
 def delete(connection: sa.Connection, name: str) -> None:
+    """Remove an alias, if it exists."""
     connection.execute(aliases.delete().where(aliases.c.name == name))

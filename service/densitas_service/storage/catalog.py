@@ -16,6 +16,8 @@ from densitas.options import FitOptions
 from densitas.reports import Summary
 from densitas_service.errors import NotFoundError
 from densitas_service.records import UNFINISHED, Page, Record, Status
+from densitas_service.storage import leftovers
+from densitas_service.storage.files import artifact_key, rows_key
 from densitas_service.storage.schema import aliases, counters, deployment, models
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -23,6 +25,7 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 def encode(value: BaseModel) -> str:
+    """The JSON text that a column holds. It keeps NaN and infinities."""
     return json.dumps(value.model_dump())
 
 
@@ -42,6 +45,7 @@ def _record(row: sa.RowMapping) -> Record:
 
 
 def deployment_id(connection: sa.Connection) -> str:
+    """The name of this database's folder in the storage."""
     return str(connection.execute(sa.select(deployment.c.id)).scalar_one())
 
 
@@ -52,6 +56,7 @@ def count(connection: sa.Connection, counter: str, amount: int = 1) -> int:
 
 
 def totals(connection: sa.Connection) -> dict[str, int]:
+    """Every counter, by name."""
     return {row.name: row.value for row in connection.execute(sa.select(counters))}
 
 
@@ -71,10 +76,12 @@ def find(connection: sa.Connection, name: str, *columns: str) -> sa.RowMapping:
 
 
 def get(connection: sa.Connection, name: str) -> Record:
+    """The record of the model whose id or alias is `name`, or `NotFoundError`."""
     return _record(find(connection, name))
 
 
 def page(connection: sa.Connection, limit: int, before: int | None, status: Status | None) -> Page:
+    """Models, newest first, whose number in the order of acceptance is under `before`."""
     query = sa.select(models)
     if before is not None:
         query = query.where(models.c.number < before)
@@ -92,10 +99,13 @@ def states(connection: sa.Connection, ids: Collection[str]) -> dict[str, tuple[S
 
 
 def unfinished(connection: sa.Connection) -> list[str]:
-    return list(connection.scalars(sa.select(models.c.id).where(models.c.status.in_(UNFINISHED))))
+    """The ids of the queued and running models, in the order of their acceptance."""
+    query = sa.select(models.c.id).where(models.c.status.in_(UNFINISHED)).order_by(models.c.number)
+    return list(connection.scalars(query))
 
 
 def queue_length(connection: sa.Connection) -> int:
+    """How many fits have yet to start."""
     return connection.execute(sa.select(sa.func.count()).where(models.c.status == "queued")).scalar_one()
 
 
@@ -106,11 +116,13 @@ def census(connection: sa.Connection) -> dict[Status, tuple[int, float]]:
 
 
 def with_key(connection: sa.Connection, idempotency_key: str) -> sa.RowMapping | None:
+    """The id and the request's fingerprint of the model that was posted with this key, if any."""
     query = sa.select(models.c.id, models.c.fingerprint).where(models.c.idempotency_key == idempotency_key)
     return connection.execute(query).mappings().first()
 
 
 def insert(connection: sa.Connection, **values: Any) -> None:
+    """Add a queued model."""
     connection.execute(
         models.insert(), {"status": "queued", "stage": "queued", "fraction": 0.0, "created_at": time.time(), **values}
     )
@@ -123,14 +135,16 @@ def update_unfinished(connection: sa.Connection, model_id: str, **values: Any) -
 
 
 def finish(connection: sa.Connection, model_id: str, status: Status, **values: Any) -> bool:
+    """End a fit, which makes its rows a leftover. False if it had already ended, or is gone."""
     ended = update_unfinished(connection, model_id, status=status, stage=status, finished_at=time.time(), **values)
     if ended:
         count(connection, status)
+        leftovers.add(connection, rows_key(model_id))
     return ended
 
 
-def delete(connection: sa.Connection, model_id: str) -> str | None:
-    """Returns the checksum of its artifact, if it had one."""
+def delete(connection: sa.Connection, model_id: str) -> None:
+    """Delete a model, which makes its files leftovers."""
     deleted = connection.execute(models.delete().where(models.c.id == model_id).returning(models.c.checksum))
-    checksum: str | None = deleted.scalar_one()
-    return checksum
+    checksum = deleted.scalar_one()
+    leftovers.add(connection, artifact_key(model_id, checksum) if checksum else rows_key(model_id))

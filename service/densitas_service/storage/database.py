@@ -4,19 +4,38 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import sqlalchemy as sa
 
-from densitas_service.errors import StartupError, UnavailableError
+from densitas_service.errors import DatabaseFullError, StartupError, UnavailableError
 from densitas_service.settings import Settings
 
 log = logging.getLogger("densitas.storage")
 
+WAL_BYTES = 2**20
+"""The size at which SQLite's write-ahead log is moved into the database. It sets the disk space to hold back."""
+
+_OLDEST_SQLITE = (3, 35)  # the first with RETURNING
+_SQLITE_PAGE_BYTES = 4096
+# FULL syncs each commit, so that an accepted fit outlives a power cut.
+_SQLITE_SESSION = (
+    "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
+    f"PRAGMA wal_autocheckpoint={WAL_BYTES // _SQLITE_PAGE_BYTES}"
+)
 # A vanished server is noticed in seconds, not after TCP's default of a quarter of an hour or more.
 _POSTGRES = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+# Our transactions take milliseconds, so one that is silent for seconds, or leaves its answer unread, is a frozen
+# process's. Postgres ends it, which frees its locks. Its other sessions may be in line for the same lock, so each
+# statement has a limit too. (`lock_timeout` would start again for each session ahead in the line.)
+_POSTGRES_SESSION = (
+    "SET idle_in_transaction_session_timeout = '4s'; SET tcp_user_timeout = '10s'; SET statement_timeout = '10s'"
+)
+_POSTGRES_DISK_FULL = "53100"
 
 
 def database_url(settings: Settings) -> sa.URL:
+    """Where the database is. Raises `StartupError` for a URL of another kind, without quoting it."""
     if settings.database_url is None:
         return sa.URL.create("sqlite", database=str(settings.data_dir.resolve() / "densitas.sqlite"))
     try:
@@ -29,6 +48,7 @@ def database_url(settings: Settings) -> sa.URL:
 
 
 def is_embedded(settings: Settings) -> bool:
+    """Whether the database is SQLite, so that one server is the whole deployment."""
     return database_url(settings).get_backend_name() == "sqlite"
 
 
@@ -36,22 +56,49 @@ def create_engine(settings: Settings) -> sa.Engine:
     """An engine that has not connected yet."""
     url = database_url(settings)
     if not is_embedded(settings):
-        return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=_POSTGRES)
+        engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=_POSTGRES)
+        sa.event.listen(engine, "connect", _start_postgres_session)
+        return engine
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StartupError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and the service needs {_OLDEST_SQLITE[0]}."
+            f"{_OLDEST_SQLITE[1]} or newer; use another Python, or set DENSITAS_DATABASE_URL to Postgres"
+        )
     engine = sa.create_engine(url, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"})
-
-    @sa.event.listens_for(engine, "connect")
-    def set_pragmas(connection: sqlite3.Connection, _: object) -> None:
-        # FULL syncs each commit, so that an accepted fit outlives a power cut.
-        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
-
+    sa.event.listen(engine, "connect", lambda connection, _: connection.executescript(_SQLITE_SESSION))
     return engine
+
+
+def _start_postgres_session(connection: Any, _: object) -> None:
+    connection.execute(_POSTGRES_SESSION)
+    connection.commit()
 
 
 @contextmanager
 def transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """A transaction that commits at its end, and raises `UnavailableError` if the database fails it."""
+    with reaching_database(engine), engine.begin() as connection:
+        yield connection
+
+
+@contextmanager
+def reaching_database(engine: sa.Engine) -> Iterator[None]:
+    """Log the errors that waiting may mend, and raise `UnavailableError` for them."""
+    driver = engine.dialect.loaded_dbapi
     try:
-        with engine.begin() as connection:
-            yield connection
-    except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
-        log.warning("the database is unavailable", extra={"cause": str(getattr(error, "orig", error))})
-        raise UnavailableError("the database cannot be reached, or its disk is full; try again later") from error
+        yield
+    # psycopg's InternalError covers a session that timed out, and a database that has become read-only.
+    except (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError, driver.OperationalError) as error:
+        cause = getattr(error, "orig", error)
+        log.warning("the database is unavailable", extra={"cause": str(cause)})
+        sqlite_code, postgres_code = getattr(cause, "sqlite_errorcode", None), getattr(cause, "sqlstate", None)
+        if sqlite_code == sqlite3.SQLITE_FULL or postgres_code == _POSTGRES_DISK_FULL:
+            raise DatabaseFullError from error
+        raise UnavailableError("the database cannot be reached, or is busy; try again later") from error
+
+
+def allow_pauses(connection: sa.Connection, seconds: int) -> None:
+    """Let this transaction wait for a lock, or for the storage, for longer than a request's may."""
+    if connection.dialect.name == "postgresql":
+        for name in ("idle_in_transaction_session_timeout", "statement_timeout", "tcp_user_timeout"):
+            connection.exec_driver_sql(f"SET LOCAL {name} = '{seconds}s'")

@@ -3,11 +3,12 @@
 import hashlib
 import logging
 import os
+import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
@@ -15,26 +16,115 @@ from obstore.store import LocalStore, S3Store
 from densitas_service.errors import StartupError, UnavailableError
 from densitas_service.settings import Settings
 
-if TYPE_CHECKING:
-    from obstore.store import RetryConfig
-
 log = logging.getLogger("densitas.storage")
 
-# By default obstore retries for three minutes, and a request would hang for as long.
-_RETRIES: "RetryConfig" = {"max_retries": 4, "retry_timeout": timedelta(seconds=10)}
+LEAST_FREE_BYTES = 2**20
+"""A disk with less than this free counts as full: it would not hold a small fit's rows, artifact and commits."""
+
+_MARKER = "densitas"
+_MARKER_TEXT = b"This folder belongs to a densitas database. Keep this file.\n"
+_SILENCE_SECONDS = 20.0  # S3 that says nothing for this long has stalled. SeaweedFS pauses for 15 after it starts
+_RETRY_SECONDS = 10.0  # how long quick failures are retried; less than the above, so that a stall is waited for once
+_SLOWEST_BYTES_PER_SECOND = 1.5 * 2**20  # the slowest upload that is waited for
+_SMALL_BYTES = 4 * 2**20  # an upload that takes a small part of _SILENCE_SECONDS even at that rate
 
 
 def checksum(content: bytes) -> str:
+    """The SHA-256, in hexadecimal."""
     return hashlib.sha256(content).hexdigest()
 
 
 def rows_key(model_id: str) -> str:
+    """The name of an unfinished fit's rows."""
     return f"{model_id}.rows.npz"
 
 
 def artifact_key(model_id: str, checksum: str) -> str:
     """Named by its content, so that a worker wrongly taken for dead cannot overwrite its successor's artifact."""
     return f"{model_id}.{checksum[:16]}.joblib"
+
+
+def model_of(key: str) -> str:
+    """The id of the model that a file is for."""
+    return key.partition(".")[0]
+
+
+class Files:
+    """One database's folder in the storage. Any method may raise `UnavailableError`."""
+
+    def __init__(self, settings: Settings, deployment_id: str) -> None:
+        root = settings.storage_url or (settings.data_dir.resolve() / "models").as_uri()
+        self._url = f"{root.rstrip('/')}/{deployment_id}"
+        with _reaching_storage():
+            self._store = _open_store(self._url)
+        self._folder = self._store.prefix if isinstance(self._store, LocalStore) else None
+        self._last_write_worked = False
+
+    def mark(self) -> None:
+        """Write the file by which a database knows its own storage."""
+        self.put(_MARKER, _MARKER_TEXT)
+
+    def is_marked(self) -> bool:
+        """Whether `mark` was ever called here."""
+        return self.get(_MARKER) is not None
+
+    def check(self) -> None:
+        """Raise unless a file could be written now. It writes only while in doubt, as S3 charges for each write."""
+        if not self.is_marked():
+            raise UnavailableError("the storage has lost this database's folder; mount it or restore it")
+        with _reaching_storage():
+            if self._folder and shutil.disk_usage(self._folder).free < LEAST_FREE_BYTES:
+                raise UnavailableError("the storage's disk is full; delete some models, or make room")
+        if not self._last_write_worked or (self._folder and not os.access(self._folder, os.W_OK)):
+            self.mark()
+
+    def put(self, key: str, content: bytes) -> None:
+        """Write atomically and durably."""
+        store = self._store
+        try:
+            with _reaching_storage():
+                if not self._folder and len(content) > _SMALL_BYTES:
+                    # obstore counts an upload's whole time as silence, so a large one gets longer. A small request
+                    # goes first, to find a stalled server as quickly as ever.
+                    self.is_marked()
+                    store = _open_store(self._url, _SILENCE_SECONDS + len(content) / _SLOWEST_BYTES_PER_SECOND)
+                # A crash in a multipart upload would leave parts that no listing shows.
+                store.put(key, content, use_multipart=False)
+                if self._folder:  # obstore never syncs
+                    sync(self._folder / key)
+                    sync(self._folder)
+        except UnavailableError:
+            self._last_write_worked = False
+            raise
+        self._last_write_worked = True
+
+    def get(self, key: str) -> bytes | None:
+        """A file's content, or None if there is no such file."""
+        with _reaching_storage(), suppress(FileNotFoundError):
+            return bytes(self._store.get(key).bytes())
+        return None
+
+    def delete(self, key: str) -> None:
+        """Delete a file, if it is there."""
+        with _reaching_storage(), suppress(FileNotFoundError):
+            self._store.delete(key)
+
+    def discard_partial(self, age_seconds: float) -> None:
+        """Delete what interrupted writes left in a folder, where obstore stages them as KEY#N."""
+        cutoff = time.time() - age_seconds
+        for path in self._folder.glob("*#*") if self._folder else ():
+            with _reaching_storage(), suppress(FileNotFoundError):
+                if path.stat().st_mtime <= cutoff:
+                    path.unlink()
+
+
+def sync(path: Path) -> None:
+    """Make a file, or a folder's list of files, outlast a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager
@@ -46,64 +136,18 @@ def _reaching_storage() -> Iterator[None]:
         raise UnavailableError("the storage cannot be reached, or is full; try again later") from error
 
 
-def _open_store(settings: Settings, folder: str) -> LocalStore | S3Store:
-    url = settings.storage_url or (settings.data_dir.resolve() / "models").as_uri()
+def _open_store(url: str, silence_seconds: float = _SILENCE_SECONDS) -> LocalStore | S3Store:
     if url.startswith("file:///"):
-        return LocalStore.from_url(f"{url.rstrip('/')}/{folder}", mkdir=True)
+        return LocalStore.from_url(url, mkdir=True)
     if url.startswith("s3://"):
-        # An http:// endpoint is the operator's own choice, made in AWS_ENDPOINT_URL.
         return S3Store.from_url(
-            f"{url.rstrip('/')}/{folder}",
-            retry_config=_RETRIES,
-            client_options={"allow_http": True, "timeout": timedelta(minutes=5)},
+            url,
+            disable_bulk_delete=True,  # some servers lack it, and obstore would use it even for one file
+            retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=_RETRY_SECONDS)},
+            client_options={
+                "allow_http": True,  # an http:// endpoint is the operator's own choice, made in AWS_ENDPOINT_URL
+                "read_timeout": timedelta(seconds=round(silence_seconds)),
+                "timeout": timedelta(minutes=5, seconds=round(silence_seconds)),
+            },
         )
     raise StartupError("DENSITAS_STORAGE_URL must be s3://BUCKET, s3://BUCKET/PREFIX or file:///FOLDER")
-
-
-class Files:
-    def __init__(self, settings: Settings, deployment_id: str) -> None:
-        with _reaching_storage():
-            self._store = _open_store(settings, deployment_id)
-        self._folder = self._store.prefix if isinstance(self._store, LocalStore) else None
-
-    def put(self, key: str, content: bytes) -> None:
-        """Write atomically and durably."""
-        with _reaching_storage():
-            # A crash in a multipart upload would leave parts that no listing shows.
-            self._store.put(key, content, use_multipart=False)
-            if self._folder:  # obstore never syncs
-                _sync(self._folder / key)
-                _sync(self._folder)
-
-    def get(self, key: str) -> bytes | None:
-        with _reaching_storage(), suppress(FileNotFoundError):
-            return bytes(self._store.get(key).bytes())
-        return None
-
-    def discard(self, key: str) -> None:
-        """Delete a file if it can be done now. If not, a sweep will."""
-        with suppress(UnavailableError), _reaching_storage(), suppress(FileNotFoundError):
-            self._store.delete(key)
-
-    def older_than(self, age: timedelta) -> Iterator[list[str]]:
-        """Keys, in batches."""
-        cutoff = datetime.now(UTC) - age
-        with _reaching_storage():
-            for batch in self._store.list(chunk_size=500):
-                yield [item["path"] for item in batch if item["last_modified"] <= cutoff]
-
-    def discard_partial(self, age: timedelta) -> None:
-        """Delete what interrupted writes left in a folder: obstore stages them as KEY#N, and lists none of them."""
-        cutoff = (datetime.now(UTC) - age).timestamp()
-        for path in self._folder.glob("*#*") if self._folder else ():
-            with suppress(FileNotFoundError):
-                if path.stat().st_mtime <= cutoff:
-                    path.unlink()
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

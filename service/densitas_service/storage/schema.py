@@ -2,6 +2,9 @@
 
 import sqlalchemy as sa
 
+MIGRATION_LOCK = 0x64656E73
+"""The Postgres advisory lock under which the tables are changed."""
+
 metadata = sa.MetaData()
 
 models = sa.Table(
@@ -42,5 +45,14 @@ counters = sa.Table(
     sa.Column("value", sa.BigInteger, nullable=False),
 )
 
-# One row. Its id names this database's folder in the object store, so that a sweep never touches another's files.
+# Files that no model holds, and when each may be deleted. See leftovers.py.
+leftovers = sa.Table(
+    "leftovers",
+    metadata,
+    sa.Column("key", sa.String(128), primary_key=True),
+    sa.Column("model_id", sa.String(32), nullable=False),
+    sa.Column("due_at", sa.Double, nullable=False),
+)
+
+# One row. Its id names this database's folder in the object store, so that databases can share a bucket.
 deployment = sa.Table("deployment", metadata, sa.Column("id", sa.String(32), primary_key=True))

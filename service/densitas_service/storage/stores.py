@@ -1,17 +1,18 @@
 """A deployment's database and files, together."""
 
 import logging
+import math
+import time
 from contextlib import AbstractContextManager
-from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 
 import sqlalchemy as sa
 
-from densitas_service.records import UNFINISHED
 from densitas_service.settings import Settings
-from densitas_service.storage import catalog
+from densitas_service.storage import catalog, leftovers
 from densitas_service.storage.database import create_engine, transaction
-from densitas_service.storage.files import Files, artifact_key
+from densitas_service.storage.files import Files, artifact_key, model_of
+from densitas_service.storage.reserve import Reserve
 
 log = logging.getLogger("densitas.storage")
 
@@ -22,31 +23,38 @@ class Stores:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.engine = create_engine(settings)
+        self.reserve = Reserve(self.engine)
 
     def transaction(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that commits at its end, and raises `UnavailableError` if the database fails it."""
         return transaction(self.engine)
 
     @cached_property
     def files(self) -> Files:
+        """This database's folder in the storage."""
         with self.transaction() as connection:
             return Files(self._settings, catalog.deployment_id(connection))
 
-    def discard_unneeded(self, keys: list[str]) -> int:
-        """Delete those of these files that no model needs, and count them."""
+    def discard_leftovers(self, model_id: str) -> None:
+        """Delete the files that one model has no more use for."""
         with self.transaction() as connection:
-            states = catalog.states(connection, {key.partition(".")[0] for key in keys})
-        # An unfinished model needs its rows, and any artifact too, since its end may be waiting to commit.
-        unfinished = {model_id for model_id, (status, _) in states.items() if status in UNFINISHED}
-        needed = {key for key in keys if key.partition(".")[0] in unfinished}
-        needed |= {artifact_key(model_id, checksum) for model_id, (_, checksum) in states.items() if checksum}
-        unneeded = set(keys) - needed
-        for key in unneeded:
-            self.files.discard(key)
-        return len(unneeded)
+            found = leftovers.of_model(connection, model_id)
+        self._discard(found)
 
-    def sweep(self, age: timedelta) -> None:
-        """Delete what crashes left behind. A file younger than `age` is spared: its row may be about to commit."""
-        self.files.discard_partial(age)
-        batches = ([key for key in keys if key.endswith((".npz", ".joblib"))] for keys in self.files.older_than(age))
-        if swept := sum(map(self.discard_unneeded, batches)):
-            log.info("swept leftover files", extra={"files": swept})
+    def sweep(self, alone: bool = False) -> None:
+        """Delete what crashes and outages left behind. If no other process runs (`alone`), no writer is waited for."""
+        with self.transaction() as connection:
+            found = leftovers.due(connection, math.inf if alone else time.time())
+        self._discard(found)
+        if found:
+            log.info("swept leftover files", extra={"files": len(found)})
+
+    def _discard(self, found: dict[str, str | None]) -> None:
+        for key, checksum in found.items():
+            if not checksum or key != artifact_key(model_of(key), checksum):  # two workers may have made the same file
+                self.files.delete(key)
+            self.reserve.despite_full_disk(partial(self._forget, key))
+
+    def _forget(self, key: str) -> None:
+        with self.transaction() as connection:
+            leftovers.remove(connection, key)

@@ -1,4 +1,4 @@
-from datetime import timedelta
+import sqlite3
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -8,7 +8,6 @@ from densitas.columns import read_dataset
 from densitas.options import FitOptions
 from densitas_service.errors import StartupError
 from densitas_service.settings import Settings
-from densitas_service.storage.files import artifact_key, rows_key
 from densitas_service.storage.schema import metadata
 from densitas_service.storage.setup import prepare
 from tests.fits import rows
@@ -44,18 +43,10 @@ def test_a_wrong_url_is_refused_and_not_quoted(idle_settings, tmp_path, setting,
     assert "hunter2" not in str(raised.value)
 
 
-def test_a_sweep_takes_old_leftovers_and_nothing_else(idle_registry, idle_settings):
-    queued = idle_registry.submit(read_dataset(rows(), FitOptions()), FitOptions()).id
-    [folder] = idle_settings.data_dir.glob("models/*")
-    (folder / "notes.txt").touch()
-    (folder / artifact_key(queued, "f" * 64)).touch()  # the row that names it may be waiting to commit
-    needed = set(folder.iterdir())
-    for name in (rows_key("0" * 32), artifact_key("0" * 32, "f" * 64), rows_key(queued) + "#1"):
-        (folder / name).touch()
-    idle_registry.stores.sweep(timedelta(minutes=1))
-    assert len(list(folder.iterdir())) == len(needed) + 3
-    prepare(idle_settings)
-    assert set(folder.iterdir()) == needed
+def test_an_old_sqlite_is_refused_by_name(idle_settings, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StartupError, match=r"needs 3\.35 or newer"):
+        prepare(idle_settings)
 
 
 def test_a_new_database_does_not_sweep_away_a_lost_ones_files(idle_registry, idle_settings, tmp_path):

@@ -3,7 +3,6 @@
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from densitas_service.errors import UnavailableError
 from densitas_service.http import schemas
 from densitas_service.http.context import context
 from densitas_service.http.operations import answers
@@ -19,14 +18,15 @@ _SAMPLE = 'densitas_http_requests_total{method="POST",route="/models/{id}/densit
 @router.get("/healthz", summary="Is the process alive?", responses=_OK)
 @router.get("/v2/health/live", summary="Is the process alive?", responses=_OK, name="v2_live")
 async def live() -> schemas.Health:
+    """Answers whatever the state of the database, the storage and the workers."""
     return schemas.Health()
 
 
 @router.get("/readyz", summary="Are fits accepted?", responses=_OK)
 @router.get("/v2/health/ready", summary="Are fits accepted?", responses=_OK, name="v2_ready")
 def ready(request: Request) -> schemas.Health:
-    if not context(request).registry.ready():
-        raise UnavailableError("the service is starting or stopping, or cannot reach its database; retry in a moment")
+    """503, with the reason, unless the database and the storage take writes and a worker is alive."""
+    context(request).registry.check_ready()
     return schemas.Health()
 
 
@@ -37,4 +37,5 @@ def ready(request: Request) -> schemas.Health:
     responses={200: {"content": {"text/plain": {"schema": {"type": "string"}, "example": _SAMPLE}}}, **problems()},
 )
 def prometheus(request: Request) -> Response:
+    """This server's requests, and the whole deployment's fits."""
     return Response(exposition(context(request).registry), media_type=CONTENT_TYPE_LATEST)

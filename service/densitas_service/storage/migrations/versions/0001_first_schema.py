@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Create the tables, with every counter at 0."""
     op.create_table(
         "models",
         sa.Column("id", sa.String(32), primary_key=True),

@@ -1,0 +1,78 @@
+"""Keep an HTTP process's connections within its limit on open files, so that it can always take one more caller."""
+
+import asyncio
+import resource
+from collections import OrderedDict
+from typing import ClassVar
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from densitas_service.http.access import PROBES
+from densitas_service.http.problems import problem
+
+_MOST_FILES = 16_384  # an idle connection takes about 10 KB, so this also bounds their memory
+_CONNECTION_SHARE = 0.75  # of the files; the rest are for the database, the storage, uploads and child processes
+_FEWEST_OTHER_FILES = 192  # what those need under load, however low the limit
+_FEWEST_CONNECTIONS = 16
+_BUSY_SHARE = 0.75  # of the connections; the rest give a new caller time to speak before it is the longest idle
+
+
+def most_connections() -> int:
+    """Raise this process's limit on open files as far as is allowed and useful, and return the connections' part."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    files = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+    if soft != resource.RLIM_INFINITY and soft < files:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
+    return max(min(int(files * _CONNECTION_SHARE), files - _FEWEST_OTHER_FILES), _FEWEST_CONNECTIONS)
+
+
+def evicting_protocol(most: int) -> type[asyncio.Protocol]:
+    """Uvicorn's protocol, except that past `most` connections, each new one closes the one longest idle."""
+
+    class Protocol(HttpToolsProtocol):
+        # By when each was made or last answered. One that has become busy is dropped when its turn comes.
+        idle: ClassVar[OrderedDict[HttpToolsProtocol, None]] = OrderedDict()
+
+        def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+            super().connection_made(transport)
+            self.idle[self] = None
+            while len(self.connections) > most and self.idle:
+                oldest = self.idle.popitem(last=False)[0]
+                if oldest.cycle is None or oldest.cycle.response_complete:
+                    self.connections.discard(oldest)
+                    oldest.transport.abort()
+
+        def on_response_complete(self) -> None:
+            super().on_response_complete()
+            if self in self.connections:
+                self.idle[self] = None
+                self.idle.move_to_end(self)
+
+        def connection_lost(self, exc: Exception | None) -> None:
+            self.idle.pop(self, None)
+            super().connection_lost(exc)
+
+    return Protocol
+
+
+class SpareConnections:
+    """Middleware that refuses a request which would leave too few connections for the probes and for refusals."""
+
+    def __init__(self, app: ASGIApp, most: int) -> None:
+        self._app = app
+        self._places = int(most * _BUSY_SHARE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on if it has a place, or else answer 503."""
+        if scope["type"] != "http" or scope["path"] in PROBES:
+            return await self._app(scope, receive, send)
+        if not self._places:
+            return await problem(scope, 503, "the service has too many callers; retry in a moment")(
+                scope, receive, send
+            )
+        self._places -= 1
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            self._places += 1
