@@ -102,7 +102,9 @@ def test_flagged_rows_keep_their_numbers_in_json(run, saved):
     assert (answer["row"], answer["is_outlier"], answer["strange_columns"][0][0]) == ([2], [True], "minutes")
 
 
-@pytest.mark.parametrize("names", [["a b", 'c,"d"'], ["-1", "<=50K"], ["2020", "2021"], ["größe;", "a=b"]])
+@pytest.mark.parametrize(
+    "names", [["a b", 'c,"d"'], ["-1", "<=50K"], ["2020", "2021"], ["größe;", "a=b"], ["=1+1", "-log p"]]
+)
 def test_samples_can_be_piped_back_in(run, tmp_path, names):
     model = densitas.fit(np.eye(4, 2), "kde", {"bandwidth": 1.0}, names=names)
     model.save(tmp_path / "m")

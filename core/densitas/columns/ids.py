@@ -8,15 +8,18 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 
-_PEOPLE = "patient|subject|participant|respondent|user|customer|cust|client|person|member|employee|emp|student"
-_THINGS = "order|row|record|case|sample|item|product|account|transaction|invoice|session|store|passenger|ticket|serial"
+_PEOPLE = "patient|subject|participant|respondent|user|customer|client|person|member|employee|student"
+_THINGS = (
+    "cust|emp|order|row|record|case|sample|item|product|account|transaction|invoice|session|store|passenger|ticket"
+)
 _NUMBERED = "no|nr|num|number|key|code|#"
 _ID = re.compile(
     rf"(.* )?(id|uid|uuid|guid|identifier|({_PEOPLE}|{_THINGS})(id| ?({_NUMBERED})))( [0-9]+)?|id (?!card|type).*"
 )
 _PERSON = re.compile(rf"(.* )?({_PEOPLE})( ?(id|uuid|{_NUMBERED}))?")
 _COUNTER = re.compile(rf"(.* )?(index|idx|{_NUMBERED})|row|record|serial|obs|seq|order|{_PEOPLE}")
-_YEARS = (1000, 2200)
+_YEARS, _RECENT = (1000, 2200), 1900  # a run of years lies within these, and reaches modern times
+_LEAST_DENSITY = 0.8  # the share of its range that a counter still fills once some rows are removed
 
 _GLANCE = 64  # the first values, which settle most questions without a pass over the rest
 _FEWEST_GROUPS = 5  # one for each fold of a default cross-validation
@@ -57,7 +60,8 @@ def identifies(name: str, places: Ints, has_digits: bool) -> bool:
     if distinct < _FEWEST_GROUPS or not (has_digits or _ID.fullmatch(_words(name)) or distinct > _ROWS_PER_LEVEL):
         return False
     is_people = distinct >= _FEWEST_PEOPLE and _PERSON.fullmatch(_words(name))
-    return bool(is_people or rows <= distinct * min(_ROWS_PER_LEVEL, 2 * distinct))
+    # In a small table, the values are few if each has twice as many rows as there are values.
+    return bool(is_people or rows / distinct <= min(_ROWS_PER_LEVEL, 2 * distinct))
 
 
 def are_nearly_unique(codes: Floats, repeats: Floats | None) -> bool:
@@ -77,19 +81,19 @@ def is_running(values: Floats, strictly: bool) -> bool:
     head = values[:_GLANCE].tolist()
     if len(values) < 3 or len(set(head)) < len(head) or not is_whole(values):
         return False
-    steps = np.diff(values.astype(np.float64))
+    steps = np.diff(np.nan_to_num(values.astype(np.float64), nan=np.nan, posinf=np.nan, neginf=np.nan))
     if strictly:
         return bool((steps == 1).all())
     span = float(values.max()) - float(values.min()) + 1
     if (steps > 0).all() or (steps < 0).all():
-        return span <= 1.25 * len(values)
+        return span * _LEAST_DENSITY <= len(values)
     return span == len(values) and len(np.unique(values)) == len(values)
 
 
 def are_years(name: str, values: Floats) -> bool:
     """Whether a run of whole numbers is one of years."""
     first, last = _YEARS
-    return "year" in _words(name) or bool(first < values.min() and values.max() <= last and values.max() >= 1900)
+    return "year" in _words(name) or bool(first < values.min() and values.max() <= last and values.max() >= _RECENT)
 
 
 def tells_nothing(running: Floats, others: Iterable[Floats]) -> bool:

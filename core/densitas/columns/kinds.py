@@ -39,7 +39,10 @@ class Modelled:
 
 
 class Choice:
-    """The columns that are `kept`, in order, and the reason for each that is `left_out`, by name."""
+    """The columns that are `kept`, in order, and the reason for each that is `left_out`, by name.
+
+    The methods that judge one column return what it is modelled as (a timestamp is two columns), or else that reason.
+    """
 
     def __init__(
         self, table: Table, reading: Reading, options: ColumnOptions, whole_table: bool, groups: str | None
@@ -92,6 +95,7 @@ class Choice:
         return f"{self.names[index]}.{part.lower()}"
 
     def _check_asked(self) -> None:
+        Reading(self.reading.options, self.reading.limits, picks_columns=False).check_shape(0, len(self.asked))
         for name in self.asked:
             if self.asked.count(name) > 1:
                 raise InputError(f"columns: {shown(name)} is named twice; name each column once")
@@ -159,6 +163,7 @@ class Choice:
 
     def _as_guessed(self, cells: Cells) -> list[Modelled] | str:
         if numbers := self._numbers(cells):
+            # Whole numbers named like an id, though they are not one, are labels, as a few stores' numbers are.
             is_label = self.whole_table and ids.is_id_name(cells.name) and ids.is_whole(numbers[0].values)
             if not is_label or len(self.names) == 1:
                 return numbers

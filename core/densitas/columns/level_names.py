@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from densitas.tables.spelling import PADDING, TO_ASCII, plainly, spelling_of
+from densitas.tables.names import unescaped
+from densitas.tables.spelling import LONGEST_VALUE, PADDING, TO_ASCII, plainly, spelling_of
 
 FLAGS = {"true", "false"}
 # Among words, only what no one would choose for a label is a missing cell. None, NA, N/A and - are often answers.
@@ -16,14 +17,14 @@ _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 
 def level_key(text: str) -> str:
     """What the spellings of one level share: it ignores letter case, spacing, and a full stop after a word."""
-    spaced = " ".join(text.strip(PADDING).translate(TO_ASCII).split())
+    spaced = " ".join(unescaped(text.strip(PADDING)).translate(TO_ASCII).split())
     key = unicodedata.normalize("NFC", spaced).casefold()
     return key.removesuffix(".") if key[-3:-1].isalpha() else key
 
 
 def plain_number(text: str) -> str | None:
     """The plain spelling of a number, which 3, 3.0 and 03 share. None for any other text."""
-    if not (number := _NUMBER.fullmatch(text)) or len(text) > 400:
+    if not (number := _NUMBER.fullmatch(text)) or len(text) > LONGEST_VALUE:
         return None
     return plainly(float(text)) if any(number.groups()) else str(int(text))
 

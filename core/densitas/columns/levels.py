@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from densitas.arrays import Floats, Ints
 from densitas.columns.description import Column
 from densitas.columns.level_names import FLAGS, NEVER_LEVELS, are_words, level_key, plain_number
+from densitas.columns.timestamps import DAY
 from densitas.errors import InputError
 from densitas.tables.cells import Cells
+from densitas.tables.conversion import ROWS_IN_CACHE
 from densitas.tables.names import shown
 from densitas.tables.spelling import plainly, spelling_of
 
@@ -20,9 +22,17 @@ MOST_LEVELS = 5000
 _SPELLINGS_PER_LEVEL = 4  # as written, in capitals, in small letters and capitalised
 
 
-def distinct_cells(cells: Cells) -> tuple[Ints, Any]:
-    """Each row's place among the column's distinct values, or -1 if it is blank, and an array of those values."""
-    if cells.is_text:
+def distinct_cells(cells: Cells, as_days: bool = False) -> tuple[Ints, Any]:
+    """Each row's place among the column's distinct values, or -1 if it is blank, and an array of those values.
+
+    With `as_days`, written dates are read, so that their spelling does not matter. Typed ones always are.
+    """
+    if cells.content == "time" and (as_days or not cells.is_text):
+        from densitas.tables.dates import read_times
+
+        values, places = np.unique(np.floor(read_times(cells).local / DAY).astype("M8[D]"), return_inverse=True)
+        is_blank = np.isnat(values)
+    elif cells.is_text:
         from densitas.tables.kernels import trimmed_text
 
         encoded = trimmed_text(cells.values).dictionary_encode()
@@ -31,18 +41,18 @@ def distinct_cells(cells: Cells) -> tuple[Ints, Any]:
     elif cells.content == "other":
         raise InputError(f"column {shown(cells.name)} holds lists or other objects; send words or numbers there")
     else:
-        values, places = np.unique(cells.values if cells.is_plain else _days(cells), return_inverse=True)
+        values, places = np.unique(cells.values, return_inverse=True)
         is_blank = np.isnan(values) | np.isin(values, [float(mark) for mark in _marks(cells) if plain_number(mark)])
     return np.where(is_blank[places], -1, places).astype(np.int64), values
 
 
 def find_levels(cells: Cells) -> tuple[Floats, list[str]] | None:
     """Each row's code or NaN, and the levels in alphabetical order. None if they are too many."""
-    places, values = np.unique(_days(cells), return_inverse=True)[::-1] if _is_dates(cells) else distinct_cells(cells)
+    places, values = distinct_cells(cells, as_days=True)
     if len(values) > _SPELLINGS_PER_LEVEL * MOST_LEVELS:
         return None
     counts = np.bincount(places + 1, minlength=len(values) + 1)[1:]
-    texts = _tidied({at: text for at, text in enumerate(_spelled(values, cells)) if counts[at] and text != "NaT"})
+    texts = _tidied({at: text for at, text in enumerate(_spelled(values, cells)) if counts[at]})
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for at, text in texts.items():
         spellings[level_key(text)][text] += counts[at]
@@ -68,10 +78,7 @@ def rank_levels(codes: Floats, levels: list[str], weights: Floats | None, by_cou
 def match_levels(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
     """A query's cells as the codes of `column`, and the text of each row whose level the model never saw."""
     index = column.level_index
-    if _is_dates(cells) and spelling_of((column.levels or [""])[0]) == "date":
-        values, places = np.unique(_days(cells), return_inverse=True)
-    else:
-        places, values = distinct_cells(cells)
+    places, values = distinct_cells(cells, as_days=spelling_of(next(iter(index.exact))) == "date")
     texts = _spelled(values, cells)
     codes = np.array([*map(index.code, texts), np.nan])[places]
     rows = np.flatnonzero(codes == index.unseen)
@@ -89,31 +96,23 @@ def decode_rows(
     if all(column.levels is None for column in columns):
         return values
     rows = np.empty(values.shape, dtype=object)
+    levels = [np.array([*column.levels, None], dtype=object) if column.levels else None for column in columns]
+    for start in range(0, len(values), ROWS_IN_CACHE):
+        block = slice(start, start + ROWS_IN_CACHE)
+        for cells, out, names in zip(values[block].T, rows[block].T, levels, strict=True):
+            if names is None:
+                out[:] = cells
+                out[np.isnan(cells)] = None
+            else:
+                out[:] = names[np.fmin(cells, len(names) - 1).astype(np.intp)]  # NaN takes the last, None
     for at, column in enumerate(columns):
-        if column.levels is None:
-            rows[:, at] = values[:, at]
-            rows[np.isnan(values[:, at]), at] = None
-        else:
-            places = np.nan_to_num(values[:, at], nan=len(column.levels)).astype(np.intp)
-            rows[:, at] = np.array([*column.levels, None], dtype=object)[places]
-            if texts := (unseen or {}).get(column.name):
-                rows[list(texts), at] = list(texts.values())
+        if texts := (unseen or {}).get(column.name):
+            rows[list(texts), at] = list(texts.values())
     return rows
 
 
 def _marks(cells: Cells) -> list[str]:
     return [mark.strip() if isinstance(mark, str) else plainly(mark) for mark in cells.reading.missing]
-
-
-def _is_dates(cells: Cells) -> bool:
-    return cells.content == "time"
-
-
-def _days(cells: Cells) -> NDArray[np.datetime64]:
-    """Dates, so that their spelling does not matter."""
-    from densitas.tables.dates import read_times
-
-    return np.floor(read_times(cells).local / 86_400).astype("M8[D]")
 
 
 def _spelled(values: NDArray[Any], cells: Cells) -> list[str]:

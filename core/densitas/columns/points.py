@@ -58,13 +58,13 @@ def read_points(
     source, options = description.source, options or _DEFAULT_OPTIONS
     names = [description.resolve(name) for name in columns] if columns else description.names
     if not (source.missing or options.missing or options.names or options.header):
-        numbers = description.number_names
-        if description.category_names and columns:
-            numbers = names if set(names) <= set(numbers) else []
-        elif columns:
-            numbers = names
-        is_plain = numbers and (not optional or numbers is names or not description.category_names)
-        if is_plain and (values := quick_numbers(data, numbers, limits.max_points)) is not None:
+        # Plain numbers are the model's numbers, unless the question needs a category, or has an optional column that
+        # would let a row with a category be as wide.
+        numbers = names if columns else description.number_names
+        is_plain = not description.category_names or not (
+            optional or (columns and set(names) - set(description.number_names))
+        )
+        if numbers and is_plain and (values := quick_numbers(data, numbers, limits.max_points)) is not None:
             return Points(values, numbers)
         if (values := quick_rows(data, description, names, limits.max_points)) is not None:
             return Points(values, names)

@@ -6,7 +6,7 @@ import numpy as np
 
 from densitas.arrays import Floats
 
-_HOUR, _DAY = 3600, 86_400
+HOUR, DAY = 3600, 86_400
 _FEWEST_TURNS = 3  # with fewer, a level stands for one stretch of time, and says nothing of the next
 
 
@@ -32,8 +32,8 @@ class Cycle(NamedTuple):
 
 
 CYCLES = {
-    "hour": Cycle([str(hour) for hour in range(24)], _HOUR, 0),
-    "weekday": Cycle(["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"], _DAY, 3),
+    "hour": Cycle([str(hour) for hour in range(24)], HOUR, 0),
+    "weekday": Cycle(["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"], DAY, 3),
 }
 
 
@@ -44,5 +44,5 @@ def cycle_of(name: str) -> Cycle:
 
 def has_time_of_day(seconds: Floats) -> bool:
     """Whether these are more than dates. Midnight in another zone, or noon on every row, is only a date."""
-    clock = seconds[~np.isnan(seconds)] % _DAY
+    clock = seconds[~np.isnan(seconds)] % DAY
     return bool(len(clock) and clock.min() < clock.max())

@@ -36,10 +36,12 @@ class Cells:
         """Up to a few hundred cells of text, from all along the column."""
         if not self.is_text:
             return []
-        is_list = isinstance(self.values, list)
-        cells: Any = list(filter(None, self.values)) if is_list else self.values.drop_null()
-        cells = cells[:: max(1, len(cells) // _SAMPLE) | 1]  # an odd step does not fall in with alternating rows
-        return [cell.strip(PADDING + '"') for cell in (cells if is_list else cells.to_pylist())]
+        cells = _spread(self.values)
+        if sum(map(bool, cells)) < len(cells) / 2:  # mostly blank, so look among the others
+            cells = _spread(
+                list(filter(None, self.values)) if isinstance(self.values, list) else self.values.drop_null()
+            )
+        return [cell.strip(PADDING + '"') for cell in cells if cell]
 
     @cached_property
     def content(self) -> Content:
@@ -71,3 +73,8 @@ class Cells:
     def error(self, row: int, value: object, problem: str) -> InputError:
         """The refusal of one cell."""
         return InputError(f"{self.table.place(row)}, column {shown(self.name)}: {shown(value)} {problem}")
+
+
+def _spread(cells: Any) -> list[str | None]:
+    cells = cells[:: max(1, len(cells) // _SAMPLE) | 1]  # an odd step does not fall in with alternating rows
+    return list(cells if isinstance(cells, list) else cells.to_pylist())

@@ -13,6 +13,7 @@ from densitas.tables.table import Reading, Table
 
 NumberKind = Literal["number", "time", "boolean"]
 
+ROWS_IN_CACHE = 4096  # filling an array column by column is several times quicker in blocks that stay in the cache
 _FLAGS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
 _NOTABLE_SHARE = 0.1  # text with this share of numbers may be numbers with an unusual mark for a missing cell
 
@@ -50,7 +51,7 @@ def as_numbers(cells: Cells, kind: NumberKind | None = None, unit: str | None = 
     if cells.is_plain:  # a time or a flag may always be sent as its number
         return Numbers(cells.values, "number", "s" if cells.arrow_type.startswith("duration") else None)
     content = cells.content
-    if content == "time" and kind in (None, "time"):
+    if (content == "time" and kind in (None, "time")) or (content == "text" and kind == "time"):
         from densitas.tables.dates import read_times
 
         return Numbers(read_times(cells).utc, "time")
@@ -84,7 +85,11 @@ def side_by_side(table: Table, columns: list[Floats]) -> Floats:
     own = table.columns if isinstance(table.columns, np.ndarray) else np.empty((0, 0))
     if [cells.__array_interface__ for cells in own] == [cells.__array_interface__ for cells in columns]:
         return np.require(own.T, np.float64, ["C", "A", "W"])
-    return np.stack(columns, axis=1, out=np.empty((table.rows, len(columns))))
+    values = np.empty((table.rows, len(columns)))
+    for start in range(0, table.rows, ROWS_IN_CACHE):
+        rows = slice(start, start + ROWS_IN_CACHE)
+        np.stack([cells[rows] for cells in columns], axis=1, out=values[rows])
+    return values
 
 
 def without_sentinels(values: Floats, reading: Reading) -> Floats:

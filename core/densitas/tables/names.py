@@ -7,10 +7,11 @@ from functools import lru_cache
 
 from densitas.errors import InputError
 
-_LONGEST_NAME = 500
+_LONGEST_NAME = 500  # room for a survey's question, and no more, as names are repeated in every answer
 
 
 def default_name(index: int) -> str:
+    """What the column at `index` is called if it has no name."""
     return f"x{index}"
 
 
@@ -40,10 +41,15 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return result
 
 
+def unescaped(text: str) -> str:
+    """`text` without the apostrophe by which a CSV file keeps a spreadsheet from running it as a formula."""
+    return text[1:] if text[:1] == "'" and text[1:].lstrip().startswith(tuple("=+-@＝＋－＠")) else text
+
+
 @lru_cache(maxsize=8192)
 def folded(name: str) -> str:
     """What two spellings of one name share: "Distance km" and "distance_km" fold alike."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", unescaped(name))).strip().casefold()
 
 
 def find_name(name: str, names: Sequence[str]) -> int | None:
@@ -62,9 +68,11 @@ def shown(value: object, most: int = 60) -> str:
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
+    """The first of `names`, quoted for a message."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(shown, names[:most])) + rest
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun: 1 row, 2 rows."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

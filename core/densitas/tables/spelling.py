@@ -77,7 +77,7 @@ _is_missing, _is_date, _number = (re.compile(pattern).fullmatch for pattern in (
 _is_duration, _remarks = re.compile(f"{CLOCK}|{SPAN_OF_PARTS}").fullmatch, re.compile(f"^{LIMIT}|{FLAG}$")
 _is_plain = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?").fullmatch
 _is_written_with = {mark: re.compile(pattern).fullmatch for mark, pattern in DIGITS.items()}
-_LONGEST_VALUE = 400
+LONGEST_VALUE = 400  # room for the largest float written out in full
 
 
 def spelling_of(cell: object) -> Spelling:
@@ -90,7 +90,7 @@ def spelling_of(cell: object) -> Spelling:
         return "number" if type(cell) in (int, float) else "text"
     if not cell:
         return "blank"
-    if len(cell) > _LONGEST_VALUE:
+    if len(cell) > LONGEST_VALUE:
         return "text"
     if _is_plain(cell):
         return "number"
@@ -105,7 +105,7 @@ def decimal_shown_by(cells: Iterable[str]) -> Decimal | None:
     """The decimal mark of most cells that can be read in one way only. 1,234 and 1.234 show nothing."""
     votes: Counter[Decimal] = Counter()
     for cell in cells:
-        if len(cell) <= _LONGEST_VALUE and (number := _number(cell)):
+        if len(cell) <= LONGEST_VALUE and (number := _number(cell)):
             marks = [mark for mark, is_written in _is_written_with.items() if is_written(number["digits"])]
             if len(marks) == 1:
                 votes[marks[0]] += 1

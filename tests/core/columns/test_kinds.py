@@ -69,6 +69,18 @@ def test_a_frames_own_categories_are_categories():
     assert kinds_of(read(frame)) == {"grade": "number", "x": "number"}
 
 
+def test_bands_cut_by_pandas_are_levels():
+    frame = pd.DataFrame({"band": pd.cut([1, 2, 7, np.nan], [0, 5, 10]), "x": AMOUNTS[:4]})
+    assert [row[0] for row in rows_of(whole(frame))] == [*map(str, list(frame["band"])[:3]), None]
+
+
+def test_dates_made_a_category_match_in_any_spelling():
+    dataset = whole("day,x\n31.01.2024,1\n31.01.2024,2\n,3\n01.02.2024,4\n", kinds={"day": "category"})
+    assert [row[0] for row in rows_of(dataset)] == ["2024-01-31", "2024-01-31", None, "2024-02-01"]
+    for days in (["Feb 1, 2024"], pd.to_datetime(["2024-02-01"])):
+        assert ask(dataset, {"day": days, "x": [1]}).values.tolist() == [[1, 1]]
+
+
 def test_kinds_overrides_each_guess():
     table = {"order_id": range(1000), "note": ["a", "b"] * 500, "flag": [True, False] * 500, "x": AMOUNTS}
     dataset = whole(table, kinds={"order_id": "number", "note": "ignore", "flag": "number"})

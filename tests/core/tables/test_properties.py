@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from densitas import InputError
-from densitas.columns import Description
+from densitas.columns import Description, decode_rows
 from tests.core.tables.helpers import ask, npy, read, xlsx
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
@@ -98,3 +98,16 @@ def test_any_damage_to_a_binary_file_is_read_or_refused():
             damaged = bytearray(content)
             damaged[rng.integers(len(content))] = rng.integers(256)
             reads_or_refuses(damaged)
+
+
+@settings(seeded, max_examples=300)
+@given(st.lists(st.sampled_from([*PIECES, "5:47", " 12:30", "<", "K", "*", "true", "id", "２"]), max_size=40))
+def test_any_text_is_read_whole_or_refused(pieces):
+    text = "".join(pieces)
+    with suppress(InputError):
+        dataset = read(text, whole_table=True)
+        assert not np.isinf(dataset.values).any()
+        assert not np.isnan(dataset.values).all(axis=1).any()
+        assert Description.model_validate_json(dataset.description.model_dump_json()) == dataset.description
+        decoded = decode_rows(dataset.values, dataset.description.columns)
+        np.testing.assert_array_equal(ask(dataset, decoded, missing=[]).values, dataset.values)

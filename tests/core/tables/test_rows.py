@@ -111,6 +111,15 @@ def test_a_table_of_words_alone(separator, title):
     assert ask(dataset, f"cash{separator}other").values.tolist() == [[1, 0]]
 
 
+def test_a_repeated_header_and_padded_quotes_are_not_levels():
+    half = "pay,kind\n" + "".join(f'{pay}, "{kind}"\n' for pay, kind in WORDS[:12])
+    assert rows_of(whole(half * 2)) == rows_of(whole(half.replace(', "', ',"') * 2)) == WORDS
+
+
+def test_one_column_of_words_is_not_split_at_its_spaces():
+    assert rows_of(whole("kind\n" + "".join(f"{kind}\n" for _, kind in WORDS))) == [[kind] for _, kind in WORDS]
+
+
 def test_one_number_among_words_does_not_hide_the_header():
     rows = [*WORDS[:10], ["7", "other"], *WORDS]
     dataset = whole("pay,kind\n" + "".join(",".join(row) + "\n" for row in rows))

@@ -94,7 +94,8 @@ def _judge_columns(rows: list[Row], reading: Reading, aligned: bool) -> Layout:
         seen = Counter(spelling for spelling in cells if spelling not in ("blank", "missing"))
         columns.append(max(seen, key=lambda spelling: (seen[spelling], spelling != "text"), default="blank"))
     # A number here and there does not make a column of words one of numbers.
-    wordy = [row for row in rows[_WORD_ROWS:] if len(row) == width and all(row is not other for other, _ in body)]
+    with_values = {id(row) for row, _ in body}
+    wordy = [row for row in rows if len(row) == width and id(row) not in with_values]
     for at, cells in enumerate(zip(*wordy, strict=True)):
         if sum(spelling_of(cell) == "text" and cell not in missing for cell in cells) > len(body) + _WORD_ROWS:
             columns[at] = "text"
@@ -111,7 +112,7 @@ class _HeaderSearch:
     def __init__(self, records: list[Record], layout: Layout, reading: Reading, quotes_labels: bool) -> None:
         self.records, self.layout, self.reading, self.quotes_labels = records, layout, reading, quotes_labels
         self.rows = [record.cells for record in records]
-        self.known = set(map(folded, reading.trained_on.names)) if reading.trained_on else set()
+        self.known = set(map(folded, [*reading.trained_on.names, *reading.verbatim])) if reading.trained_on else set()
         self.value_columns = sum(spelling in VALUES for spelling in layout.columns)
         self.anchor = self._find_anchor()
 
@@ -124,23 +125,20 @@ class _HeaderSearch:
                     return index
                 if values and first_with_values is None:
                     first_with_values = index
-        is_full = (self.layout.has_shape(row) and filled(row) >= min(2, self.layout.width) for row in self.rows)
-        return first_with_values or next(
-            (
-                index
-                for index, full in enumerate(is_full)
-                if full and not self.value_columns and not self.layout.is_remark(self.rows[index])
-            ),
-            0,
+        if self.value_columns:
+            return first_with_values or 0
+        # Among words alone, a title shows only by its shape or by having one cell.
+        shaped = (
+            at for at, row in enumerate(self.rows) if self.layout.has_shape(row) and not self.layout.is_remark(row)
         )
+        return next((at for at in shaped if filled(self.rows[at]) >= min(2, self.layout.width)), 0)
 
     def first_data(self) -> int:
         """The first row of the table's shape that is not a title: it may lack values, or hold stray words."""
+        # In a query with no header, a lone first cell is a point that has only its first category.
+        has_titles = not (self.reading.trained_on and self.layout.columns[0] == "text") or self._has_names()
         for index, row in enumerate(self.rows[: self.anchor]):
-            values, _ = self.layout.tally(row)
-            is_title = not values and filled(row) == 1 < self.layout.width and spelling_of(row[0]) == "text"
-            if is_title and self.reading.trained_on and self.layout.columns[0] == "text" and not self._has_names():
-                is_title = False  # a point that has only its first category
+            is_title = has_titles and filled(row) == 1 < self.layout.width and spelling_of(row[0]) == "text"
             if self.layout.has_shape(row) and not self.layout.is_remark(row) and not is_title:
                 return index
         return self.anchor
@@ -266,11 +264,8 @@ class _HeaderSearch:
             return True
         values, words = self.layout.tally(row)
         trained_on = self.reading.trained_on
-        if (
-            values
-            or not words
-            or not (_is_units(row) or (trained_on.units_row if trained_on else self.value_columns > 1))
-        ):
+        may_have_units = trained_on.units_row if trained_on else self.value_columns > 1
+        if values or not words or not (may_have_units or _is_units(row)):
             return False
         self.layout.units_row = True
         self.layout.notes.append(f"Skipped {quoted(row)} below the header, as units.")

@@ -19,7 +19,7 @@ Row = list[Any]
 _TOTAL = re.compile(r"(grand |sub-?)?totals?|sum|summe|gesamt|average|mean", re.IGNORECASE)
 _NOTE = re.compile(r"(sources?|notes?|quelle) ?:.*|\([0-9]+ rows?.*\)", re.IGNORECASE)
 _PROSE_WORDS = 3  # fewer may be a label
-_MOST_NOTES = 10
+_MOST_NOTES = 10  # as many as anyone will read
 
 
 class Record(NamedTuple):
@@ -118,10 +118,11 @@ class Layout:
         for record in records:
             row = record.cells
             if row and row[0] in starts and tuple(row[: reach(row)]) in above:
-                if row[: reach(row)] == self.header:
+                if self._is_header(row):
                     self._note("The header comes again lower down. The tables under it were read as one.")
                     while kept and self._is_between_tables(record.cells for record in reversed(kept)):
-                        self._note(f"Skipped {quoted(kept.pop().cells)} between the tables.")
+                        if filled(skipped := kept.pop().cells):
+                            self._note(f"Skipped {quoted(skipped)} between the tables.")
             elif not self.is_remark(row) and (filled(row) or (len(row) == self.width and self.keeps_empty_rows)):
                 kept.append(record)
         rows = [row if len(row) == self.width else self._reshaped(line, row, doubled_tabs) for line, row, _ in kept]
@@ -131,6 +132,9 @@ class Layout:
     def keeps_empty_rows(self) -> bool:
         """Whether a row with no cell filled is data: a query's point, or a lone column's missing value."""
         return self.reading.trained_on is not None or self.width == 1
+
+    def _is_header(self, row: Row) -> bool:
+        return bool(self.header) and row[: reach(row)] == self.header
 
     def _is_between_tables(self, upwards: Iterator[Row]) -> bool:
         """Whether the first row above a repeated header is the next table's title, or this one's footer."""
@@ -153,7 +157,7 @@ class Layout:
         return (row + [""] * self.width)[: self.width]
 
     def _note(self, note: str) -> None:
-        if len(self.notes) < _MOST_NOTES and note not in self.notes and "''" not in note:
+        if len(self.notes) < _MOST_NOTES and note not in self.notes:
             self.notes.append(note)
 
     def count_footer(self, upwards: Iterator[Row]) -> int:
@@ -178,9 +182,8 @@ class Layout:
         is_total, is_prose = _TOTAL.fullmatch(label.rstrip(":")), self._is_prose(row)
         if not (is_total or is_prose or (filled(row) == 1 and spelling_of(label) == "text")):
             return False
-        above = list(
-            takewhile(lambda other: other[: reach(other)] != (self.header or None), islice(earlier, SAMPLE_ROWS))
-        )
+        nearby = islice(earlier, SAMPLE_ROWS)
+        above = list(takewhile(lambda other: not self._is_header(other), nearby))
         is_level = any(other[at : at + 1] == [label] for other in above)
         if is_total:
             return not (is_level or self.reading.trained_on)
@@ -196,9 +199,9 @@ class Layout:
             values = sum(spelling_of(cell) in ("number", "date") for cell in row)
             return not values or (self.columns[0] in VALUES and 2 * values < len(row))
         values, words = self.tally(row)
-        return (
-            words > values if self.aligned and self.columns[0] in VALUES else words > values == 0 and filled(row) == 1
-        )
+        if self.aligned and self.columns[0] in VALUES:
+            return words > values
+        return words > values == 0 and filled(row) == 1
 
     def finish(self, table: Table) -> Table:
         """Give `table` its names, and drop the columns that stray separators made: those with no name and no cell."""

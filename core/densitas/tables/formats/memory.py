@@ -6,6 +6,7 @@ import math
 import numbers
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -79,10 +80,11 @@ def as_column(cells: Any, reading: Reading) -> Any:
     elif _is_typed(cells):
         import pyarrow as pa
 
-        try:
-            return pa.chunked_array(cells) if hasattr(cells, "__arrow_c_stream__") else pa.array(cells)
-        except (pa.ArrowException, TypeError, ValueError):  # such as pandas' sparse columns, or mixed categories
-            cells = list(cells)
+        with suppress(pa.ArrowException, TypeError, ValueError):  # as from sparse columns, or mixed categories
+            column = pa.chunked_array(cells) if hasattr(cells, "__arrow_c_stream__") else pa.array(cells)
+            if not (hasattr(cells, "isna") and "extension" in str(column.type)):  # as intervals and periods are
+                return column
+        cells = list(cells)
     if (plain := plain_numbers(cells)) is not None and plain.ndim == 1:
         return plain
     cells = [cell if type(cell) is str and cell.isascii() else _number_or_text(cell) for cell in cells]
@@ -90,7 +92,8 @@ def as_column(cells: Any, reading: Reading) -> Any:
         return plain
     if {str, type(None)}.issuperset(map(type, cells)):
         return cells
-    mark = reading.options.decimal or decimal_shown_by(islice((c for c in cells if type(c) is str), 200)) or "."
+    texts = (cell for cell in cells if type(cell) is str)
+    mark = reading.options.decimal or decimal_shown_by(islice(texts, SAMPLE_ROWS)) or "."
     return [cell if cell is None or type(cell) is str else plainly(cell).replace(".", mark) for cell in cells]
 
 

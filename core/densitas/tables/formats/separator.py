@@ -10,7 +10,7 @@ from typing import Any
 from densitas.errors import InputError
 from densitas.tables.formats.header import commonest_length, usual_width
 from densitas.tables.formats.layout import SAMPLE_ROWS, Record, Row, is_comment, reach
-from densitas.tables.names import folded
+from densitas.tables.names import find_name
 from densitas.tables.options import ReadOptions
 from densitas.tables.spelling import PADDING, VALUES, Spelling, spelling_of
 from densitas.tables.table import Reading
@@ -18,7 +18,9 @@ from densitas.tables.table import Reading
 _GAP = re.compile(r"[ \t]{2,}")
 _NOT_DIGITS = re.compile("[^0-9]+")
 _SPACE_RUN = re.compile(" +")
-_SAMPLE_CELLS = 5000  # a wide table shows its layout in fewer rows
+_SAMPLE_CELLS, _FEWEST_ROWS = 5000, 20  # a wide table shows its layout in fewer rows
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 5000, 2**18  # however many are comments, as each candidate reads them all
+_UNSOUND = 0.25  # quotes that do not pair count against a separator, though the fault may be the file's
 _REGULAR_SHARE = 0.6  # of rows with the same number of cells, beside which the others may be titles and notes
 
 
@@ -57,13 +59,8 @@ class Separator:
             for row in csv.reader(lines(), **dialect):
                 if len(span) > 1:  # a stray quote must not swallow the rows below it
                     next(csv.reader(span, **dialect, strict=True))
-                yield Record(
-                    line,
-                    [cell.strip(PADDING) for cell in row]
-                    if span[0].strip(" \n" if self.mark == "\t" else None)
-                    else [],
-                    line + len(span) - 1,
-                )
+                is_blank = not span[0].strip(" \n" if self.mark == "\t" else None)
+                yield Record(line, [] if is_blank else [cell.strip(PADDING) for cell in row], line + len(span) - 1)
                 line += len(span)
                 span.clear()
         except csv.Error:
@@ -77,11 +74,8 @@ class Separator:
             yield record
             if any(record.cells) and not is_comment(record.cells):
                 rows, cells = rows + 1, cells + len(record.cells)
-            if (
-                rows == SAMPLE_ROWS
-                or (rows >= 20 and cells > _SAMPLE_CELLS)
-                or record.line - first_line > 20 * SAMPLE_ROWS
-            ):
+            is_enough = rows == SAMPLE_ROWS or (rows >= _FEWEST_ROWS and cells > _SAMPLE_CELLS)
+            if is_enough or record.line - first_line > _SAMPLE_LINES:
                 return
 
 
@@ -103,27 +97,25 @@ def choose_separator(text: str, reading: Reading) -> Separator:
     options = reading.options
     if options.separator is not None:
         return _SPACES if options.separator in (" ", "space") else Separator(options.separator.replace("tab", "\t"))
-    head = text[: 2**18]
-    if reading.trained_on and folded(head.partition("\n")[0].strip('"')[:1000]) in map(
-        folded, reading.trained_on.names
-    ):
+    head = text[:_SAMPLE_CHARACTERS]
+    if reading.trained_on and find_name(head.partition("\n")[0].strip('"'), reading.trained_on.names) is not None:
         return _ONE_COLUMN
     scores: dict[Separator, float] = {}
     samples: dict[Separator, list[Row]] = {}
     for separator in _CANDIDATES:
         if separator.mark in head or separator.aligned or separator in (_COMMA, _ONE_COLUMN):
             samples[separator], is_sound = _first_rows(separator, head)
-            # Quotes that do not pair count against a separator, though the fault may be the file's.
-            scores[separator] = _score(separator, samples[separator], head, options) / (1 if is_sound else 4)
+            scores[separator] = _score(separator, samples[separator], head, options) * (1 if is_sound else _UNSOUND)
             if scores[separator] == 2:
                 return separator
     best = max(scores, key=scores.__getitem__)
+    samples = {separator: rows[len(rows) // 2 :] for separator, rows in samples.items()}  # below any titles
     cells = [spelling_of(cell) in VALUES for row in samples[best] for cell in row]
     if scores[best] > 1 or any(map(scores.get, _MARKS)) or 2 * sum(cells) > len(cells):
         return best
     # These are words, with at most some digits inside them.
     evenest = max((mark for mark in _MARKS if mark in samples), key=lambda mark: _evenness(samples[mark]))
-    return evenest if _evenness(samples[evenest])[0] >= _REGULAR_SHARE else best
+    return next((even for even in (evenest, best) if _evenness(samples[even])[0] >= _REGULAR_SHARE), _COMMA)
 
 
 def _evenness(rows: list[Row]) -> tuple[float, int]:

@@ -25,10 +25,12 @@ from densitas.tables.formats.header import find_layout
 from densitas.tables.formats.layout import SAMPLE_ROWS, Record, Row
 from densitas.tables.formats.separator import Separator, choose_separator
 from densitas.tables.names import distinct_names, folded, shown
-from densitas.tables.spelling import COMMON_MISSING, decimal_shown_by
+from densitas.tables.spelling import COMMON_MISSING, PADDING, decimal_shown_by
 from densitas.tables.table import Reading, Table, no_rows, too_many_rows
 
-_PIECE = 2**20
+_PIECE = 2**20  # characters enough that a call of pyarrow pays, and few enough that the csv module is soon done
+_MOST_THREADS = 8  # beyond this, they wait for the one that decodes the text
+_CELL_LINES = 100  # a quote that stays open for longer is taken for a stray one
 _JSON_IN_TEXT = re.compile(r'(?:(?://|/\*|#|```).*\n)*+\s*(?:\[\s*[\[{]|\{\s*"|\[\s*-?[0-9.]+,)')
 _CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")
 
@@ -82,7 +84,7 @@ def _pieces(stream: IO[str]) -> Iterator[tuple[str, bool]]:
 def _whole_rows(stream: IO[str]) -> str:
     parts = [stream.read(_PIECE), stream.readline(_PIECE)]
     quotes = sum(part.count('"') for part in parts if '"' in part)
-    while quotes % 2 and parts[-1].endswith("\n") and len(parts) < 100:  # a quoted cell may span lines
+    while quotes % 2 and parts[-1].endswith("\n") and len(parts) < _CELL_LINES:  # a quoted cell may span lines
         parts.append(stream.readline(_PIECE))
         quotes += parts[-1].count('"')
     if len(parts[-1]) == _PIECE and not parts[-1].endswith("\n"):
@@ -183,7 +185,7 @@ class _Reader:
         return pa.chunked_array(chunks)
 
     def _blocks(self) -> Iterator[_Block]:
-        threads = min(pa.cpu_count(), 8)
+        threads = min(pa.cpu_count(), _MOST_THREADS)
         waiting: deque[tuple[str, Future[_Block | None]]] = deque()
         with ThreadPoolExecutor(threads, "densitas-read") as pool:
             for text, is_last in self.pieces:
@@ -207,10 +209,9 @@ class _Reader:
 
     def _parse(self, text: str) -> _Block | None:
         """The rows of a piece that has one regular row on each line. None for any other."""
-        if (text.isspace() and not self.blanks_are_rows) or ("#" in text and "\n# " in "\n" + text):
+        if text.isspace() and not self.blanks_are_rows:
             return None
-        # Any other comment, or a repeated header, shows itself by failing as a number, if any column is plain ones.
-        if not self.parsed and any(mark in text for mark in ["#", *(max(row, key=len) for row in self.layout.above)]):
+        if '"' in text and f'{self.separator.mark} "' in text:  # pyarrow would keep these quotes
             return None
         content = self.separator.squeeze(text).encode()
         try:
@@ -218,6 +219,8 @@ class _Reader:
         except pa.ArrowInvalid:
             return None
         if '"' in text and table.num_rows != text.count("\n"):
+            return None
+        if self._may_hold_remarks(table):
             return None
         for index in set(range(self.layout.width)).difference(self.parsed):
             table = table.set_column(index, str(index), _nulled(table[index], [""]))
@@ -230,6 +233,15 @@ class _Reader:
                 keep[row] = bool(spelled[row].strip(nothing))
             table, lines = table.filter(keep), np.flatnonzero(keep)
         return _Block(table, lines, line_count)
+
+    def _may_hold_remarks(self, table: pa.Table) -> bool:
+        """Whether a comment, a title or a repeated header may have passed for a row, as no number stood against it."""
+        if 0 in self.parsed:
+            return False
+        starts = pc.utf8_trim(table[0].unique(), PADDING).to_pylist() if not self.parsed else []
+        if any(row[0] in starts for row in self.layout.above):
+            return True
+        return bool(pc.any(pc.starts_with(table[0], "# " if self.parsed else "#")).as_py())
 
     def _parse_carefully(self, text: str) -> _Block:
         try:
