@@ -11,7 +11,7 @@ from densitas.tables.names import counted, shown
 from densitas.tables.spelling import CLOCK, CURRENCIES, FLAG, LIMIT, SPAN, SPAN_OF_PARTS, whole
 
 _EXPONENTS = {"k": "e3", "K": "e3", "M": "e6", "mn": "e6", "B": "e9", "bn": "e9", "T": "e12", "tn": "e12"}
-_SCALED = f"(?P<number>.*[0-9]) ?(?P<suffix>{'|'.join(_EXPONENTS)})(?P<rest>\\)?| ?[{CURRENCIES}])"
+_SCALED = f"(?P<number>[^eE]*[0-9]) ?(?P<suffix>{'|'.join(_EXPONENTS)})(?P<rest>\\)?| ?[{CURRENCIES}])"
 _PLAIN_SECONDS = r"-?[0-9]+(?:\.[0-9]+)?"
 _LEAST_SHARE = 0.1  # rarer than this, a way of writing is more likely a slip than the column's own
 _FEWEST_UNCENSORED = 10  # with fewer different numbers, the likes of ">2" are the top of a scale of labels
@@ -76,7 +76,11 @@ class Notations:
 def read_durations(cells: pa.Array, unit: str | None, column: Cells) -> Floats | None:
     """Each of `cells` in seconds, or NaN if it is no duration. None if this is not a column of durations."""
     on_clock = matches(cells, CLOCK)
-    if unit not in (None, "s") or (unit is None and (on_clock | matches(cells, SPAN_OF_PARTS)).mean() < _LEAST_SHARE):
+    if unit is None:
+        is_durations = (on_clock | matches(cells, SPAN_OF_PARTS)).mean() >= _LEAST_SHARE
+    else:  # the likes of 1,5 s are left to be read as any number with a unit is
+        is_durations = unit == "s" and not matches(cells, "[^:A-Za-z]*s").all()
+    if not is_durations:
         return None
     seconds = np.full(len(cells), np.nan)
     plain = matches(cells, _PLAIN_SECONDS)  # as 58.9 is written beside 1:02.3

@@ -98,6 +98,14 @@ def test_a_parquet_files_lists_are_not_unfolded():
     assert pool.total_bytes_allocated() - before < 2**22
 
 
+def test_a_query_reads_only_the_columns_that_it_needs_from_parquet():
+    table = pa.table({"A": np.arange(1000.0), "b": repeated_string()["k"]})
+    content, pool = parquet(table), pa.default_memory_pool()
+    before = pool.total_bytes_allocated()
+    assert ask(read({"a": [1, 2]}), content).values.ravel().tolist() == list(range(1000))
+    assert pool.total_bytes_allocated() - before < 2**22
+
+
 def test_a_file_over_the_limit_is_refused(tmp_path):
     (path := tmp_path / "large.csv").write_text("1\n2\n" * 2**19)
     with pytest.raises(LimitError, match="max_body_bytes"):

@@ -120,6 +120,10 @@ def test_one_column_of_words_is_not_split_at_its_spaces():
     assert rows_of(whole("kind\n" + "".join(f"{kind}\n" for _, kind in WORDS))) == [[kind] for _, kind in WORDS]
 
 
+def test_a_sheet_of_words_is_found_after_an_empty_one():
+    assert rows_of(whole(xlsx(blank=[], data=[["pay", "kind"], *WORDS]))) == WORDS
+
+
 def test_one_number_among_words_does_not_hide_the_header():
     rows = [*WORDS[:10], ["7", "other"], *WORDS]
     dataset = whole("pay,kind\n" + "".join(",".join(row) + "\n" for row in rows))

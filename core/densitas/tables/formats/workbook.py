@@ -57,7 +57,7 @@ def _choose_sheet(workbook: CalamineWorkbook, reading: Reading) -> tuple[list[Re
     for name in names:
         records = _records(workbook, name, reading)
         rows = sum(any(spelling_of(cell) in VALUES for cell in record.cells) for record in records[:SAMPLE_ROWS])
-        if rows > best[0]:
+        if (rows, len(records)) > (best[0], len(best[2])):
             best = (rows, name, records)
         if rows >= _TABLE_ROWS:
             break
