@@ -1,13 +1,16 @@
 """The answers that are more than one array. A local model and the client return the same types."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
 
 from densitas.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
 class Outliers:
-    """One entry per row. A row with a missing value has NaN for both figures, and is not flagged."""
+    """One entry per row. A row is judged by the cells that it has; one with none gets NaN, and is not flagged."""
 
     outlier_score: Floats
     p_value: Floats
@@ -38,3 +41,34 @@ class Mode:
     log_density: float
     density: float
     mass: float  # the share of the probability that climbs to this peak
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The distribution of one column in each of n rows, given the row's other cells.
+
+    Attributes:
+        column: The column's name.
+        prediction: The median; or for a category, the likeliest level, as a string.
+        probabilities, quantiles: For a number: p probabilities, and each row's quantiles at them, (n, p).
+        levels, level_probabilities: For a category: its L levels, and each row's probabilities of them, (n, L).
+        log_density: If the rows hold the column: of each row's own value, and NaN where that is missing.
+        cdf: Likewise, for a number: the probability at or below the row's own value.
+    """
+
+    column: str
+    prediction: NDArray[Any]
+    probabilities: Floats | None = None
+    quantiles: Floats | None = None
+    levels: list[str] | None = None
+    level_probabilities: Floats | None = None
+    log_density: Floats | None = None
+    cdf: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Imputation:
+    """Rows with their blanks filled: an array of floats or, if a column is a category, of floats and strings."""
+
+    rows: NDArray[Any]
+    columns: list[str]

@@ -11,11 +11,11 @@ class InputError(DensitasError, ValueError):
     """The data, an option or a question cannot be used."""
 
     @classmethod
-    def from_validation(cls, error: ValidationError) -> "InputError":
-        """Restate pydantic's first few complaints, each under the name of its option."""
+    def from_validation(cls, error: ValidationError, within: tuple[str, ...] = ()) -> "InputError":
+        """Restate pydantic's first few complaints, each under the name of its option, which is `within` others."""
         complaints = []
         for item in error.errors(include_input=False)[:3]:
-            place = ".".join(map(str, item["loc"]))
+            place = ".".join(map(str, (*within, *item["loc"])))
             unknown = item["type"] == "extra_forbidden"
             message = "unknown option; check its spelling" if unknown else item["msg"].removeprefix("Value error, ")
             complaints.append(f"{place}: {message}" if place else message)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,37 +12,19 @@ from typing import IO, Any
 import joblib
 import numpy as np
 
-from densitas.densities.expansion import Expansion
-from densitas.densities.kde import KernelDensity
-from densitas.densities.mixture import Mixture
-from densitas.densities.stack import Stack
-from densitas.densities.tilt import Tilt
-from densitas.densities.warp import Warp
-from densitas.densities.warped import Warped
 from densitas.errors import ModelFileError
-from densitas.inference.outliers import Calibration
+from densitas.schema import NumberColumn, Schema
+from densitas.stored import Stored
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 File = str | os.PathLike[str] | IO[bytes]
-
-# These names, and the names of each kind's fields, are part of the format.
-_KINDS: dict[str, type] = {
-    "kde": KernelDensity,
-    "mixture": Mixture,
-    "tilt": Tilt,
-    "expansion": Expansion,
-    "stack": Stack,
-    "warped": Warped,
-    "warp": Warp,
-    "calibration": Calibration,
-}
-_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
 def to_plain(value: Any) -> Any:
-    if type(value) in _NAMES:
+    """A `Stored` object as nested dicts and lists, which name no class."""
+    if isinstance(value, Stored) and dataclasses.is_dataclass(value):
         fields = {field.name: to_plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-        return {"kind": _NAMES[type(value)], **fields}
+        return {"kind": value.kind, **fields}
     if isinstance(value, tuple):
         return [to_plain(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value
@@ -49,11 +32,17 @@ def to_plain(value: Any) -> Any:
 
 def _from_plain(value: Any) -> Any:
     if isinstance(value, dict):
-        return _KINDS[value["kind"]](**{name: _from_plain(item) for name, item in value.items() if name != "kind"})
+        if value["kind"] not in Stored.kinds:
+            raise ModelFileError(
+                f"the model holds a {value['kind']!r}; import the module that defines it, and load again"
+            )
+        fields = {name: _from_plain(item) for name, item in value.items() if name != "kind"}
+        return Stored.kinds[value["kind"]](**fields)
     return tuple(map(_from_plain, value)) if isinstance(value, list) else value
 
 
 def leaves(plain: Any) -> Iterator[Any]:
+    """Every key, number, string and array in nested dicts and lists, in order."""
     if isinstance(plain, dict | list):
         for item in plain.items() if isinstance(plain, dict) else enumerate(plain):
             yield item[0]
@@ -91,6 +80,7 @@ def write(parts: dict[str, Any], file: File) -> None:
 
 
 def read(file: File) -> dict[str, Any]:
+    """The parts of a model of this format or any earlier one, as this format has them."""
     if isinstance(file, str | os.PathLike):
         with Path(file).open("rb") as stream:
             return read(stream)
@@ -100,10 +90,22 @@ def read(file: File) -> dict[str, Any]:
         intact = content["format"] == "densitas" and content["sha256"] == _checksum(plain)
     except Exception as error:  # a damaged pickle can raise anything
         raise ModelFileError("the file is damaged, or is not a densitas model") from error
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise ModelFileError(
-            f"the model has format version {version}, and this release reads {FORMAT_VERSION}; upgrade"
+            f"the model has format version {version}, and this release reads up to {FORMAT_VERSION}; upgrade"
         )
     if not intact:
         raise ModelFileError("the model file is damaged: its checksum does not match; fetch or fit it again")
-    return {name: _from_plain(part) for name, part in plain.items()}
+    parts = {name: _from_plain(part) for name, part in plain.items()}
+    return _from_format_1(parts) if version == 1 else parts
+
+
+def _from_format_1(parts: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had only numbers, with their bounds, and any member but a mixture held training rows."""
+    summary, columns = json.loads(parts["summary"]), []
+    for column in json.loads(parts["description"])["columns"]:
+        lower, upper = summary["bounds"].get(column["name"], (None, None))
+        bounds = -np.inf if lower is None else lower, np.inf if upper is None else upper
+        columns.append(NumberColumn(bounds, limits=bounds))
+    methods = {member["method"] for member in summary["params"].get("members", [summary])}
+    return parts | {"schema": Schema(tuple(columns)), "holds_rows": methods != {"mixture"}}

@@ -1,117 +1,41 @@
-"""The options of a fit: one model for the library, HTTP and the command."""
+"""The options of a fit: one model for the library, HTTP and the command.
+
+Each method checks its own `params`: see `densitas.estimators`.
+"""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from densitas.columns.options import ColumnOptions
 from densitas.errors import InputError
 
-Method = Literal["auto", "kde", "sme", "ame", "mixture"]
 Criterion = Literal["log_likelihood", "score_objective"]
-Covariance = Literal["full", "tied", "diagonal"]
 
 
-def _plain(value: Any) -> Any:
-    """NumPy arrays and scalars, and pandas series, as Python's lists and numbers."""
-    return value.tolist() if hasattr(value, "tolist") else value
+class CrossValidation(BaseModel, extra="forbid", frozen=True):
+    """How candidates are compared."""
 
-
-def _expects(description: str) -> WrapValidator:
-    """One plain complaint for a union, in place of one for each of its branches."""
-
-    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return handler(_plain(value))
-        except ValidationError:
-            raise ValueError(f"must be {description}") from None
-
-    return WrapValidator(validate)
-
-
-# The range keeps squares and fourth powers within a float.
-Positive = Annotated[float, Field(ge=1e-60, le=1e60, strict=True)]
-Count = Annotated[int, Field(ge=1, le=100_000, strict=True)]
-Positives = Annotated[list[Positive], Field(min_length=1, fail_fast=True)]
-Grid = Annotated[Positive | Positives, _expects("a positive number (1e-60 to 1e60), or a list of them")]
-
-_PARAMS_OF: dict[Method, tuple[str, ...]] = {
-    "auto": (),
-    "kde": ("bandwidth", "bandwidth_matrix", "adaptive"),
-    "sme": ("s", "lambda", "centres", "base"),
-    "ame": ("s", "lambda", "centres", "base", "penalty"),
-    "mixture": ("components", "covariance", "dof"),
-}
-
-
-class _Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, serialize_by_alias=True)
-
-
-class GaussianBase(_Options):
-    """The base measure q₀ = N(mean, variance·I), in the data's units."""
-
-    mean: Annotated[float, Field(ge=-1e60, le=1e60)] = 0.0
-    variance: Positive = 100.0
-
-
-class Params(_Options):
-    """A method's parameters. A number is fixed, a list is the grid to cross-validate, and a missing one is searched."""
-
-    bandwidth: Annotated[
-        Positive | Positives | Literal["scott", "silverman"] | None,
-        _expects('a positive number (1e-60 to 1e60), a list of them, "scott" or "silverman"'),
-    ] = Field(None, description="kde: the kernel's standard deviation, or a rule")
-    bandwidth_matrix: Annotated[list[list[float]] | None, BeforeValidator(_plain)] = Field(
-        None, description="kde: the kernel's covariance H"
-    )
-    adaptive: bool | None = Field(None, description="kde: widen the kernels where rows are sparse")
-    s: Grid | None = Field(None, description="sme, ame: the kernel is exp(−s|x − y|²)")
-    lambda_: Grid | None = Field(None, alias="lambda", description="sme, ame: the penalty's weight")
-    centres: Count | None = Field(None, description="sme, ame: restrict the tilt to this many centres")
-    base: Annotated[
-        Literal["auto"] | GaussianBase | None, _expects('"auto", or {"mean": a number, "variance": a positive number}')
-    ] = Field(None, description="sme, ame: the base measure, fitted by default")
-    penalty: Literal["rkhs", "ridge"] | None = Field(None, description="ame: λ‖f‖² (the default), or λ|α|²")
-    components: Annotated[
-        Count | Annotated[list[Count], Field(min_length=1)] | None, _expects("a positive count, or a list of them")
-    ] = Field(None, description="mixture: the number of components")
-    covariance: Covariance | None = Field(None, description="mixture: the form of the components' covariances")
-    dof: Annotated[float, Field(ge=1, le=1e6)] | None = Field(
-        None, description="mixture: the Student-t components' degrees of freedom"
-    )
-
-    def grids(self) -> list[list[float] | list[int]]:
-        """The lists of values to cross-validate."""
-        return [grid for grid in (self.bandwidth, self.s, self.lambda_, self.components) if isinstance(grid, list)]
-
-    def given(self) -> dict[str, Any]:
-        return self.model_dump(exclude_none=True)
-
-
-class CrossValidation(_Options):
     folds: int = Field(5, ge=2, le=100)
     criterion: Criterion = "log_likelihood"
+    groups: str | None = Field(None, description="A column whose equal values share a fold. It is not modelled")
 
 
 class FitOptions(ColumnOptions):
     """Everything about a fit but its rows."""
 
-    method: Method = "auto"
-    params: Params = Params()
+    method: str = Field("auto", description="The estimator")
+    params: dict[str, Any] = Field(
+        default_factory=dict,
+        description="The method's parameters. A number is fixed, a list is the grid to cross-validate, "
+        "and a missing one is searched for",
+    )
     bounds: dict[str, tuple[float | None, float | None]] = Field(
         default_factory=dict, description="Each bounded column's [lower, upper]; null leaves a side open"
+    )
+    periods: dict[str, tuple[float, float]] = Field(
+        default_factory=dict, description="The [start, end] of each column that wraps round, such as [0, 360]"
     )
     transform: Literal["auto", "none"] | None = Field(
         None, description="auto scales, warps and spreads ties. The default, unless a parameter is in the data's units"
@@ -127,46 +51,24 @@ class FitOptions(ColumnOptions):
         except ValidationError as error:
             raise InputError.from_validation(error) from None
 
-    @field_validator("params", "bounds", "cv", mode="before")
+    @field_validator("params", "bounds", "periods", "cv", mode="before")
     @classmethod
     def _null_is_the_default(cls, value: Any) -> Any:
         return {} if value is None else value
 
+    @field_validator("params")
+    @classmethod
+    def _plain_params(cls, params: dict[str, Any]) -> dict[str, Any]:
+        """Without nulls, and with NumPy's arrays and scalars as Python's lists and numbers."""
+        plain = ((name, value.tolist() if hasattr(value, "tolist") else value) for name, value in params.items())
+        return {name: value for name, value in plain if value is not None}
+
     @model_validator(mode="after")
-    def _check_together(self) -> Self:
-        allowed = _PARAMS_OF[self.method]
-        for name in self.params.given():
-            if name not in allowed:
-                owners = " or ".join(method for method, names in _PARAMS_OF.items() if name in names)
-                raise ValueError(f"params.{name} does not apply to method {self.method}; set method to {owners}")
-        if self.params.bandwidth is not None and self.params.bandwidth_matrix is not None:
-            raise ValueError("give params.bandwidth or params.bandwidth_matrix, not both")
+    def _check_intervals(self) -> Self:
         for name, (lower, upper) in self.bounds.items():
             if lower is not None and upper is not None and lower >= upper:
                 raise ValueError(f"bounds.{name}: the lower bound must be under the upper one")
+        for name, (start, end) in self.periods.items():
+            if not 0 < end - start < 1e100:
+                raise ValueError(f"periods.{name}: the start must be under the end, as in [0, 360]")
         return self
-
-    @property
-    def transforms(self) -> bool:
-        """Whether the columns are scaled and warped, and their ties spread."""
-        if self.transform is not None:
-            return self.transform == "auto"
-        params = self.params
-        in_data_units = (params.bandwidth, params.bandwidth_matrix, params.s)
-        return all(value is None for value in in_data_units) and not isinstance(params.base, GaussianBase)
-
-    @property
-    def is_fixed(self) -> bool:
-        """Whether the method's own parameters are all given, so that none of them needs a search."""
-        params = self.params
-        needs: dict[Method, list[object]] = {
-            "kde": [params.bandwidth if params.bandwidth_matrix is None else 1],
-            "sme": [params.s, params.lambda_],
-            "ame": [params.s, params.lambda_],
-            "mixture": [params.components],
-        }
-        return not any(value is None or isinstance(value, list) for value in needs.get(self.method, [None]))
-
-    @property
-    def has_grid(self) -> bool:
-        return bool(self.params.grids())

@@ -4,23 +4,23 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from densitas.options import Criterion, Method
+from densitas.options import Criterion
 
 
 class PointMass(BaseModel, frozen=True):
-    """A much-repeated value in a continuous column, modelled as a narrow spike."""
+    """A much-repeated value in a continuous column, which keeps its own share of the probability."""
 
     column: str
     value: float
     mass: float = Field(description="The share of the rows at this value")
-    width: float
+    width: float = Field(description="The density at the value is its probability over this")
 
 
 class Summary(BaseModel, frozen=True):
     """What the fit chose and noticed."""
 
-    method: Method
-    params: dict[str, Any]
+    method: str
+    params: dict[str, Any] = Field(description="What the model holds. They can be given back to a fit")
     bounds: dict[str, tuple[float | None, float | None]]
     point_masses: list[PointMass]
     warnings: list[str]
@@ -29,7 +29,7 @@ class Summary(BaseModel, frozen=True):
 class Candidate(BaseModel, frozen=True):
     """One row of the cross-validation table."""
 
-    method: Method
+    method: str
     params: dict[str, Any]
     score: float | None = Field(description="The criterion on held-out rows; null if the candidate was dropped")
     log_likelihood: float | None = Field(None, description="The mean held-out log-density, where it was computed")
@@ -38,6 +38,8 @@ class Candidate(BaseModel, frozen=True):
 
 
 class CrossValidationTable(BaseModel, frozen=True):
+    """Every candidate that was tried, and how it did on held-out rows."""
+
     criterion: Criterion
     folds: int
     candidates: list[Candidate]
@@ -56,7 +58,7 @@ class FitMetrics(BaseModel, frozen=True):
 
 
 class PointMetrics(BaseModel, frozen=True):
-    """Figures on the caller's rows. The last three need the true density."""
+    """Figures on the caller's rows. `correlation`, `mse` and `kl` need the true density."""
 
     rows: int = Field(description="The rows scored; those with a missing value are skipped")
     log_likelihood: float | None = Field(description="Null if a row is outside the bounds")
@@ -64,3 +66,5 @@ class PointMetrics(BaseModel, frozen=True):
     correlation: float | None = None
     mse: float | None = None
     kl: float | None = None
+    difference: float | None = Field(None, description="The mean log-likelihood less that of the model `against`")
+    standard_error: float | None = Field(None, description="Of the difference, from the same rows under both models")

@@ -13,7 +13,6 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from densitas.arrays import Floats
 from densitas.errors import InputError
 from densitas.fitting.pipeline import fit
-from densitas.options import Method
 
 
 class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,7 +37,7 @@ class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        method: Method = "auto",
+        method: str = "auto",
         *,
         bandwidth: float | str | None = None,
         kernel: str = "gaussian",

@@ -14,8 +14,9 @@ from densitas.densities.base import Derivatives
 from densitas.numerics.compiled import compiled, exp
 from densitas.numerics.kernel import kernel_matrices, squared_distances
 from densitas.numerics.parallel import for_blocks
+from densitas.stored import Stored
 
-_BLOCK_PAIRS = 24_000
+_BLOCK_PAIRS = 24_000  # of a point and a centre, handled at once: their two matrices then fit the L2 cache
 
 
 @compiled
@@ -54,7 +55,9 @@ def _differentiate(
 
 
 @dataclass(frozen=True, eq=False)
-class Expansion:
+class Expansion(Stored, kind="expansion"):
+    """The function f above. Calling it gives its value at each row."""
+
     centres: Floats  # (m, d)
     s: float
     values: Floats  # (m,)
@@ -63,10 +66,12 @@ class Expansion:
 
     @classmethod
     def of_kernels(cls, centres: Floats, s: float, values: Floats) -> Self:
+        """A plain weighted sum of kernels, as AME's is."""
         return cls(centres, s, np.ascontiguousarray(values), np.zeros(centres.shape), np.zeros(len(centres)))
 
     @property
     def cost(self) -> float:
+        """Rough nanoseconds a point."""
         return 30 + 2 * len(self.centres) + self.centres.size / 5
 
     @property
@@ -78,6 +83,7 @@ class Expansion:
         return np.asarray(evaluate_together([self], x)[0])
 
     def derivatives(self, x: Floats) -> Derivatives:
+        """f, its gradient and its Hessian's diagonal."""
         d = x.shape[1]
         out, centres, slopes = np.empty((len(x), 2 * d + 1)), self.centres.T.copy(), self.slopes.T.copy()
         # Every kernel is 0 by this distance, and farther on its polynomial could overflow.

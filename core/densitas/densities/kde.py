@@ -8,13 +8,15 @@ from typing import Self
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.densities.base import Density, Derivatives, bump_landmarks
+from densitas.densities.base import Derivatives, blurred, bump_landmarks
+from densitas.densities.continuous import ContinuousDensity
+from densitas.densities.mixture import Mixture
 from densitas.numerics.kernel import Sources
 from densitas.numerics.lattice import Lattice
-from densitas.numerics.statistics import log_sum_exp
+from densitas.numerics.statistics import log_sum_exp, robust_scale
 from densitas.numerics.triangular import inverses, refactor
 
-LATTICE_ROWS = 50_000
+LATTICE_ROWS = 50_000  # in two columns, beyond which a lattice's speed is worth its error of 1e-4 nats
 _LINE_ROWS = 2_000  # in one column a lattice is as good as exact, so it takes over sooner
 _FEW_POINTS = 64  # fewer exact sums than this cost less than sorting the rows
 _FARTHEST = 1e150  # bandwidths: its square is still a float
@@ -22,19 +24,21 @@ _ONE_SCALE = np.ones(1)
 
 
 @dataclass(frozen=True, eq=False)
-class KernelDensity(Density):
+class KernelDensity(ContinuousDensity, kind="kde"):
+    """A Gaussian kernel on each row. The sum is exact, or is read off a lattice that vouches for its accuracy."""
+
     rows: Floats  # (n, d)
     factor: Floats  # (d, d): H's lower Cholesky factor
     weights: Floats | None = None  # (n,), summing to 1
     widths: Floats | None = None  # (n,)
 
     @property
-    def dimension(self) -> int:
+    def n_numbers(self) -> int:
         return int(self.rows.shape[1])
 
     @cached_property
     def cost(self) -> float:
-        return 100.0 if self._uses_lattice else 30 + len(self.rows) * (1 + self.dimension / 12)
+        return 100.0 if self._uses_lattice else 30 + len(self.rows) * (1 + self.n_numbers / 12)
 
     @property
     def kernels(self) -> int:
@@ -42,7 +46,7 @@ class KernelDensity(Density):
 
     @cached_property
     def _uses_lattice(self) -> bool:
-        return self.widths is None and len(self.rows) > {1: _LINE_ROWS, 2: LATTICE_ROWS}.get(self.dimension, math.inf)
+        return self.widths is None and len(self.rows) > {1: _LINE_ROWS, 2: LATTICE_ROWS}.get(self.n_numbers, math.inf)
 
     @cached_property
     def _centre(self) -> Floats:
@@ -55,7 +59,7 @@ class KernelDensity(Density):
     @cached_property
     def _log_constant(self) -> float:
         equal_weight = -math.log(len(self.rows)) if self.weights is None else 0.0
-        return float(equal_weight - np.log(np.diag(self.factor)).sum() - 0.5 * self.dimension * math.log(2 * math.pi))
+        return float(equal_weight - np.log(np.diag(self.factor)).sum() - 0.5 * self.n_numbers * math.log(2 * math.pi))
 
     def _whiten(self, x: Floats) -> Floats:
         whitened = (x - self._centre) @ self._whitening
@@ -68,7 +72,7 @@ class KernelDensity(Density):
 
     def _lay_out(self, order: Ints | slice) -> Sources:
         precisions = None if self.widths is None else self.widths[order] ** -2.0
-        return Sources.of(self._whiten(self.rows[order]), self._log_heights(self.dimension)[order], precisions)
+        return Sources.of(self._whiten(self.rows[order]), self._log_heights(self.n_numbers)[order], precisions)
 
     @cached_property
     def _sources(self) -> Sources:
@@ -78,7 +82,7 @@ class KernelDensity(Density):
     def _sorted(self) -> tuple[Sources, Ints]:
         """Sources in compact tiles (strips along one column, cut along the other), and each row's place among them."""
         order = np.argsort(self.rows[:, 0])
-        if self.dimension == 2:
+        if self.n_numbers == 2:
             strips = np.array_split(order, math.isqrt(len(order) // 256) + 1)
             order = np.concatenate(
                 [strip[np.argsort(self.rows[strip, 1])[:: (-1) ** i]] for i, strip in enumerate(strips)]
@@ -96,7 +100,7 @@ class KernelDensity(Density):
             return self._sorted[0].pruned_log_sums(self._whiten(x))
         return self._sources.log_sums(self._whiten(x), _ONE_SCALE)[:, 0]
 
-    def log_density(self, x: Floats) -> Floats:
+    def log_pdf(self, x: Floats) -> Floats:
         if not self._uses_lattice:
             return self._exact_log_sums(x) + self._log_constant
         log_sums = self._lattice.log_sums(x)
@@ -108,15 +112,15 @@ class KernelDensity(Density):
     def log_densities(self, x: Floats, bandwidths: Floats) -> Floats:
         """(bandwidths, points): the log-density with every kernel widened by each factor in turn."""
         log_sums = self._sources.log_sums(self._whiten(x), bandwidths**-2.0).T
-        return np.asarray(log_sums + (self._log_constant - self.dimension * np.log(bandwidths))[:, None])
+        return np.asarray(log_sums + (self._log_constant - self.n_numbers * np.log(bandwidths))[:, None])
 
-    def log_density_without(self, x: Floats, rows: Ints) -> Floats:
+    def log_density_without_own(self, x: Floats, rows: Ints) -> Floats:
         log_rest = math.log1p(-1 / len(self.rows)) if self.weights is None else np.log1p(-self.weights[rows])
         whitened = self._whiten(x)
         offsets = ((whitened - self._whiten(self.rows[rows])) ** 2).sum(1)
         offsets /= 1 if self.widths is None else self.widths[rows] ** 2
-        log_all = self.log_density(x) - self._log_constant
-        own = np.exp(np.minimum(self._log_heights(self.dimension)[rows] - offsets / 2 - log_all, 0))
+        log_all = self.log_pdf(x) - self._log_constant
+        own = np.exp(np.minimum(self._log_heights(self.n_numbers)[rows] - offsets / 2 - log_all, 0))
         log_sums = log_all + np.log1p(-np.minimum(own, 0.9))
         alone = own > 0.9  # subtracting would cancel, so sum again
         if alone.any():
@@ -124,13 +128,13 @@ class KernelDensity(Density):
             log_sums[alone] = sources.pruned_log_sums(whitened[alone], skip=places[rows[alone]])
         return np.asarray(log_sums + self._log_constant - log_rest)
 
-    def derivatives(self, x: Floats) -> Derivatives:
+    def log_pdf_derivatives(self, x: Floats) -> Derivatives:
         log_sums, gradient, curvature = self._sources.derivatives(self._whiten(x), self._whitening)
         return Derivatives(log_sums + self._log_constant, gradient, curvature)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         chosen = rng.choice(len(self.rows), n, p=self.weights)
-        noise = rng.standard_normal((n, self.dimension)) @ self.factor.T
+        noise = rng.standard_normal((n, self.n_numbers)) @ self.factor.T
         return np.asarray(self.rows[chosen] + (noise if self.widths is None else noise * self.widths[chosen, None]))
 
     def marginal(self, keep: Ints) -> Self:
@@ -148,6 +152,17 @@ class KernelDensity(Density):
         widths = None if self.widths is None else self.widths[alive]
         density = type(self)(rows, factor[p:, p:].copy(), weights[alive] / weights[alive].sum(), widths)
         return density, float(log_sum_exp(log_weights)) + known._log_constant
+
+    def as_mixture(self) -> Mixture:
+        """The same density, with a matrix for each kernel. That takes more memory, and answers row by row sooner."""
+        n = len(self.rows)
+        factors = self.factor * (np.ones(n) if self.widths is None else self.widths)[:, None, None]
+        log_weights = np.full(n, -math.log(n)) if self.weights is None else np.log(self.weights)
+        return Mixture(log_weights, self.rows, factors, np.full(n, np.inf))
+
+    def smoothed(self, columns: Ints) -> Self:
+        spreads = robust_scale(self.rows, np.ones(len(self.rows)) if self.weights is None else self.weights)[1]
+        return replace(self, factor=blurred(self.factor, columns, spreads))
 
     def landmarks(self, column: int) -> Floats:
         width = float(np.linalg.norm(self.factor[column]))

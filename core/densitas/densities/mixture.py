@@ -1,7 +1,7 @@
-"""A mixture of Student-t and Gaussian components."""
+"""A mixture whose components are a Student-t or Gaussian over the numbers, times a tree over any states."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -9,80 +9,29 @@ from typing import Self
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.densities.base import Density, Derivatives, bump_landmarks
-from densitas.numerics.compiled import compiled, exp, student_exponent, student_log_constant
-from densitas.numerics.em import fit_components
+from densitas.densities.base import Density, Derivatives, blurred, bump_landmarks, without
+from densitas.densities.distributions import Distributions, StudentMixtures
+from densitas.densities.states import StateTrees
+from densitas.numerics import components, student
+from densitas.numerics.components import Tiles
 from densitas.numerics.parallel import for_blocks
-from densitas.numerics.statistics import effective_size, log_sum_exp, robust_scale
+from densitas.numerics.statistics import log_sum_exp, robust_scale
 from densitas.numerics.triangular import inverses, refactor
-from densitas.options import Covariance
 
-_BLOCK_FLOATS = 40_000
-
-
-@compiled
-def _log_constants(dofs: Floats, d: int) -> Floats:
-    out = np.empty(len(dofs))
-    for k in range(len(dofs)):
-        out[k] = student_log_constant(dofs[k], d)
-    return out
-
-
-@compiled
-def _reduce(projected: Floats, table: Floats, distances: Floats, shares: Floats, out: Floats) -> None:
-    """From x·whitening for every component, (n, d·K): squared distances, responsibilities and the log-density.
-
-    `table` holds mean·whitening in d rows, then each component's log peak, then its degrees of freedom.
-    """
-    d, size = len(table) - 2, table.shape[1]
-    for i in range(len(projected)):
-        for k in range(size):
-            distances[i, k] = 0.0
-        for j in range(d):
-            for k in range(size):
-                distances[i, k] += (projected[i, np.uint64(j * size + k)] - table[j, k]) ** 2
-        for k in range(size):
-            shares[i, k] = table[d, k] - student_exponent(min(distances[i, k], 1e300), table[d + 1, k], d)
-        top = -np.inf
-        for k in range(size):
-            top = max(top, shares[i, k])
-        total = 0.0
-        for k in range(size):
-            shares[i, k] = exp(shares[i, k] - top) if shares[i, k] - top > -400 else 0.0  # spares later subnormals
-            total += shares[i, k]
-        for k in range(size):
-            shares[i, k] *= 1 / total
-        out[i] = top + math.log(total)
-
-
-@compiled
-def _differentiate(
-    projected: Floats, table: Floats, dofs: Floats, distances: Floats, shares: Floats, out: Floats
-) -> None:
-    """Gradients and curvatures, (n, 2, d), from x·precision for every component, (n, d·K).
-
-    `table` holds mean·precision in d rows, then the precisions' diagonals in d more.
-    """
-    d, size = len(table) // 2, len(dofs)
-    pulls, kurtoses = np.empty(size), 1 + 2 / (dofs + d)
-    for i in range(len(projected)):
-        for k in range(size):
-            pulls[k] = 1.0 if dofs[k] == np.inf else (dofs[k] + d) / (dofs[k] + distances[i, k])
-        for j in range(d):
-            first = second = 0.0
-            for k in range(size):
-                slope = pulls[k] * (table[j, k] - projected[i, np.uint64(j * size + k)])
-                first += shares[i, k] * slope
-                second += shares[i, k] * (slope * slope * kurtoses[k] - pulls[k] * table[d + j, k])
-            out[i, 0, j], out[i, 1, j] = first, second - first * first
+# Rows are taken in blocks whose whitened values fit the L2 cache, but that are tall enough for BLAS to run at speed.
+_BLOCK_FLOATS, _FEWEST_BLOCK_ROWS = 40_000, 32
+_MOST_DOF = 1e30  # as good as infinite, and NumPy can draw with it
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture(Density):
+class Mixture(Density, kind="mixture"):
+    """K components over d numbers. Every marginal and conditional is another mixture, and is exact."""
+
     log_weights: Floats  # (K,)
     means: Floats  # (K, d)
     factors: Floats  # (K, d, d): the scale matrices' lower Cholesky factors
-    dofs: Floats  # (K,): infinite for a Gaussian
+    dofs: Floats  # (K,): the degrees of freedom, infinite for a Gaussian
+    states: StateTrees | None = None
 
     @classmethod
     def round(cls, means: Floats, sds: Floats, dof: float = np.inf) -> Self:
@@ -92,49 +41,33 @@ class Mixture(Density):
         return cls(np.full(size, -math.log(size)), means, factors, np.full(size, float(dof)))
 
     @classmethod
-    def fit(
-        cls,
-        x: Floats,
-        weights: Floats,
-        size: int,
-        rng: np.random.Generator,
-        covariance: Covariance = "full",
-        dof: float | None = None,
-        resolutions: Floats | float = 0.0,
-    ) -> Self:
-        """One run of EM from a random start. No component is narrower than its column's resolution allows."""
-        centre, scale = robust_scale(x, weights)
-        floors = (resolutions / scale) ** 2 / 4 + 1e-26
-        weights = weights * (effective_size(weights) / weights.sum())
-        fit, dof = fit_components((x - centre) / scale, weights, size, covariance, dof, floors, rng)
-        alive = fit.counts >= min(
-            1.5, fit.counts.max() / 2
-        )  # a stray row's own component has kept it out of the others
-        factors = scale[:, None] * inverses(fit.whitenings[alive])
-        log_weights = np.log(fit.counts[alive] / fit.counts[alive].sum())
-        return cls(log_weights, centre + scale * fit.means[alive], factors, np.full(len(factors), dof))
-
-    @classmethod
     def join(cls, parts: Sequence["Mixture"], weights: Sequence[float]) -> Self:
         """The weighted average of `parts`."""
-        total = sum(weights)
+        total, states = sum(weights), [part.states for part in parts if part.states is not None]
         return cls(
             np.concatenate([part.log_weights + math.log(w / total) for part, w in zip(parts, weights, strict=True)]),
             np.concatenate([part.means for part in parts]),
             np.concatenate([part.factors for part in parts]),
             np.concatenate([part.dofs for part in parts]),
+            StateTrees.join(states) if states else None,
         )
 
     def widened(self, factor: float, dof: float) -> Self:
+        """With every component `factor` times as wide, and with those degrees of freedom."""
         return replace(self, factors=self.factors * factor, dofs=np.full_like(self.dofs, dof))
 
     @property
-    def dimension(self) -> int:
+    def n_numbers(self) -> int:
         return int(self.means.shape[1])
 
     @property
+    def n_columns(self) -> int:
+        return self.n_numbers + (0 if self.states is None else len(self.states.columns))
+
+    @cached_property
     def cost(self) -> float:
-        return 30 + len(self.means) * (4 + self.dimension * (0.5 + self.dimension / 18))
+        d = self.n_numbers
+        return 30 + len(self.means) * (4 + d * (0.5 + d / 18)) + (0 if self.states is None else self.states.cost)
 
     @cached_property
     def pooled_covariance(self) -> Floats:
@@ -142,79 +75,146 @@ class Mixture(Density):
         return np.asarray(np.tensordot(np.exp(self.log_weights), self.factors @ self.factors.transpose(0, 2, 1), 1))
 
     @cached_property
-    def _whitenings(self) -> Floats:
-        return inverses(self.factors)
+    def _tiles(self) -> Tiles:
+        return Tiles.of(self.log_weights, self.means, inverses(self.factors), self.dofs)
 
     @cached_property
-    def _plan(self) -> tuple[Floats, Floats, Floats]:
-        """A centre, the one matrix that whitens for every component, and the table that `_reduce` takes."""
-        whitenings, d = self._whitenings, self.dimension
-        centre = self.means[self.log_weights.argmax()]
-        peaks = self.log_weights + np.log(np.einsum("kii->ki", whitenings)).sum(1) + _log_constants(self.dofs, d)
-        table = np.vstack([np.einsum("kij,kj->ik", whitenings, self.means - centre), peaks, self.dofs])
-        return centre, np.ascontiguousarray(whitenings.transpose(2, 1, 0)).reshape(d, -1), np.ascontiguousarray(table)
+    def _precise_tiles(self) -> Tiles:
+        return self._tiles.with_precisions()
 
-    def _evaluate(self, x: Floats, out: Floats) -> tuple[Floats, Floats]:
-        """Write the log-density. Returns the squared distances and the responsibilities, each (n, K)."""
-        centre, projection, table = self._plan
-        distances, shares = np.empty((len(x), len(self.means))), np.empty((len(x), len(self.means)))
-        _reduce((x - centre) @ projection, table, distances, shares, out)
-        return distances, shares
+    def _tiles_for(self, x: Floats) -> Tiles:
+        return self._precise_tiles if np.isnan(x[:, : self.n_numbers]).any() else self._tiles
 
     @cached_property
-    def _block(self) -> int:
-        return max(32, _BLOCK_FLOATS // self.means.size)
+    def _block_rows(self) -> int:
+        tiles = self._tiles
+        return max(_FEWEST_BLOCK_ROWS, _BLOCK_FLOATS // max(tiles.whitened_means[0].size, tiles.dofs.size))
+
+    def _in_blocks(self, work: Callable[[slice], object], rows: int, passes: float = 1) -> None:
+        for_blocks(work, rows, passes * self.cost, self._block_rows)
+
+    def _state_terms(self, x: Floats) -> Floats:
+        """(n, K and some padding): the log-probability of each row's states in each component."""
+        terms = np.zeros((len(x), self._tiles.dofs.size))
+        if self.states is not None:
+            self.states.add_log_probabilities(x[:, self.n_numbers :], terms)
+        return terms
+
+    def _responsibilities(self, x: Floats, log_density: Floats) -> Floats:
+        """(n, K and some padding). It writes the rows' log-densities too."""
+        terms = self._state_terms(x)
+        components.add_log_terms(x, self._tiles_for(x), terms)
+        components.responsibilities(terms, log_density)
+        return terms
 
     def log_density(self, x: Floats) -> Floats:
         out = np.empty(len(x))
-        for_blocks(lambda rows: self._evaluate(x[rows], out[rows]), len(x), self.cost, self._block)
+        self._in_blocks(lambda rows: self._responsibilities(x[rows], out[rows]), len(x))
         return out
 
-    @cached_property
-    def _slope_plan(self) -> tuple[Floats, Floats]:
-        """As `_plan`, with the precision matrices, for `_differentiate`."""
-        precisions = self._whitenings.transpose(0, 2, 1) @ self._whitenings
-        offsets = np.einsum("kij,kj->ik", precisions, self.means - self._plan[0])
-        table = np.ascontiguousarray(np.vstack([offsets, np.einsum("kii->ik", precisions)]))
-        return np.ascontiguousarray(precisions.transpose(2, 1, 0)).reshape(self.dimension, -1), table
-
-    def derivatives(self, x: Floats) -> Derivatives:
-        value, out = np.empty(len(x)), np.empty((len(x), 2, self.dimension))
-        centre, (projection, table) = self._plan[0], self._slope_plan
+    def _averages(self, x: Floats, leaves_out: bool) -> Floats:
+        out, tiles = np.empty((len(x), 2 * self.n_numbers + 1)), self._precise_tiles
 
         def work(rows: slice) -> None:
-            distances, shares = self._evaluate(x[rows], value[rows])
-            _differentiate((x[rows] - centre) @ projection, table, self.dofs, distances, shares, out[rows])
+            components.average_over_components(x[rows], tiles, self._state_terms(x[rows]), leaves_out, out[rows])
 
-        for_blocks(work, len(x), 2 * self.cost, self._block)
-        return Derivatives(value, out[:, 0], out[:, 1])
+        self._in_blocks(work, len(x), passes=3)
+        return out
+
+    def derivatives(self, x: Floats) -> Derivatives:
+        out, d = self._averages(x, leaves_out=False), self.n_numbers
+        if (gaps := np.isnan(x[:, :d])).any():
+            out[:, :-1][np.tile(gaps, 2)] = 0
+        return Derivatives(out[:, -1], out[:, :d], out[:, d:-1])
+
+    def log_densities_without_each(self, x: Floats) -> Floats:
+        averages, d, out = self._averages(x, leaves_out=True), self.n_numbers, np.empty(x.shape)
+        out[:, :d] = np.where(np.isnan(x[:, :d]), averages[:, -1:], averages[:, :d])
+
+        def without_each_state(rows: slice) -> None:
+            numeric, total = np.zeros((len(x[rows]), self._tiles.dofs.size)), np.empty(len(x[rows]))
+            components.add_log_terms(x[rows], self._tiles_for(x[rows]), numeric)
+            for column in range(d, self.n_columns):
+                components.responsibilities(numeric + self._state_terms(without(x[rows], column)), total)
+                out[rows, column] = total
+
+        if self.states is not None:
+            self._in_blocks(without_each_state, len(x), passes=self.n_columns - d)
+        return out
+
+    def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
+        """Each component's conditional is a Student-t, with one more degree of freedom for each observed number."""
+        x, tiles, log_evidence = without(x, column), self._precise_tiles, np.empty(len(x))
+        dofs, dof_numbers = np.unique(tiles.dofs.ravel(), return_inverse=True)
+        extras, extra_numbers = np.unique((~np.isnan(x[:, : self.n_numbers])).sum(axis=1), return_inverse=True)
+        table_numbers, blocks = dof_numbers * len(extras), {}
+
+        def work(rows: slice) -> None:
+            resp = self._state_terms(x[rows])
+            locations, scales = np.empty((2, *resp.shape))
+            components.condition(x[rows], tiles, column, resp, locations, scales)
+            components.responsibilities(resp, log_evidence[rows])
+            blocks[rows.start] = student.keep_leading(resp, locations, scales, table_numbers, extra_numbers[rows])
+
+        self._in_blocks(work, len(x), passes=2)
+        parts = [blocks[start] for start in sorted(blocks)]
+        return StudentMixtures.join(parts, np.add.outer(dofs, extras).ravel()), log_evidence
+
+    def predict_state(self, x: Floats, column: int) -> tuple[Floats, Floats]:
+        states, d = self.states, self.n_numbers
+        assert states is not None
+        x, log_evidence, blocks = without(x, column), np.empty(len(x)), {}
+
+        def work(rows: slice) -> None:
+            resp = self._responsibilities(x[rows], log_evidence[rows])
+            blocks[rows.start] = states.posterior(x[rows, d:], column - d, resp)
+
+        self._in_blocks(work, len(x), passes=3)
+        return np.concatenate([blocks[start] for start in sorted(blocks)]), log_evidence
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         counts = rng.multinomial(n, np.exp(self.log_weights - log_sum_exp(self.log_weights)))
-        dofs = np.repeat(np.minimum(self.dofs, 1e30), counts)
-        draws = rng.standard_normal((n, self.dimension)) * np.sqrt(dofs / rng.chisquare(dofs))[:, None]
+        dofs = np.repeat(np.minimum(self.dofs, _MOST_DOF), counts)
+        draws = rng.standard_normal((n, self.n_numbers)) * np.sqrt(dofs / rng.chisquare(dofs))[:, None]
         ends = np.cumsum(counts)
         for k in np.flatnonzero(counts):
             rows = slice(ends[k] - counts[k], ends[k])
             draws[rows] = draws[rows] @ self.factors[k].T + self.means[k]
+        if self.states is not None:
+            draws = np.hstack([draws, self.states.sample(np.repeat(np.arange(len(counts)), counts), rng)])
         return np.take(draws, rng.permutation(n), axis=0)
 
     def marginal(self, keep: Ints) -> Self:
-        return replace(self, means=np.ascontiguousarray(self.means[:, keep]), factors=refactor(self.factors, keep))
+        d = self.n_numbers
+        numbers, states = keep[keep < d], self.states and self.states.marginal(keep[keep >= d] - d)
+        means = np.ascontiguousarray(self.means[:, numbers])
+        return replace(self, means=means, factors=refactor(self.factors, numbers), states=states)
 
     def conditional(self, given: Ints, values: Floats) -> tuple[Self, float]:
-        rest, p = self.others(given), len(given)
-        factors = refactor(self.factors, np.r_[given, rest])
-        known, evidence = self.marginal(given), np.empty(1)
-        (distances,), _ = known._evaluate(values[None], evidence)
-        whitened = np.einsum("kij,kj->ki", known._whitenings, values - known.means)
+        d, is_number = self.n_numbers, given < self.n_numbers
+        known, p = given[is_number], int(is_number.sum())
+        rest = np.setdiff1d(np.arange(d), known)
+        factors = refactor(self.factors, np.r_[known, rest])
+        of_known = type(self)(self.log_weights, self.means[:, known], factors[:, :p, :p].copy(), self.dofs)
+        terms = of_known._state_terms(values[None])
+        components.add_log_terms(values[None, is_number].copy(), of_known._tiles, terms)
+        log_weights, states = terms[0, : len(self.means)], self.states
+        if states is not None and p < len(given):
+            states, log_probabilities = states.conditional(given[~is_number] - d, values[~is_number])
+            log_weights += log_probabilities
+        evidence = float(log_sum_exp(log_weights))
+
+        whitened = np.einsum("kij,kj->ki", inverses(of_known.factors), values[is_number] - of_known.means)
         means = self.means[:, rest] + np.einsum("kij,kj->ki", factors[:, p:, :p], whitened)
-        stretch = np.sqrt(1 + (distances - p) / (self.dofs + p))
-        peaks = known._plan[2][p]
-        log_weights = peaks - [student_exponent(q, dof, p) for q, dof in zip(distances, self.dofs, strict=True)]
-        factors = factors[:, p:, p:] * stretch[:, None, None]
-        mixture = type(self)(log_weights - evidence, means.copy(), factors.copy(), self.dofs + p)
-        return mixture, float(evidence[0])
+        widening = np.sqrt(1 + ((whitened**2).sum(axis=1) - p) / (self.dofs + p))
+        factors = factors[:, p:, p:] * widening[:, None, None]
+        return type(self)(log_weights - evidence, means.copy(), factors.copy(), self.dofs + p, states), evidence
+
+    def smoothed(self, columns: Ints) -> Self:
+        spreads = np.hypot(
+            robust_scale(self.means, np.exp(self.log_weights))[1], np.diag(self.pooled_covariance) ** 0.5
+        )
+        return replace(self, factors=blurred(self.factors, columns, spreads))
 
     def landmarks(self, column: int) -> Floats:
         return bump_landmarks(self.means[:, column], np.linalg.norm(self.factors[:, column], axis=1))

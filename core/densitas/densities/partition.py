@@ -11,17 +11,20 @@ from densitas.arrays import Floats
 from densitas.densities.base import bump_landmarks
 from densitas.densities.expansion import Expansion
 from densitas.densities.mixture import Mixture
+from densitas.densities.mixture_fitting import fit_mixture
 from densitas.numerics.statistics import effective_size, log_sum_exp, robust_scale, systematic
 
 TOLERANCE = 0.01  # on the standard error of log Z
 
-_ORDERS = (4, 6, 9, 14, 22, 34)
-_QUICK_NS, _BUDGET_NS = 2e8, 6e9
-_MOST_NODES = 2_000_000
-_ROUNDS = 12
+_ORDERS = (4, 6, 9, 14, 22, 34)  # of the Gauss–Legendre rule on each panel, tried in turn until Z settles
+_QUICK_NS, _BUDGET_NS = 2e8, 6e9  # of work: to spend on digits beyond the tolerance, and at most
+_MOST_NODES = 2_000_000  # which bounds the memory
+_ROUNDS = 12  # of refitting the proposal; one that is still uneven by then stays so
 
 
 class Partition(NamedTuple):
+    """An estimate of log Z."""
+
     log_value: float
     standard_error: float
 
@@ -46,12 +49,12 @@ def axis_rule(base: Mixture, f: Expansion, column: int, order: int) -> tuple[Flo
 
 def quadrature_nodes(base: Mixture, f: Expansion, order: int, budget_ns: float = _BUDGET_NS) -> Nodes | None:
     """None if they would cost too much, or cannot resolve q₀, as when it is a thin ridge."""
-    if base.dimension > 2:
+    if base.n_numbers > 2:
         return None
-    axes, weights = zip(*(axis_rule(base, f, j, order) for j in range(base.dimension)), strict=True)
+    axes, weights = zip(*(axis_rule(base, f, j, order) for j in range(base.n_numbers)), strict=True)
     if math.prod(map(len, axes)) > min(_MOST_NODES, budget_ns / (base.cost + f.cost)):
         return None
-    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, base.dimension)
+    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, base.n_numbers)
     nodes = Nodes(points, np.ravel(reduce(np.add.outer, map(np.log, weights))), base.log_density(points))
     return nodes if abs(log_sum_exp(nodes.log_volumes + nodes.log_base)) < 5e-3 else None
 
@@ -86,9 +89,11 @@ class Proposal:
 
     @property
     def mixture(self) -> Mixture:
+        """The proposal's own density."""
         return Mixture.join([self.base, self.guide], [self.base_share, 1 - self.base_share])
 
     def draw(self, n: int, rng: np.random.Generator) -> Nodes:
+        """n samples, weighted to integrate with."""
         if self.base_share == 1:  # q₀ cancels out of every weight
             return Nodes(self.base.sample(n, rng), np.full(n, -math.log(n)), np.zeros(n))
         from_base = rng.binomial(n, self.base_share)
@@ -102,14 +107,14 @@ def cover(centres: Floats, rng: np.random.Generator) -> Mixture:
     """A mixture over the centres at several widths, since a tilt's mass may lie anywhere between them and q₀."""
     equal = np.ones(len(centres))
     scale = robust_scale(centres, equal)[1]
-    fit = Mixture.fit(centres, equal, min(4, 1 + len(centres) // 30), rng, "diagonal", resolutions=scale / 20)
+    fit = fit_mixture(centres, equal, min(4, 1 + len(centres) // 30), rng, "diagonal", resolutions=scale / 20)
     return Mixture.join([fit.widened(factor, 10) for factor in (1, 1.5, 3)], [3, 2, 1])
 
 
 def _peaks(base: Mixture, f: Expansion) -> Mixture:
     """A narrow component on each centre where a spike might hide mass, sized and weighted by Laplace's method."""
     centres = f.centres[systematic(np.ones(len(f.centres)), min(len(f.centres), 2000))]
-    own, tilt, d = base.derivatives(centres), f.derivatives(centres), base.dimension
+    own, tilt, d = base.derivatives(centres), f.derivatives(centres), base.n_numbers
     sds = np.minimum(np.maximum(-(own.curvature + tilt.curvature), 1e-300) ** -0.5, f.width)
     log_masses = own.value + tilt.value + np.log(sds).sum(1)
     top = np.union1d(np.argsort(-log_masses)[:8], np.argsort(-tilt.value)[:8])
@@ -138,12 +143,12 @@ def adapt(base: Mixture, f: Expansion, rng: np.random.Generator, draws: int = 40
         tried.append((efficiency, round_, proposal))
         if efficiency > 0.25 or (efficiency > 0.03 and round_ > max(tried)[1]):
             break
-        while effective_size(np.exp(log_weights)) < min(draws / 8, 100 + 10 * base.dimension):
+        while effective_size(np.exp(log_weights)) < min(draws / 8, 100 + 10 * base.n_numbers):
             log_weights *= 0.8
         useful = log_weights > -12
         points, weights = nodes.points[useful], np.exp(log_weights[useful])
-        size = int(min(12, 1 + effective_size(weights) / (10 * base.dimension + 20)))
-        fits = [Mixture.fit(points, weights, size, rng, form).widened(1.05, 20) for form in ("diagonal", "tied")]
+        size = int(min(12, 1 + effective_size(weights) / (10 * base.n_numbers + 20)))
+        fits = [fit_mixture(points, weights, size, rng, form).widened(1.05, 20) for form in ("diagonal", "tied")]
         proposal = Proposal(base, Mixture.join([*fits, proposal.guide, first], [4, 3, 2, 1]), 0.15)
     # A later round that looks less even may only have found mass that the earlier ones missed, and it covers them.
     return proposal

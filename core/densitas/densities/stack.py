@@ -1,19 +1,46 @@
 """A weighted average of densities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density, Derivatives
+from densitas.densities.distributions import AveragedDistributions, Distributions
 from densitas.densities.mixture import Mixture
 from densitas.numerics.statistics import log_sum_exp
 
+_COMBINING_NS = 20  # for each member and row
+
+
+def _shares(log_densities: Floats, log_weights: Floats) -> tuple[Floats, Floats]:
+    """Each part's share of each row, (parts, n), and the logarithm of their weighted sum.
+
+    A row that every part finds impossible is shared by the weights alone.
+    """
+    total = log_sum_exp(log_densities + log_weights)
+    with np.errstate(invalid="ignore"):
+        return np.exp(np.where(total > -np.inf, log_densities - total, 0) + log_weights), total
+
+
+def combine_derivatives(parts: Sequence[Derivatives], log_weights: Floats) -> Derivatives:
+    """The derivatives of the logarithm of a weighted sum of densities. `log_weights` is (parts, 1) or (parts, n)."""
+    shares, value = _shares(np.array([part.value for part in parts]), log_weights)
+    gradient, curvature = np.zeros((2, *parts[0].gradient.shape))
+    with np.errstate(over="ignore", invalid="ignore"):  # far away, a part with no share may overflow
+        for part, share in zip(parts, shares[..., None], strict=True):
+            gradient += np.where(share > 0, share * part.gradient, 0)
+        for part, share in zip(parts, shares[..., None], strict=True):
+            curvature += np.where(share > 0, share * (part.curvature + (part.gradient - gradient) ** 2), 0)
+    return Derivatives(value, gradient, curvature)
+
 
 @dataclass(frozen=True, eq=False)
-class Stack(Density):
+class Stack(Density, kind="stack"):
+    """Densities of the same columns, and their weights, which sum to 1."""
+
     members: tuple[Density, ...]
     log_weights: Floats
 
@@ -29,37 +56,39 @@ class Stack(Density):
         return pairs[0][0] if len(pairs) == 1 else Stack(kept, np.log(np.array(shares) / sum(shares)))
 
     @property
-    def dimension(self) -> int:
-        return self.members[0].dimension
+    def n_numbers(self) -> int:
+        return self.members[0].n_numbers
+
+    @property
+    def n_columns(self) -> int:
+        return self.members[0].n_columns
 
     @cached_property
     def cost(self) -> float:
-        return sum(member.cost + 20 for member in self.members)
+        return sum(member.cost + _COMBINING_NS for member in self.members)
 
     @property
     def kernels(self) -> int:
         return sum(member.kernels for member in self.members)
 
-    def _combine(self, log_densities: Sequence[Floats]) -> Floats:
-        return reduce(np.logaddexp, map(np.add, log_densities, self.log_weights))
+    def _average(self, log_densities: Sequence[Floats]) -> Floats:
+        """The members' arrays may have any one shape."""
+        return log_sum_exp((np.array(log_densities).T + self.log_weights).T)
+
+    def _posterior(self, log_densities: Sequence[Floats]) -> tuple[Floats, Floats]:
+        return _shares(np.array(log_densities), self.log_weights[:, None])
 
     def log_density(self, x: Floats) -> Floats:
-        return self._combine([member.log_density(x) for member in self.members])
+        return self._average([member.log_density(x) for member in self.members])
 
-    def log_density_without(self, x: Floats, rows: Ints) -> Floats:
-        return self._combine([member.log_density_without(x, rows) for member in self.members])
+    def combine(self, x: Floats, evaluate: Callable[[Density, Floats], Floats]) -> Floats:
+        return self._average([member.combine(x, evaluate) for member in self.members])
+
+    def log_densities_without_each(self, x: Floats) -> Floats:
+        return self._average([member.log_densities_without_each(x) for member in self.members])
 
     def derivatives(self, x: Floats) -> Derivatives:
-        parts = [member.derivatives(x) for member in self.members]
-        value = self._combine([part.value for part in parts])
-        shares = [np.exp(part.value + w - value)[:, None] for part, w in zip(parts, self.log_weights, strict=True)]
-        gradient, curvature = np.zeros(x.shape), np.zeros(x.shape)
-        with np.errstate(over="ignore", invalid="ignore"):  # far away, a member with no share may overflow
-            for part, share in zip(parts, shares, strict=True):
-                gradient += np.where(share > 0, share * part.gradient, 0)
-            for part, share in zip(parts, shares, strict=True):
-                curvature += np.where(share > 0, share * (part.curvature + (part.gradient - gradient) ** 2), 0)
-        return Derivatives(value, gradient, curvature)
+        return combine_derivatives([member.derivatives(x) for member in self.members], self.log_weights[:, None])
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         counts = rng.multinomial(n, np.exp(self.log_weights) / np.exp(self.log_weights).sum())
@@ -71,8 +100,25 @@ class Stack(Density):
 
     def conditional(self, given: Ints, values: Floats) -> tuple[Density, float]:
         members, evidences = zip(*(member.conditional(given, values) for member in self.members), strict=True)
-        log_weights = self.log_weights + evidences
-        return Stack.of(members, np.exp(log_weights - log_weights.max()).tolist()), float(log_sum_exp(log_weights))
+        shares, evidence = self._posterior([np.array([evidence]) for evidence in evidences])
+        return Stack.of(members, shares[:, 0].tolist()), float(evidence[0])
+
+    def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
+        parts, evidences = zip(*(member.predict_number(x, column) for member in self.members), strict=True)
+        shares, evidence = self._posterior(evidences)
+        return AveragedDistributions(parts, shares), evidence
+
+    def predict_state(self, x: Floats, column: int) -> tuple[Floats, Floats]:
+        parts, evidences = zip(*(member.predict_state(x, column) for member in self.members), strict=True)
+        shares, evidence = self._posterior(evidences)
+        return np.einsum("mn,mns->ns", shares, parts), evidence
+
+    def distribution(self) -> Distributions:
+        parts = [member.distribution() for member in self.members]
+        return AveragedDistributions(parts, np.exp(self.log_weights)[:, None])
+
+    def smoothed(self, columns: Ints) -> Density:
+        return Stack(tuple(member.smoothed(columns) for member in self.members), self.log_weights)
 
     def landmarks(self, column: int) -> Floats:
         return np.unique(np.concatenate([member.landmarks(column) for member in self.members]))

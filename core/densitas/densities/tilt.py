@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.densities.base import Density, Derivatives, bump_landmarks
+from densitas.densities.base import Derivatives, bump_landmarks
+from densitas.densities.continuous import ContinuousDensity
 from densitas.densities.expansion import Expansion
 from densitas.densities.mixture import Mixture
 from densitas.densities.partition import TOLERANCE, Nodes, Proposal, adapt, log_partition, quadrature_nodes
@@ -15,13 +16,15 @@ from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.regression import fit_log_ratio
 from densitas.numerics.statistics import effective_size, log_sum_exp, robust_scale, systematic
 
-_DRAWS = 40_000
+_DRAWS = 40_000  # weighted samples behind a marginal or a rejection ceiling: they give a marginal to about 0.3%
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
-_MARGINAL_CENTRES = 120
+_MARGINAL_CENTRES = 120  # of the kernels that a marginal is fitted with: more only follow the samples' noise
 
 
 @dataclass(frozen=True, eq=False)
-class Tilt(Density):
+class Tilt(ContinuousDensity, kind="tilt"):
+    """The `base` q₀, the function `f`, and log Z with its standard error."""
+
     base: Mixture
     f: Expansion
     log_partition: float
@@ -29,20 +32,21 @@ class Tilt(Density):
 
     @classmethod
     def normalised(cls, base: Mixture, f: Expansion, tolerance: float = TOLERANCE) -> Self:
+        """Find Z, aiming for a standard error in log Z under `tolerance`."""
         return cls(base, f, *log_partition(base, f, tolerance))
 
     @property
-    def dimension(self) -> int:
-        return self.base.dimension
+    def n_numbers(self) -> int:
+        return self.base.n_numbers
 
     @property
     def cost(self) -> float:
         return self.base.cost + self.f.cost
 
-    def log_density(self, x: Floats) -> Floats:
+    def log_pdf(self, x: Floats) -> Floats:
         return self.base.log_density(x) + self.f(x) - self.log_partition
 
-    def derivatives(self, x: Floats) -> Derivatives:
+    def log_pdf_derivatives(self, x: Floats) -> Derivatives:
         value, gradient, curvature = map(np.add, self.base.derivatives(x), self.f.derivatives(x))
         return Derivatives(value - self.log_partition, gradient, curvature)
 
@@ -71,7 +75,7 @@ class Tilt(Density):
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         kept, count = [], 0
         while count < n:
-            batch = int(min((n - count) * self._ceiling * 1.1 + 50, 4e6 / (20 + self.dimension)))
+            batch = int(min((n - count) * self._ceiling * 1.1 + 50, 4e6 / (20 + self.n_numbers)))
             nodes = self._proposal.draw(batch, rng)
             accepted = rng.random(batch) * self._ceiling < np.exp(self._log_masses(nodes)) * batch
             kept.append(nodes.points[accepted])
@@ -80,7 +84,7 @@ class Tilt(Density):
 
     def marginal(self, keep: Ints) -> Self:
         """Another tilt: a mixture's marginal, times a kernel expansion fitted to the weighted nodes."""
-        if len(keep) == self.dimension:
+        if len(keep) == self.n_numbers:
             f = self.f.restricted(keep[:0], np.empty(0), keep)
             return type(self)(self.base.marginal(keep), f, self.log_partition, self.log_partition_se)
         exact = quadrature_nodes(self.base, self.f, 6, budget_ns=1e9)

@@ -1,7 +1,8 @@
 """A smooth, rising map of each column onto the whole line.
 
 A column is first opened at its bounds, by t = x + κ·log(1 − e^(−(x − lower)/κ)) and its mirror image, which leaves it
-as it is a few κ inside. Then it goes through a quartic spline, which is straight beyond the data.
+as it is a few κ inside. Then it goes through a quartic spline, which is straight beyond the data. States, and
+unobserved cells, pass through unchanged.
 """
 
 import math
@@ -16,11 +17,12 @@ from densitas.arrays import Floats, Ints
 from densitas.numerics.compiled import compiled, in_order
 from densitas.numerics.parallel import for_blocks
 from densitas.numerics.pieces import find, solve
+from densitas.stored import Stored
 
 # The columns of `edges`. A point nearer to a bound than its inset is treated as lying at the inset.
 LOWER, UPPER, KAPPA, LOWER_INSET, UPPER_INSET = range(5)
-_FARTHEST = 1e140
-_INSET_MASS = 0.003
+_FARTHEST = 1e140  # piece widths: its square is still a float
+_INSET_MASS = 0.003  # the most that the flat sliver at a bound may hold, and so the most by which it mis-normalises
 
 
 @in_order
@@ -57,6 +59,7 @@ def _close(t: float, edges: Floats, j: int) -> float:
 
 @compiled
 def open_column(x: Floats, edges: Floats, j: int) -> Floats:
+    """Values of column j, opened at its bounds."""
     out = np.empty(len(x))
     for i in range(len(x)):
         out[i] = _open(x[i], edges, j)[0]
@@ -71,6 +74,9 @@ def _forward(
     for i in range(len(x)):
         log_jacobian, product = 0.0, 1.0
         for j in range(x.shape[1]):
+            if j >= len(edges) or x[i, j] != x[i, j]:
+                z[i, j] = x[i, j]
+                continue
             if not edges[j, LOWER] <= x[i, j] <= edges[j, UPPER]:
                 log_jacobian = -np.inf
             t, t1, t2, t3 = _open(x[i, j], edges, j)
@@ -96,6 +102,9 @@ def _inverse(z: Floats, edges: Floats, starts: Ints, breaks: Floats, c: Floats, 
     levels = c[:, 0].copy()
     for i in range(len(z)):
         for j in range(z.shape[1]):
+            if j >= len(edges) or z[i, j] != z[i, j]:
+                x[i, j] = z[i, j]
+                continue
             k = find(levels, starts[j], starts[j + 1] - 2, z[i, j])
             straight = k == starts[j] or k == starts[j + 1] - 2
             s = (z[i, j] - c[k, 0]) / c[k, 1] if straight else solve(c, k, z[i, j])
@@ -106,7 +115,9 @@ _NO_JETS = np.empty((0, 3, 0))
 
 
 @dataclass(frozen=True, eq=False)
-class Warp:
+class Warp(Stored, kind="warp"):
+    """A warp for each of d numeric columns."""
+
     edges: Floats  # (d, 5)
     starts: Ints  # (d + 1,): column j has breaks[starts[j]:starts[j + 1]], and one piece fewer
     breaks: Floats
@@ -116,8 +127,9 @@ class Warp:
     def of(cls, edges: Floats, splines: Sequence[tuple[Floats, Floats]]) -> Self:
         """From each column's breaks and pieces, of which the first and last are straight."""
         starts = np.cumsum([0, *(len(breaks) for breaks, _ in splines)])
-        pieces = np.concatenate([part for _, pieces in splines for part in (pieces, np.zeros((1, 5)))])
-        return cls(edges, starts, np.concatenate([breaks for breaks, _ in splines]), pieces)
+        pieces = [part for _, pieces in splines for part in (pieces, np.zeros((1, 5)))]
+        breaks = [breaks for breaks, _ in splines]
+        return cls(edges, starts, np.concatenate([np.empty(0), *breaks]), np.concatenate([np.empty((0, 5)), *pieces]))
 
     @cached_property
     def _arrays(self) -> tuple[Floats, Ints, Floats, Floats]:
@@ -125,9 +137,12 @@ class Warp:
 
     @cached_property
     def cost(self) -> float:
+        """Rough nanoseconds a row."""
         return 20.0 * (1 + len(self.edges))
 
     def select(self, columns: Ints) -> Self:
+        """The warp of some columns of a batch, of which any states are passed over."""
+        columns = columns[columns < len(self.edges)]
         parts = [slice(self.starts[j], self.starts[j + 1]) for j in columns]
         return self.of(self.edges[columns], [(self.breaks[part], self.pieces[part][:-1]) for part in parts])
 
@@ -140,6 +155,7 @@ class Warp:
         return z, log_jacobian
 
     def inverse(self, z: Floats) -> Floats:
+        """The x that `forward` takes to z."""
         x = np.empty(z.shape)
         for_blocks(lambda rows: _inverse(z[rows], *self._arrays, x[rows]), len(z), 4 * self.cost)
         return x
@@ -149,7 +165,8 @@ class Warp:
 
         The density is flat across an inset, so it integrates to 1 only if little mass truly lies there.
         """
-        edges, extremes = self.edges.copy(), self.inverse(np.quantile(samples, [_INSET_MASS, 1 - _INSET_MASS], axis=0))
+        edges = self.edges.copy()
+        extremes = self.inverse(np.quantile(samples[:, : len(edges)], [_INSET_MASS, 1 - _INSET_MASS], axis=0))
         bounds = edges[:, [LOWER, UPPER]]
         least = np.maximum(
             4 * np.spacing(np.abs(np.nan_to_num(bounds, posinf=0, neginf=0))), 1e-100 * edges[:, [KAPPA]]

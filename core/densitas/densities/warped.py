@@ -1,22 +1,43 @@
 """A density fitted behind a warp. This is the one place where the Jacobian is carried."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.densities.base import Density, Derivatives
-from densitas.densities.warp import Warp
+from densitas.densities.base import Density, Derivatives, without
+from densitas.densities.distributions import Distributions
+from densitas.densities.warp import LOWER, UPPER, Warp
+
+
+@dataclass(frozen=True)
+class _WarpedDistributions(Distributions):
+    warp: Warp  # of the one column
+    latent: Distributions
+
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        inside = self.latent.cdf(rows, self.warp.forward(x[:, None].copy())[0][:, 0])
+        return np.where(x <= self.warp.edges[0, LOWER], 0.0, np.where(x >= self.warp.edges[0, UPPER], 1.0, inside))
+
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        return self.warp.inverse(self.latent.quantile(rows, levels)[:, None].copy())[:, 0]
 
 
 @dataclass(frozen=True, eq=False)
-class Warped(Density):
+class Warped(Density, kind="warped"):
+    """The density of x, where `warp` takes x to z and z has the density `latent`."""
+
     warp: Warp
     latent: Density
 
     @property
-    def dimension(self) -> int:
-        return self.latent.dimension
+    def n_numbers(self) -> int:
+        return self.latent.n_numbers
+
+    @property
+    def n_columns(self) -> int:
+        return self.latent.n_columns
 
     @property
     def cost(self) -> float:
@@ -30,17 +51,26 @@ class Warped(Density):
         z, log_jacobian = self.warp.forward(x)
         return self.latent.log_density(z) + log_jacobian
 
-    def log_density_without(self, x: Floats, rows: Ints) -> Floats:
+    def combine(self, x: Floats, evaluate: Callable[[Density, Floats], Floats]) -> Floats:
         z, log_jacobian = self.warp.forward(x)
-        return self.latent.log_density_without(z, rows) + log_jacobian
+        return self.latent.combine(z, evaluate) + log_jacobian
+
+    def _forward_with_jets(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """z, the log-Jacobian, and (3, n, d): z′, z″/z′ and z‴/z′, which are 1, 0 and 0 for an unobserved cell."""
+        jets = np.zeros((len(x), 3, self.n_numbers))
+        jets[:, 0] = 1
+        return *self.warp.forward(x, jets), jets.transpose(1, 0, 2)
+
+    def log_densities_without_each(self, x: Floats) -> Floats:
+        z, log_jacobian, (slope, _, _) = self._forward_with_jets(x)
+        out = self.latent.log_densities_without_each(z) + log_jacobian[:, None]
+        out[:, : self.n_numbers] -= np.log(slope)
+        return out
 
     def derivatives(self, x: Floats) -> Derivatives:
-        jets = np.empty((len(x), 3, self.dimension))
-        z, log_jacobian = self.warp.forward(x, jets)
-        slope, second, third = jets.transpose(1, 0, 2)
+        z, log_jacobian, (slope, second, third) = self._forward_with_jets(x)
         value, gradient, curvature = self.latent.derivatives(z)
-        # log p(x) = log q(z) + Σ log z′, with `second` = z″/z′ and `third` = z‴/z′
-        return Derivatives(
+        return Derivatives(  # log p(x) = log q(z) + Σ log z′
             value + log_jacobian,
             gradient * slope + second,
             curvature * slope**2 + gradient * slope * second + third - second**2,
@@ -50,16 +80,46 @@ class Warped(Density):
         return self.warp.inverse(self.latent.sample(n, rng))
 
     def marginal(self, keep: Ints) -> Density:
-        return Warped(self.warp.select(keep), self.latent.marginal(keep))
+        return replace(self, warp=self.warp.select(keep), latent=self.latent.marginal(keep))
 
     def conditional(self, given: Ints, values: Floats) -> tuple[Density, float]:
-        z, log_jacobian = self.warp.select(given).forward(values[None])
-        latent, evidence = self.latent.conditional(given, z[0])
-        return Warped(self.warp.select(self.others(given)), latent), evidence + float(log_jacobian[0])
+        row = np.full((1, self.n_columns), np.nan)
+        row[0, given] = values
+        z, log_jacobian = self.warp.forward(row)
+        latent, evidence = self.latent.conditional(given, z[0, given])
+        return replace(self, warp=self.warp.select(self.others(given)), latent=latent), evidence + float(
+            log_jacobian[0]
+        )
+
+    def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
+        z, log_jacobian = self.warp.forward(without(x, column))
+        latent, evidence = self.latent.predict_number(z, column)
+        return _WarpedDistributions(self.warp.select(np.array([column])), latent), evidence + log_jacobian
+
+    def predict_state(self, x: Floats, column: int) -> tuple[Floats, Floats]:
+        z, log_jacobian = self.warp.forward(x)
+        probabilities, evidence = self.latent.predict_state(z, column)
+        return probabilities, evidence + log_jacobian
+
+    def distribution(self) -> Distributions:
+        return _WarpedDistributions(self.warp, self.latent.distribution())
+
+    def smoothed(self, columns: Ints) -> Density:
+        return replace(self, latent=self.latent.smoothed(columns))
 
     def landmarks(self, column: int) -> Floats:
         return self.warp.select(np.array([column])).landmarks(self.latent.landmarks(column))
 
 
+@dataclass(frozen=True, eq=False)
+class Heaped(Warped, kind="heaped"):
+    """A density behind a warp that only widens the cells of favoured values, such as round prices, at the expense of
+    their near neighbours. So the latent density is the same shape with the heaps levelled."""
+
+    def smoothed(self, columns: Ints) -> Density:
+        return self.latent.smoothed(columns)
+
+
 def behind(warp: Warp | None, latent: Density) -> Density:
+    """`latent` behind `warp`, if there is one."""
     return latent if warp is None else Warped(warp, latent)

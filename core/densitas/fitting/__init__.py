@@ -1,1 +1,1 @@
-"""From rows and options to a fitted model: preparation, the estimators, and cross-validation."""
+"""The whole of a fit: from a table and options, through checks and model selection, to a `Model`."""

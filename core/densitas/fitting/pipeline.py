@@ -9,45 +9,68 @@ import numpy as np
 
 from densitas.arrays import Floats
 from densitas.columns import Dataset, read_dataset
-from densitas.densities.tilt import Tilt
-from densitas.fitting.checks import check
-from densitas.fitting.collinearity import thicknesses
-from densitas.fitting.selection import select
-from densitas.fitting.study import Progress
-from densitas.fitting.training import prepare
+from densitas.estimators import method_of
+from densitas.fitting.checks import bounds_of, check, periods_of, transforms
+from densitas.fitting.validation import validate
+from densitas.inference.view import View
 from densitas.limits import DEFAULT_LIMITS, Limits
-from densitas.model import Model, Verdict
+from densitas.model import Assessment, Model
 from densitas.numerics.parallel import SerialBlas
-from densitas.options import FitOptions, Method
+from densitas.options import FitOptions
 from densitas.reports import FitMetrics, Summary
+from densitas.selection.collinearity import thicknesses
+from densitas.selection.cross_validation import Progress
+from densitas.selection.preparation import Preparation
+from densitas.selection.select import select
 from densitas.tables.names import listed
 
-_PLOT_ROWS = 2000
+_PLOT_ROWS = 2000  # that a model keeps to draw: more would only blot the picture
+_KERNELS_PER_BOUND = 2  # a bound is opened over this many kernel widths at least, or mass would pile up against it
 
 
 def fit(
     data: Any,
-    method: Method = "auto",
+    method: str = "auto",
     params: Mapping[str, Any] | None = None,
     *,
     progress: Progress | None = None,
     limits: Limits = DEFAULT_LIMITS,
     **options: Any,
 ) -> Model:
-    """Fit a density to `data`: an array, rows, a frame or a file's path.
+    """Fit a density to a table.
 
-    The options are those of `POST /models`. `progress` is called with the fraction done and the name of the stage.
+    Args:
+        data: The rows: an array, nested lists, a list of dicts, a dict of columns, a pandas, polars or Arrow frame,
+            or a file, as its path or its bytes.
+        method: "auto" or "mixture", which model categories and missing cells too; or "kde", "sme" or "ame", which
+            model the numeric columns of the complete rows.
+        params: The method's parameters. A number is fixed, a list is the grid to cross-validate, and a missing one
+            is searched for. A model's `summary.params` may be given back.
+        progress: Called with the fraction done and the name of the stage.
+        limits: On the size of the table and of a grid.
+        **options: The other fields of `densitas.options.FitOptions`, such as `columns`, `kinds`, `weights`, `bounds`,
+            `periods`, `cv` and `seed`.
+
+    Raises:
+        InputError: If the table or an option cannot be used.
+        FitError: If no trustworthy model came of them.
+
+    Example:
+        >>> model = fit({"minutes": [12, 15, 11, 19, 14, 22, 13], "depot": list("NSNSNSN")})
+        >>> model.columns
+        ['minutes', 'depot']
     """
     parsed = FitOptions.parse({"method": method, "params": params, **options})
-    dataset = read_dataset(data, parsed, limits)
+    whole_table = method_of(parsed.method, parsed.params).models_whole_table
+    dataset = read_dataset(data, parsed, limits, whole_table=whole_table, groups=parsed.cv.groups)
     check(dataset, parsed, limits)
     return fit_dataset(dataset, parsed, progress)
 
 
 def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None = None) -> Model:
     """Fit rows that have been read and checked."""
-    started, names = time.perf_counter(), dataset.description.names
-    done = 0.0
+    started, description, method = time.perf_counter(), dataset.description, method_of(options.method, options.params)
+    bounds, is_transformed, done = bounds_of(description, options), transforms(method, options), 0.0
 
     def report(fraction: float, stage: str) -> None:
         nonlocal done
@@ -57,55 +80,73 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
 
     report(0.0, "preparing")
     with SerialBlas():
-        rows, point_masses = prepare(dataset, options)
-        fitted = select(rows, options, report)
-        rng = np.random.default_rng(options.seed)
-        shown = rng.choice(len(dataset.values), min(len(dataset.values), _PLOT_ROWS), replace=False)
-        if dataset.weights is not None:
-            shown = rng.choice(len(dataset.values), _PLOT_ROWS, p=_shares(dataset.weights))
-        sample_rows = dataset.values[shown]
-        warnings = _warnings(dataset.values, names)
+        preparation = Preparation(
+            dataset,
+            bounds,
+            periods_of(description, options),
+            is_transformed,
+            # Given values, on the data as it was sent, ask for the textbook's estimate or its plain cross-validation.
+            merges_copies=is_transformed or not (method.is_fixed or method.grids),
+            least_kappa=0.0 if is_transformed else _KERNELS_PER_BOUND * method.widest_kernel,
+            seed=options.seed,
+        )
+        rows = method.prepare(preparation)
+        del preparation
+        selection = select(method, rows, options.cv, report)
+        warnings = _warnings(dataset)
     seconds = time.perf_counter() - started
-    tilt = fitted.latents[0] if options.method in ("sme", "ame") else None
 
-    def verdict() -> Verdict:
+    def assess() -> Assessment:
         with SerialBlas():
-            validation = fitted.validate()
+            validation = validate(rows, description.names, selection.held_out())
+        partition = None if method.stacks else selection.members[0].estimator.log_partition(selection.latents[0])
         metrics = FitMetrics(
-            cv=fitted.table,
+            cv=selection.table,
             log_likelihood=validation.log_likelihood,
             score_objective=validation.score_objective,
-            log_partition=tilt.log_partition if isinstance(tilt, Tilt) else None,
-            log_partition_se=tilt.log_partition_se if isinstance(tilt, Tilt) else None,
+            log_partition=partition[0] if partition else None,
+            log_partition_se=partition[1] if partition else None,
             fit_seconds=seconds,
         )
-        return Verdict(metrics, validation.calibration)
+        return Assessment(metrics, validation.calibration)
 
-    bounds = {
-        name: (lower if np.isfinite(lower) else None, upper if np.isfinite(upper) else None)
-        for name, (lower, upper) in zip(names, rows.bounds.tolist(), strict=True)
-        if np.isfinite([lower, upper]).any()
-    }
     summary = Summary(
-        method=options.method, params=fitted.params, bounds=bounds, point_masses=point_masses, warnings=warnings
+        method=options.method,
+        params=method.report(selection.members),
+        bounds={
+            name: (lower if np.isfinite(lower) else None, upper if np.isfinite(upper) else None)
+            for name, (lower, upper) in zip(description.names, bounds.tolist(), strict=True)
+            if np.isfinite([lower, upper]).any()
+        },
+        point_masses=rows.source.point_masses,
+        warnings=warnings,
     )
-    # With nothing to search, the held-out figures would be most of the work, so they wait until they are wanted.
     return Model(
-        dataset.description, summary, fitted.density, sample_rows, verdict if fitted.table is None else verdict()
+        description,
+        summary,
+        View(selection.density, rows.source.schema, description.names),
+        _rows_to_plot(dataset, options.seed),
+        any(member.estimator.keeps_rows for member in selection.members),
+        # With nothing to search, the held-out figures would be most of the work, so they wait until they are wanted.
+        assess if selection.table is None else assess(),
     )
 
 
-def _shares(weights: Floats) -> Floats:
-    relative = weights / weights.max()
-    return np.asarray(relative / relative.sum())
+def _rows_to_plot(dataset: Dataset, seed: int) -> Floats:
+    rng, n = np.random.default_rng(seed), len(dataset.values)
+    if dataset.weights is None:
+        return dataset.values[rng.choice(n, min(n, _PLOT_ROWS), replace=False)]
+    relative = dataset.weights / dataset.weights.max()
+    return dataset.values[rng.choice(n, _PLOT_ROWS, p=relative / relative.sum())]
 
 
-def _warnings(x: Floats, names: list[str]) -> list[str]:
-    if len(x) < len(names):
-        return [
-            f"there are only {len(x)} rows for {len(names)} columns; if each column is a sample, transpose the data"
-        ]
-    if collinear := [names[j] for j in np.flatnonzero(thicknesses(x))]:
+def _warnings(dataset: Dataset) -> list[str]:
+    (n, d), description = dataset.values.shape, dataset.description
+    if n < d:
+        return [f"there are only {n} rows for {d} columns; if each column is a sample, transpose the data"]
+    names = description.number_names
+    numbers = dataset.values[:: 1 + n // 100_000, [description.names.index(name) for name in names]]
+    if collinear := [names[j] for j in np.flatnonzero(thicknesses(numbers))]:
         return [
             f"columns {listed(collinear)} are collinear, so the rows lie on a plane and the density there depends on "
             "how thick the model makes it; leave one of them out with `columns`"
@@ -115,13 +156,16 @@ def _warnings(x: Floats, names: list[str]) -> list[str]:
 
 @cache
 def warm_up() -> None:
-    """Compile every loop that fits and queries use, or load it from Numba's cache on disk."""
+    """Compile every loop that fits and queries use, or load it from the cache on disk."""
     rng = np.random.default_rng(0)
     x = rng.random((12, 2))
     for method, params in (("ame", {"s": 1.0, "lambda": 1.0}), ("kde", {"bandwidth": 1.0})):
-        model = fit(x[:4], method, params, transform="auto", bounds={"x0": [0, None]})  # type: ignore[arg-type]
+        model = fit(x[:4], method, params, transform="auto", bounds={"x0": [0, None]})
         model.derivatives(x * 1e3)
         model.sample(1)
-    fit(x, "mixture", {"components": [2], "covariance": "full"}).quantile([0.5], columns=["x0"])
+    model.quantile(model.cdf([0.5], columns=["x0"]), columns=["x0"])
     fit(rng.random((50_001, 2)), "kde", {"bandwidth": 0.1}).log_density(x)
-    model.cdf([0.5], columns=["x0"])
+    mixed = {"a": x[:, 0], "b": list("xy" * 6), "c": [*"xy" * 5, None, "x"]}
+    model = fit(mixed, "mixture", {"components": 2, "covariance": "full", "warp": "linear", "tries": 1})
+    model.predict(model.sample(2, seed=0), "a")
+    model.impute(mixed)

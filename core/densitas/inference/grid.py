@@ -20,6 +20,8 @@ _REFINEMENTS = 48  # rounds of halving steps: enough to close in on a spike 1e-1
 
 def grid(view: View, size: int | None, mass: Sequence[float] | Floats) -> Grid:
     """`size` points on each axis, which runs from the column's 0.01% quantile to its 99.99% one, or to a near bound."""
+    if len(view.numbers) < len(view.columns):
+        view = view.marginal([view.columns[j] for j in view.numbers] or [view.one_number()])
     dimension = len(view.columns)
     if dimension > 2:
         raise InputError(f"a grid covers one or two columns, not {dimension}; choose them with columns or given")
@@ -83,7 +85,7 @@ def _density(column: View, points: Floats) -> Floats:
 def _span(column: View) -> tuple[float, float]:
     start, stop = column.quantile(np.array([_TAIL, 1 - _TAIL]))
     near = (stop - start) / 20
-    lower, upper = column.lower[0], column.upper[0]
+    lower, upper = column.numbers[0].bounds
     return float(lower if start - lower < near else start), float(upper if upper - stop < near else stop)
 
 

@@ -25,6 +25,7 @@ _ALONG = np.concatenate([[0.002, 0.01, 0.03], np.arange(1, 14) / 14])
 
 def modes(view: View) -> list[Mode]:
     """The peaks, highest first. If none has `MIN_MASS`, as for a KDE in many columns, the highest stands alone."""
+    exact, view = view, view.smoothed
     climbers = int(np.clip(_SWEEP_NANOSECONDS / view.density.cost, _FEWEST_CLIMBERS, _MOST_CLIMBERS))
     starts = view.sample(climbers, np.random.default_rng(0))
     low, high = np.quantile(starts, [0.02, 0.98], axis=0)
@@ -37,6 +38,9 @@ def modes(view: View) -> list[Mode]:
         mass = _merge_ripples(view, points[peaks], heights[peaks], mass, scale).round(12)
         kept = np.flatnonzero(mass >= least_mass) if mass.max() >= least_mass else np.array([0])
         points, heights, mass = points[peaks[kept]], heights[peaks[kept]], mass[kept]
+    points = view.schema.decode(view.schema.encode(points)[0])
+    heights = exact.log_density(points)
+    points, heights, mass = (part[np.argsort(-heights, kind="stable")] for part in (points, heights, mass))
     with np.errstate(over="ignore"):
         return [Mode(x, float(h), float(np.exp(h)), float(m)) for x, h, m in zip(points, heights, mass, strict=True)]
 
@@ -48,9 +52,11 @@ def _climb(view: View, starts: Floats, scale: Floats, tolerance: float) -> tuple
     are in units of `scale`. Steps are kept short, so that a climber seldom leaps a valley.
     """
 
+    lower, upper = np.array([column.extent for column in view.numbers.values()]).T
+
     def survey(x: Floats) -> tuple[Floats, Floats, Floats]:
         height, slope, curvature = view.derivatives(x)
-        blocked = ((x <= view.lower) & (slope < 0)) | ((x >= view.upper) & (slope > 0))
+        blocked = ((x <= lower) & (slope < 0)) | ((x >= upper) & (slope > 0))
         return height, np.where(blocked, 0.0, slope * scale), np.abs(curvature) * scale * scale + 0.1
 
     points = starts.copy()
@@ -61,14 +67,14 @@ def _climb(view: View, starts: Floats, scale: Floats, tolerance: float) -> tuple
     for _ in range(_MAX_STEPS):
         x, slope = points[active], slopes[active]
         step = _quasi_newton(slope, sharpness[active], [(s[active], y[active]) for s, y in history])
-        step[(slope == 0) & ((x <= view.lower) | (x >= view.upper))] = 0
+        step[(slope == 0) & ((x <= lower) | (x >= upper))] = 0
         gain = _dot(step, slope)
         step *= caution[active, None] / np.maximum(1, np.maximum(gain / max_gain, 2 * np.abs(step).max(1)[:, None]))
         going = (gain[:, 0] * caution[active] > tolerance) & np.isfinite(step).all(axis=1)
         if not going.any():
             break
         active, x, slope = active[going], x[going], slope[going]
-        trial = np.clip(x + step[going] * scale, view.lower, view.upper)
+        trial = np.clip(x + step[going] * scale, lower, upper)
         height, new_slope, new_sharpness = survey(trial)
 
         rose = height > heights[active]

@@ -10,8 +10,10 @@ from densitas.answers import Outliers
 from densitas.arrays import Bools, Floats, Ints
 from densitas.columns import Points
 from densitas.densities.warp import Warp
-from densitas.inference.view import FARTHEST, View
+from densitas.inference.view import View
 from densitas.numerics.statistics import effective_size, row_hashes
+from densitas.schema.number import FARTHEST
+from densitas.stored import Stored
 
 IMPOSSIBLE = 1e300  # the score of a row outside the bounds, or off a constant column
 _EMPIRICAL_ROWS = 3  # a p-value that would rest on fewer held-out rows is extrapolated
@@ -20,15 +22,25 @@ _REPAIR_LEVELS = np.linspace(0.02, 0.98, 13)
 _REPAIR_NS = 2e9
 
 
-def outlier_scores(warp: Warp | None, x: Floats, log_densities: Floats) -> Floats:
-    """−log p behind `warp`, where a skewed column's long tail is no stranger than its short one."""
+def outlier_scores(view: View, warp: Warp | None, values: Floats, own: Ints | None = None) -> Floats:
+    """−log p behind `warp`, where a skewed column's long tail is no stranger than its short one.
+
+    A point mass counts by its probability. Rows that are the training rows numbered `own` lose their own kernels.
+    """
+    batch, terms = view.schema.encode(values)
+    if own is None:
+        log_densities = view.batch_log_density(batch)
+    else:
+        log_densities = view.density.combine(batch, lambda part, x: part.log_density_without_own(x, own))
+    states = view.schema.places[:, 1]
+    log_densities += np.where(np.isnan(batch[:, states]) | (states < 0), terms, 0).sum(axis=1)
     possible = log_densities > -np.inf
-    log_jacobian = 0.0 if warp is None else np.where(possible, warp.forward(x)[1], 0)
+    log_jacobian = 0.0 if warp is None else np.where(possible, warp.forward(batch)[1], 0)
     return np.where(possible, np.minimum(log_jacobian - log_densities, IMPOSSIBLE / 10), IMPOSSIBLE)
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class Calibration(Stored, kind="calibration"):
     warp: Warp | None
     scores: Floats  # of the held-out rows, ascending
     survival: Floats  # the p-value of a score just under each
@@ -48,13 +60,13 @@ class Calibration:
 
     def score(self, view: View, x: Floats) -> Floats:
         """A training row gets the score that it would have had, had it been left out."""
-        log_densities, hashes = view.log_density(x), row_hashes(x)
+        scores, hashes = outlier_scores(view, self.warp, x), row_hashes(x)
         places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
         own = np.where(self.hashes[places] == hashes, self.own_scores[places], np.inf)
         unscored = np.flatnonzero(np.isnan(own))
         if len(unscored) and view.density.kernels:
-            log_densities[unscored] = view.density.log_density_without(x[unscored], self.numbers[places[unscored]])
-        return np.where(np.isfinite(own), own, outlier_scores(self.warp, x, log_densities))
+            scores[unscored] = outlier_scores(view, self.warp, x[unscored], self.numbers[places[unscored]])
+        return np.where(np.isfinite(own), own, scores)
 
     def p_values(self, scores: Floats) -> Floats:
         """The share of held-out rows that score as high. Past the last few, a generalised Pareto tail takes over."""
@@ -69,9 +81,11 @@ class Calibration:
         )
 
 
-def outliers(view: View, calibration: Calibration, usual_rows: Floats, points: Points, rate: float) -> Outliers:
-    complete = np.flatnonzero(~np.isnan(points.values).any(1))
-    x = points.values[complete].clip(-FARTHEST, FARTHEST)
+def outliers(
+    view: View, calibration: Calibration, usual_rows: Floats, values: Floats, points: Points, rate: float
+) -> Outliers:
+    complete = np.flatnonzero(~np.isnan(values).all(1))
+    x = values[complete].clip(-FARTHEST, FARTHEST)
     scores, p_values = np.full((2, len(points.values)), np.nan)
     scores[complete] = calibration.score(view, x)
     strange: list[list[str]] = [[] for _ in scores]
@@ -79,7 +93,7 @@ def outliers(view: View, calibration: Calibration, usual_rows: Floats, points: P
     flagged = flagged[np.argsort(-scores[complete[flagged]])]
 
     def score(rows: Floats) -> Floats:
-        return outlier_scores(calibration.warp, rows, view.log_density(rows))
+        return outlier_scores(view, calibration.warp, rows)
 
     blamed = _blame(x[flagged], usual_rows, score, view.cost, lambda s: calibration.p_values(s) <= rate)
     for row, columns in zip(complete[flagged], blamed, strict=True):
@@ -101,11 +115,11 @@ def _blame(
     if not len(x):
         return []
     d = x.shape[1]
-    repairs = np.quantile(usual, _REPAIR_LEVELS, axis=0)
-    low, high = np.quantile(usual, [0.001, 0.999], axis=0)
+    repairs = np.nanquantile(usual, _REPAIR_LEVELS, axis=0, method="nearest")
+    low, high = np.nanquantile(usual, [0.001, 0.999], axis=0)
     median = repairs[len(repairs) // 2]
-    spans = np.maximum(np.where(x > median, high - median, median - low), 1e-6 * np.ptp(usual, axis=0) + 1e-150)
-    extremity = np.abs(x - median) / spans
+    spans = np.maximum(np.where(x > median, high - median, median - low), 1e-6 * (high - low) + 1e-150)
+    extremity = np.nan_to_num(np.abs(x - median) / spans)
     beyond = extremity > 1.25
     mended = np.where(beyond, median, x)
     gains = np.zeros(x.shape)

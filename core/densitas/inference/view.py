@@ -1,111 +1,189 @@
-"""A density with its columns' names and bounds: a whole model, or a marginal or conditional of one."""
+"""A density with its schema and its columns' names: a whole model, or a marginal or conditional of one."""
 
+import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from densitas.arrays import Bools, Floats
+from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density, Derivatives
+from densitas.densities.stack import Stack, combine_derivatives
 from densitas.errors import InputError
-from densitas.inference.curve import Curve
+from densitas.inference.column_distribution import ColumnDistribution
 from densitas.numerics.parallel import SerialBlas
+from densitas.numerics.statistics import log_sum_exp
+from densitas.schema import NumberColumn, Schema
 from densitas.tables.names import listed
 
-FARTHEST = 1e140  # beyond it squares overflow, and the log-density stops falling
-_CURVE_POINTS = 5000  # about what it costs to make the table
-_CURVE_NS = 100
+# A batch of one number this long is read off a table, which costs about as much to make, unless the sum is as cheap.
+_TABLE_POINTS, _TABLE_NS = 5000, 100
+_BLOCK_CELLS = 2_000_000  # encoded at once, which bounds the working memory
+_MOST_TURNED = 3  # periodic columns that are taken to their next turn together; more near their cuts at once is rare
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Takes and gives plain arrays in the caller's units. A row with a NaN gets NaN."""
+    """Takes and gives a float matrix of the user's values, with levels as their numbers. NaN is marginalised."""
 
     density: Density
+    schema: Schema
     columns: list[str]
-    lower: Floats
-    upper: Floats
     given: dict[str, float] = field(default_factory=dict)
 
     @property
     def cost(self) -> float:
-        """Rough nanoseconds of `log_density` a point."""
+        """Rough nanoseconds of `log_density` a row."""
         return self.density.cost
 
-    def one_column(self) -> "View":
-        if len(self.columns) > 1:
-            raise InputError(
-                f"this question needs one column, and the model has {listed(self.columns)}; choose one with `columns`"
-            )
-        return self
+    @cached_property
+    def numbers(self) -> dict[int, NumberColumn]:
+        """The numeric columns, by their places."""
+        return {j: column for j, column in enumerate(self.schema.columns) if isinstance(column, NumberColumn)}
 
     @cached_property
-    def _curve(self) -> Curve:
+    def _periodic(self) -> list[tuple[int, float, float]]:
+        """For each periodic number: its place in the batch, where it was cut, and its period."""
+        periods = ((place, column.period) for place, column in enumerate(self.schema.numbers))
+        return [(place, period.cut, period.length) for place, period in periods if period is not None]
+
+    def _turns(self, batch: Floats) -> list[tuple[Floats, Floats]]:
+        """A periodic column's density is summed over the turns on each side of its cut.
+
+        So this gives the batch with each choice of such columns on their nearer other turn; and for each, the rows'
+        log-weights, which are −∞ where a turned cell is unobserved.
+        """
+        turns = []
+        for count in range(min(len(self._periodic), _MOST_TURNED) + 1):
+            for chosen in itertools.combinations(self._periodic, count):
+                turned, log_weights = batch.copy(), np.zeros(len(batch))
+                for place, cut, period in chosen:
+                    turned[:, place] += np.where(batch[:, place] < cut + period / 2, period, -period)
+                    log_weights[np.isnan(batch[:, place])] = -np.inf
+                turns.append((turned, log_weights))
+        return turns
+
+    def batch_log_density(self, batch: Floats) -> Floats:
+        """The log-density of an encoded batch."""
+        if self._periodic:
+            return log_sum_exp(np.array([self.density.log_density(x) + weights for x, weights in self._turns(batch)]))
+        if len(batch) >= _TABLE_POINTS and batch.shape[1] == self.density.n_numbers == 1 and self.cost > _TABLE_NS:
+            return self.density.combine(batch, _from_table)
+        return self.density.log_density(batch)
+
+    def blocks(self, count: int) -> list[slice]:
+        """Slices of that many rows, each small enough to encode at once."""
+        size = max(_BLOCK_CELLS // len(self.columns), 1)
+        return [slice(start, start + size) for start in range(0, count, size)]
+
+    def log_density(self, values: Floats) -> Floats:
+        """Of each row's observed cells. It is −∞ outside the bounds."""
+        out = np.empty(len(values))
         with SerialBlas():
-            return Curve.of(self.density, self.lower[0], self.upper[0])
+            for rows in self.blocks(len(values)):
+                batch, terms = self.schema.encode(values[rows])
+                out[rows] = self.batch_log_density(batch) + terms.sum(axis=1)
+        return out
 
-    def _usable(self, x: Floats) -> tuple[Floats, Bools | None]:
-        """Points that a density accepts, and the rows to blank afterwards, if any."""
-        if x.dtype != np.float64 or not (x.flags.c_contiguous and x.flags.writeable):
-            x = np.array(x, dtype=np.float64, order="C")
-        if not len(x) or np.abs(x).max() <= FARTHEST:
-            return x, None
-        return np.nan_to_num(x).clip(-FARTHEST, FARTHEST), np.asarray(np.isnan(x).any(1))
-
-    def log_density(self, x: Floats) -> Floats:
-        """−∞ outside the bounds."""
-        x, missing = self._usable(x)
-        with SerialBlas():
-            if len(x) >= _CURVE_POINTS and len(self.columns) == 1 and self.cost > _CURVE_NS:
-                values = self._curve.log_density(x[:, 0])
-                unknown = np.flatnonzero(np.isnan(values))
-                values[unknown] = self.density.log_density(x[unknown])
-            else:
-                values = self.density.log_density(x)
-        if missing is not None:
-            values[missing] = np.nan
-        return values
-
-    def derivatives(self, x: Floats) -> Derivatives:
-        """The gradient and curvature are NaN outside the bounds."""
-        x, missing = self._usable(x)
+    def derivatives(self, values: Floats) -> Derivatives:
+        """Along the numeric columns. They are NaN outside the bounds, and 0 across the cell of a point mass."""
+        batch, terms = self.schema.encode(values)
         with SerialBlas(), np.errstate(over="ignore", invalid="ignore"):
-            result = self.density.derivatives(x)
-        if missing is not None:
-            result.value[missing] = np.nan
-        undefined = ~np.isfinite(result.value)
-        result.gradient[undefined] = result.curvature[undefined] = np.nan
-        return result
+            if self._periodic:
+                turned, log_weights = zip(*self._turns(batch), strict=True)
+                result = combine_derivatives([self.density.derivatives(x) for x in turned], np.array(log_weights))
+            else:
+                result = self.density.derivatives(batch)
+        value, gradient, curvature = result.value + terms.sum(axis=1), result.gradient, result.curvature
+        if len(self.schema.numbers) < len(self.numbers):
+            has_number = [column.has_number for column in self.numbers.values()]
+            gradient, curvature = np.zeros((2, len(values), len(self.numbers)))
+            gradient[:, has_number], curvature[:, has_number] = result.gradient, result.curvature
+            for at, (j, column) in enumerate(self.numbers.items()):
+                if not column.has_number:
+                    unseen = np.isnan(batch[:, self.schema.places[j, 1]]) & ~np.isnan(values[:, j])
+                    gradient[unseen, at], curvature[unseen, at] = column.unseen_derivatives(values[unseen, j])
+        undefined = ~np.isfinite(value)
+        gradient[undefined] = curvature[undefined] = np.nan
+        return Derivatives(value, gradient, curvature)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
+        """Complete rows, of values that their columns can hold."""
+        out = np.empty((n, len(self.columns)))
         with SerialBlas():
-            return self.density.sample(n, rng).clip(self.lower, self.upper) if n else np.empty((0, len(self.columns)))
+            for rows in self.blocks(n):
+                out[rows] = self.schema.decode(self.density.sample(len(out[rows]), rng))
+        return out
+
+    def one_number(self) -> str:
+        """The name of its one numeric column; `InputError` if it has several, or none."""
+        names = [self.columns[j] for j in self.numbers]
+        if len(names) > 1:
+            raise InputError(
+                f"this question needs one column, and the model has {listed(names)}; choose one with `columns`"
+            )
+        if not names:
+            raise InputError(f"the levels of {listed(self.columns)} have no order; ask for their density instead")
+        return names[0]
+
+    @cached_property
+    def _distribution(self) -> ColumnDistribution:
+        column, density = self.numbers[0], self.density
+        with SerialBlas():
+            if not column.n_states:
+                return ColumnDistribution(column, np.ones((1, 1)), density.distribution())
+            state = np.array([density.n_numbers])
+            probabilities = np.exp(
+                density.marginal(state).log_density(np.arange(column.n_states, dtype=float)[:, None])
+            )
+            rest = density.conditional(state, np.array([column.n_states - 1.0]))[0] if column.has_number else None
+            return ColumnDistribution(column, probabilities[None], None if rest is None else rest.distribution())
 
     def cdf(self, x: Floats) -> Floats:
-        return self._curve.cdf(x)
+        """For one numeric column: the probability at or below each value, its whole step included."""
+        return self._distribution.cdf(np.zeros(len(x), np.int64), x)
 
     def quantile(self, probabilities: Floats) -> Floats:
-        """At 0 and 1 it is the bounds, which may be infinite."""
-        inner = self._curve.quantile(np.array(probabilities, dtype=np.float64))
-        return np.where(probabilities == 0, self.lower[0], np.where(probabilities == 1, self.upper[0], inner))
+        """For one numeric column: the least value whose cdf reaches each probability."""
+        return self._distribution.quantile(np.zeros(len(probabilities), np.int64), probabilities)
 
     def marginal(self, columns: Sequence[str]) -> "View":
+        """The view of some of its columns, in that order."""
         if list(columns) == self.columns:
             return self
-        keep = np.array([self.columns.index(name) for name in columns])
-        return View(self.density.marginal(keep), list(columns), self.lower[keep], self.upper[keep], self.given)
+        schema, keep = self.schema.select([self.columns.index(name) for name in columns])
+        return View(self.density.marginal(keep), schema, list(columns), self.given)
 
     def conditional(self, given: Mapping[str, float]) -> "View":
+        """The view of its other columns, where the `given` ones have those values."""
         if not given:
             return self
-        held = np.array([self.columns.index(name) for name in given])
-        for j, (name, value) in zip(held, given.items(), strict=True):
-            if not (self.lower[j] <= value <= self.upper[j] and abs(value) <= 1e100):
-                span = f"[{self.lower[j]:g}, {self.upper[j]:g}]"
-                raise InputError(f"given {name!r} is {value:g}; it must be finite, and within {span}")
-        rest = self.density.others(held)
-        density = self.density.conditional(held, np.array(list(given.values()), dtype=np.float64))[0]
-        return View(
-            density, [self.columns[j] for j in rest], self.lower[rest], self.upper[rest], self.given | dict(given)
-        )
+        row = np.array([[given.get(name, np.nan) for name in self.columns]])
+        batch, terms = self.schema.encode(row)
+        for j in np.flatnonzero(terms[0] == -np.inf).tolist():
+            lower, upper = self.numbers[j].bounds
+            raise InputError(f"given {self.columns[j]!r} is {row[0, j]:g}; it must be within [{lower:g}, {upper:g}]")
+        density, held = self.density, np.flatnonzero(~np.isnan(batch[0]))
+        if len(held):
+            turns = [x for x, log_weights in self._turns(batch) if log_weights[0] == 0]
+            parts, evidences = zip(*(density.conditional(held, x[0, held]) for x in turns), strict=True)
+            density = Stack.of(parts, np.exp(np.array(evidences) - max(evidences)).tolist())
+        rest = [j for j, name in enumerate(self.columns) if name not in given]
+        schema, keep = self.schema.select(rest)
+        if len(keep) < density.n_columns:  # a point mass has no number, and an unseen level no state
+            density = density.marginal(np.searchsorted(self.density.others(held), keep))
+        return View(density, schema, [self.columns[j] for j in rest], self.given | dict(given))
+
+    @cached_property
+    def smoothed(self) -> "View":
+        """The same, with heaped columns blurred to a width at which their shape can be read."""
+        heaped: Ints = np.flatnonzero([column.is_heaped for column in self.schema.numbers])
+        return replace(self, density=self.density.smoothed(heaped))
+
+
+def _from_table(part: Density, x: Floats) -> Floats:
+    values = part.curve.log_density(x[:, 0])
+    unknown = np.flatnonzero(np.isnan(values))
+    values[unknown] = part.log_density(x[unknown])
+    return values

@@ -11,6 +11,8 @@ import numpy as np
 from densitas.arrays import Floats
 from densitas.numerics.compiled import compiled, in_order
 
+_LEAST_RISE = 1e-9  # of any interval of a spline, as a share of the greatest: it keeps the spline invertible
+
 
 @in_order
 def find(breaks: Floats, first: int, last: int, x: float) -> int:
@@ -25,6 +27,7 @@ def find(breaks: Floats, first: int, last: int, x: float) -> int:
 
 @in_order
 def horner(coefficients: Floats, k: int, s: float) -> float:
+    """Piece k at s."""
     total = 0.0
     for i in range(coefficients.shape[1] - 1, -1, -1):
         total = total * s + coefficients[k, i]
@@ -59,6 +62,7 @@ def evaluate(breaks: Floats, coefficients: Floats, x: Floats, out: Floats) -> No
 
 @compiled
 def invert(breaks: Floats, coefficients: Floats, values: Floats, out: Floats) -> None:
+    """Where rising pieces take each of `values`."""
     starts = coefficients[:, 0].copy()
     for i in range(len(values)):
         k = find(starts, 0, len(starts) - 1, values[i])
@@ -105,8 +109,9 @@ def rising_spline(knots: Floats, target: Callable[[Floats], Floats]) -> tuple[Fl
     first = padded[:-3]
     sites = first + ((padded[1:-2] - first) + (padded[2:-1] - first) + (padded[3:] - first)) / 4
     sites = sites[4:-4].clip(knots[0], knots[-1])
-    slopes = np.diff(target(sites)) / np.diff(sites)
-    slopes = np.maximum(slopes, 1e-11 * slopes.max())[np.arange(-4, len(slopes) + 4).clip(0, len(slopes) - 1)]
+    rises = np.diff(target(sites))
+    slopes = np.maximum(rises, _LEAST_RISE * rises.max()) / np.diff(sites)
+    slopes = slopes[np.arange(-4, len(slopes) + 4).clip(0, len(slopes) - 1)]
     breaks = padded[3:-3]
     pieces = integral(breaks, _from_cubic_spline(padded, slopes))
     pieces[0, 2:] = pieces[-1, 2:] = 0

@@ -1,35 +1,31 @@
 """Pictures of a model. Matplotlib is imported only when one is drawn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
+from densitas.arrays import Floats
+from densitas.columns import Description
 from densitas.errors import InputError
+from densitas.inference.view import View
+from densitas.plots.layout import Layout
+from densitas.reports import FitMetrics, PointMass
 
-if TYPE_CHECKING:
-    from densitas.model import Model
+__all__ = ["Layout", "plot_candidates", "plot_density"]
 
 
-def render(
-    model: "Model",
-    format: str = "png",
-    kind: str = "density",
-    columns: Sequence[str] | str | None = None,
-    given: Mapping[str, float] | None = None,
-    show_rows: bool = True,
+def plot_density(
+    view: View, description: Description, masses: Sequence[PointMass], rows: Floats | None, layout: Layout
 ) -> bytes:
-    """A curve, contours or a corner plot, by the number of columns; or, for `kind="cv"`, the candidates' scores."""
-    if format not in ("png", "svg"):
-        raise InputError(f"format: must be png or svg, not {format!r}")
-    if kind not in ("density", "cv"):
-        raise InputError(f"kind: must be density or cv, not {kind!r}")
-    from densitas.plots import candidates, densities, panels, style
+    """A curve, contours or a corner plot, by the number of columns. `rows` are training rows to draw too."""
+    from densitas.plots import densities, panels, style
 
-    if kind == "density":
-        scene = panels.scene(model, columns, given, show_rows)
-        return style.picture(partial(densities.draw, scene=scene), format)
-    if columns or given:
-        raise InputError("columns and given apply to a plot of the density; leave them out with kind cv")
-    if (metrics := model.metrics()).cv is None:
+    return style.picture(partial(densities.draw, scene=panels.scene(view, description, masses, rows)), layout.format)
+
+
+def plot_candidates(metrics: FitMetrics, layout: Layout) -> bytes:
+    """The cross-validated candidates' scores."""
+    from densitas.plots import candidates, style
+
+    if metrics.cv is None:
         raise InputError("this model was not cross-validated, as every parameter was fixed; leave one to be searched")
-    return style.picture(partial(candidates.draw, table=metrics.cv, final=metrics.log_likelihood), format)
+    return style.picture(partial(candidates.draw, table=metrics.cv, final=metrics.log_likelihood), layout.format)

@@ -3,21 +3,18 @@
 A point mass is far taller than anything around it, so it is marked apart, and curves and contours show the rest.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from densitas.arrays import Bools, Floats
+from densitas.columns import Description
 from densitas.inference.grid import axis, enclosing_levels, log_density_on
 from densitas.inference.view import View
 from densitas.reports import PointMass
-
-if TYPE_CHECKING:
-    from densitas.model import Model
 
 MASSES = (0.95, 0.9, 0.5)
 MOST_COLUMNS = 8
@@ -73,18 +70,15 @@ class Scene:
     columns_left_out: int
 
 
-def scene(
-    model: "Model", columns: Sequence[str] | str | None, given: Mapping[str, float] | None, show_rows: bool
-) -> Scene:
-    whole = model.view(columns, given)
+def scene(whole: View, description: Description, masses: Sequence[PointMass], rows: Floats | None) -> Scene:
+    whole = whole.marginal([whole.columns[j] for j in whole.numbers] or [whole.one_number()])
     view = whole.marginal(whole.columns[:MOST_COLUMNS]) if len(whole.columns) > MOST_COLUMNS else whole
     d = len(view.columns)
     exact = d == 1 or (d == 2 and view.density.cost < _COSTLY)
     samples = view.sample(_SAMPLES if exact else _SMOOTHED_SAMPLES, np.random.default_rng(0))
-    frames = [_frame(model, view, j, samples[:_SAMPLES, j]) for j in range(d)]
+    frames = [_frame(description, masses, view, j, samples[:_SAMPLES, j]) for j in range(d)]
     singles = [view] if d == 1 else [view.marginal([name]) for name in view.columns]
-    # The training rows are no sample of a conditional.
-    rows = model.sample_rows[:, list(map(model.columns.index, view.columns))] if show_rows and not view.given else None
+    rows = None if rows is None else rows[:, list(map(description.names.index, view.columns))]
     curves = [] if d == 2 else [_curve(singles[j], frames[j], None if rows is None else rows[:, j]) for j in range(d)]
     if d == 2 and exact:
         surfaces = {(0, 1): _exact_surface(view, singles, frames, samples)}
@@ -101,10 +95,10 @@ def _off_spikes(spikes: Sequence[PointMass], x: Floats) -> Bools:
     return off
 
 
-def _frame(model: "Model", view: View, j: int, samples: Floats) -> Frame:
+def _frame(description: Description, masses: Sequence[PointMass], view: View, j: int, samples: Floats) -> Frame:
     """Nearly all of the probability; but a heavy tail is cut where it would squeeze the bulk into a corner."""
     name = view.columns[j]
-    spikes = [spike for spike in model.summary.point_masses if spike.column == name]
+    spikes = [spike for spike in masses if spike.column == name]
     rest = samples[_off_spikes(spikes, samples)]
     if len(rest) < 50:  # then the spikes are all that there is to see
         spikes, rest = [], samples
@@ -113,8 +107,8 @@ def _frame(model: "Model", view: View, j: int, samples: Floats) -> Frame:
     spikes = [spike for spike in spikes if low - 5 * bulk < spike.value < high + 5 * bulk]  # not a code such as -999
     ends = [max(first, low - 0.9 * bulk), min(last, high + 0.9 * bulk), *(spike.value for spike in spikes)]
     margin = 0.04 * np.ptp(ends)
-    start, stop = max(min(ends) - margin, view.lower[j]), min(max(ends) + margin, view.upper[j])
-    is_time = model.description.columns[model.columns.index(name)].kind == "time"
+    start, stop = max(min(ends) - margin, view.numbers[j].bounds[0]), min(max(ends) + margin, view.numbers[j].bounds[1])
+    is_time = description.by_name[name].kind == "time"
     return Frame(name, is_time, float(start), float(stop), spikes)
 
 

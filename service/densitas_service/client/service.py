@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
-from densitas.options import Method
 from densitas_service.client.connection import Connection
 from densitas_service.client.encoding import spelled, with_options, with_rows
 from densitas_service.client.model import RemoteModel
@@ -41,7 +40,7 @@ class Client:
     def fit(
         self,
         data: Any,
-        method: Method = "auto",
+        method: str = "auto",
         params: Mapping[str, Any] | None = None,
         *,
         wait: bool = True,

@@ -8,7 +8,7 @@ from typer import Option
 
 import densitas
 from densitas.errors import InputError
-from densitas.options import Criterion, Method
+from densitas.options import Criterion
 from densitas.tables import ReadOptions
 from densitas_service.command.arguments import (
     STDIN,
@@ -35,7 +35,7 @@ def fit(
     rows: Rows = STDIN,
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write")],
-    method: Annotated[Method, Option("--method", "-m", help="The estimator")] = "auto",
+    method: Annotated[str, Option("--method", "-m", help="auto, mixture, kde, sme or ame")] = "auto",
     params: Annotated[
         list[str] | None, Option("--param", "-p", metavar="NAME=VALUE", help="Fix a parameter, or list a grid: s=1,2")
     ] = None,

@@ -1,5 +1,6 @@
 """What a route takes: its options, perhaps rows, and every way of sending the two."""
 
+import json
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -12,7 +13,6 @@ from pydantic_core import to_json
 
 from densitas.errors import InputError, LimitError
 from densitas.limits import Limits
-from densitas.options import Params
 from densitas.tables import Upload, parse_json
 from densitas_service.http.content import MULTIPART, NPY_MAGIC, Body, split_parts
 from densitas_service.http.fields import accepted_types, decode_fields, given_twice
@@ -28,17 +28,23 @@ _MOST_OPTION_BYTES = 2**21  # room for a bandwidth matrix of 256 columns
 
 
 class Form(Generic[Options]):
-    """The `options` of one route. `rows` names the member of a JSON body that holds the rows, if it takes any."""
+    """The `options` of one route. `rows` names the member of a JSON body that holds the rows, if it takes any.
 
-    def __init__(self, options: type[Options], rows: str | None = None) -> None:
+    `schemas` adds to the JSON schemas of some options, where the options' own class cannot know them.
+    """
+
+    def __init__(self, options: type[Options], rows: str | None = None, schemas: dict[str, Any] | None = None) -> None:
         self.options = options
         self.rows = rows
         self.schema = options.model_json_schema(ref_template=SCHEMA_REFERENCE)
+        for name, more in (schemas or {}).items():
+            self.schema["properties"][name] |= more
+        self._schemas = json.dumps(schemas)
         self.types = {name: accepted_types(schema) for name, schema in self.schema["properties"].items()}
         self.defaults = None if self.schema.get("required") else options()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.options, self.rows)
+        return _unpickled, (self.options, self.rows, self._schemas)
 
     def text_bytes(self, body: Body) -> int:
         """How much of the body has to be parsed: all of it, unless it is an array in NumPy's format."""
@@ -134,7 +140,7 @@ class Form(Generic[Options]):
             raise InputError.from_validation(error) from None
 
     def _advice(self, name: str, value: Any) -> str:
-        if "params" in self.types and name in {field.alias or key for key, field in Params.model_fields.items()}:
+        if name in self.schema["properties"].get("params", {}).get("properties", ()):
             return f"give it as params.{name}"
         if close := get_close_matches(name[:100], self.types, n=1):
             return f"did you mean {close[0]}?"
@@ -145,9 +151,9 @@ class Form(Generic[Options]):
 
 
 @cache
-def _unpickled(options: type[BaseModel], rows: str | None) -> Form[Any]:
+def _unpickled(options: type[BaseModel], rows: str | None, schemas: str) -> Form[Any]:
     """A child that parses bodies makes each form once."""
-    return Form(options, rows)
+    return Form(options, rows, json.loads(schemas))
 
 
 def _query_fields(query: bytes) -> list[tuple[str, str]]:

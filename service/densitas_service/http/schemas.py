@@ -6,7 +6,6 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from densitas.columns import Column, IgnoredColumn
-from densitas.options import Method
 from densitas.questions.options import NoOptions
 from densitas.reports import PointMass
 from densitas_service.records import Record, Status
@@ -39,7 +38,7 @@ class Model(BaseModel):
     id: str
     status: Status
     progress: Progress
-    method: Method
+    method: str
     params: dict[str, Any] = Field(description="As chosen, once the model is ready; until then, as given")
     rows: int = Field(description="The rows used")
     rows_dropped: int = Field(description="The rows left out for a missing value")
@@ -61,7 +60,7 @@ class Model(BaseModel):
             status=record.status,
             progress=Progress(fraction=record.fraction, stage=record.stage),
             method=summary.method if summary else options.method,
-            params=summary.params if summary else options.params.given(),
+            params=summary.params if summary else options.params,
             rows=read.rows,
             rows_dropped=read.rows_dropped,
             columns=read.columns,

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from densitas.fitting.warps import column_edges, fit_warp
+from densitas.inference.curve import Curve
 from scipy import stats
 
 from densitas.densities.expansion import Expansion
@@ -10,8 +12,6 @@ from densitas.densities.mixture import Mixture
 from densitas.densities.stack import Stack
 from densitas.densities.tilt import Tilt
 from densitas.densities.warped import Warped
-from densitas.fitting.warps import column_edges, fit_warp
-from densitas.inference.curve import Curve
 
 FIRST, SECOND = np.array([0]), np.array([1])
 AXIS = np.linspace(-25, 25, 5001)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from densitas.fitting.study import k_folds
+from densitas.fitting.training import prepare
 from scipy import stats
 from sklearn.neighbors import KernelDensity
 
 import densitas
 from densitas.columns import read_dataset
-from densitas.fitting.study import k_folds
-from densitas.fitting.training import prepare
 from densitas.options import FitOptions
 
 THESIS_BASE = {"mean": 0, "variance": 100}

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from densitas.fitting.ties import ColumnTies, merge_duplicates
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from densitas.fitting.training import prepare
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from densitas.columns import read_dataset
-from densitas.fitting.training import prepare
 from densitas.options import FitOptions
 
 COLUMNS = {

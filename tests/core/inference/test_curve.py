@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from densitas.inference.curve import Curve
 from scipy import stats
 
 from densitas.densities.kde import KernelDensity
 from densitas.densities.mixture import Mixture
-from densitas.inference.curve import Curve
 
 
 def test_it_matches_a_kde_with_isolated_spikes():

@@ -1,63 +1,74 @@
-"""EM for a mixture of Student-t components.
+"""EM for a mixture whose components are a Student-t over the numbers times a tree over the states.
 
 Three things set it apart from the textbook's.
 
-It is sparse. Each component keeps a list of the rows that it has a share in, and only those pairs are visited, but
+It is sparse. Each component keeps a list of the rows that it has a part in, and only those pairs are visited, but
 for a few sweeps over all pairs. So the cost hardly grows with the number of components.
 
-Its E step leaves each row out. A row is judged by what each component would be without it, which is a rank-one
-downdate, so components cannot collapse onto a few rows.
+Its E step leaves each row out. A row is judged by what each component would be without it, so components cannot
+collapse onto a few rows.
 
-Each covariance is shrunk toward the harmonic mean of them all, which is the fitted scale of an inverse-Wishart prior.
-The usual pooled covariance is set by the widest components, and would thicken the thin ones.
+Its components borrow from one another: see `priors.py` for the numbers, and `states.py` for the states.
 """
 
 import math
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.numerics.compiled import compiled, student_exponent, student_log_constant
-from densitas.numerics.em.expect import expect, sweep
-from densitas.numerics.em.maximise import harmonic_mean, maximise
-from densitas.numerics.em.state import BLOCK, DIAGONAL, FULL, TIED, Components, Pairs, add_up
-from densitas.numerics.kernel import squared_distances
-from densitas.options import Covariance
+from densitas.numerics.compiled import compiled, student_exponent
+from densitas.numerics.em.arrays import BLOCK, DIAGONAL, FULL, LOCAL, TIED, Components, Numbers, Pairs, add_up
+from densitas.numerics.em.expectation import expect, log_constants, sweep
+from densitas.numerics.em.maximisation import first_guess, maximise
+from densitas.numerics.em.priors import harmonic_means, nearest_components
+from densitas.numerics.em.states import States, count_states, factors_of, redraw_gaps, set_factors, tune_strengths
+from densitas.numerics.states.tree import Tree
 
-_FORMS: dict[Covariance, int] = {"full": FULL, "tied": TIED, "diagonal": DIAGONAL}
-_DOFS = (1.0, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0, 25.0, 50.0, 150.0)
-_FIRST_DOF = 6
-_RICH_DOF = 5  # the highest rung for many components, whose tails stand in for their own uncertainty
-_SWEEPS = (1, 3, 7, 15, 31, 63, 127)
+Covariance = Literal["full", "local", "tied", "diagonal"]
+
+_FORMS: dict[Covariance, int] = {"full": FULL, "local": LOCAL, "tied": TIED, "diagonal": DIAGONAL}
+_DOFS = (1.0, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0, 25.0, 50.0, 150.0)  # from Cauchy to all but Gaussian
+_FIRST_DOF = _DOFS.index(15.0)
+# Beyond this many components, each rests on few rows, and heavy tails stand in for its uncertainty.
+MANY_COMPONENTS, _HIGHEST_DOF_OF_MANY = 12, _DOFS.index(10.0)
+_SWEEPS = (1, 3, 7, 15, 31, 63, 127)  # the steps that visit all pairs: ever rarer, as the components settle
+_PATIENCE = 3  # steps that gain nothing, before EM stops
+_TOLERANCE = 1e-4  # nats a row that count as a gain in one column. Noise grows with the columns, and so does this
+# Small fits run to convergence. Large ones are averaged over restarts, which gains more than further steps would.
+_WORK_TO_CONVERGE, _FEWEST_STEPS, _FEWEST_STEPS_OF_MANY, _MOST_STEPS = 1e6, 25, 15, 200
+_STRAY_DISTANCE = 5.0  # standard deviations from the centre, beyond which a row starts with less say
+_MISMATCH = 2.0  # the squared distance between two states, at the start: that of two standardised numbers, on average
+
+
+class Solution(NamedTuple):
+    """What a run of EM found."""
+
+    components: Components
+    dof: float
+    factors: Floats  # (factors, K), for the states
 
 
 @compiled
-def _pulls(pairs: Pairs, dof: float, d: int) -> Floats:
-    pulls = np.empty(len(pairs.rows))
-    for p in range(len(pulls)):
-        pulls[p] = pairs.shares[p] * (dof + d) / (dof + pairs.distances[p])
-    return pulls
-
-
-@compiled
-def _dof_likelihood(pairs: Pairs, dof: float, d: int) -> float:
-    constant, total = student_log_constant(dof, d), 0.0
-    for p in range(len(pairs.rows)):
-        total += pairs.shares[p] * (constant - student_exponent(pairs.distances[p], dof, d))
-    return total
-
-
-@compiled
-def _nearest_seeds(x: Floats, columns: Floats, weights: Floats, draws: Floats) -> Ints:
-    """Each row's nearest seed. A seed is drawn in proportion to its distance from those before it."""
-    n = len(x)
+def _nearest_seeds(values: Floats, states: Ints, mismatches: Floats, weights: Floats, draws: Floats) -> Ints:
+    """Each row's nearest seed. As in k-means++, a seed is drawn in proportion to its distance from those before it."""
+    n = len(weights)
     labels, nearest, distances, odds = np.zeros(n, np.int64), np.full(n, np.inf), np.empty(n), weights.copy()
     for k in range(len(draws)):
         seed, left = 0, draws[k] * add_up(odds)
         while seed < n - 1 and left >= odds[seed]:
             left -= odds[seed]
             seed += 1
-        squared_distances(x, seed, columns, distances)
+        distances[:] = 0.0
+        for j in range(len(values)):
+            centre = values[j, seed] if values[j, seed] == values[j, seed] else 0.0
+            for i in range(n):
+                square = (values[j, i] - centre) ** 2
+                distances[i] += square if square == square else 0.0
+        for j in range(len(states)):
+            state, mismatch = states[j, seed], mismatches[j]
+            for i in range(n):
+                distances[i] += mismatch if states[j, i] != state and states[j, i] >= 0 else 0.0
         for i in range(n):
             labels[i] = k if distances[i] < nearest[i] else labels[i]
             nearest[i] = min(nearest[i], distances[i])
@@ -66,57 +77,101 @@ def _nearest_seeds(x: Floats, columns: Floats, weights: Floats, draws: Floats) -
 
 
 @compiled
-def _likelier_rung(pairs: Pairs, rung: int, top: int, d: int) -> int:
-    here = _dof_likelihood(pairs, _DOFS[rung], d)
-    if rung < top and _dof_likelihood(pairs, _DOFS[rung + 1], d) > here:
-        return rung + 1
-    return rung - 1 if rung > 0 and _dof_likelihood(pairs, _DOFS[rung - 1], d) > here else rung
+def _likelier_dof(numbers: Numbers, pairs: Pairs, distances: Floats, index: int, highest: int) -> int:
+    """The index in `_DOFS` that is likeliest, of `index` and its two neighbours."""
+    d, best, best_likelihood = len(numbers.values), index, -np.inf
+    observed, weights = np.empty(len(distances)), np.zeros(d + 1)
+    for p in range(len(distances)):
+        observed[p] = numbers.n_observed[np.uint64(pairs.rows[p])]
+        weights[np.uint64(observed[p])] += pairs.resp[p]
+    for candidate in range(max(index - 1, 0), min(index + 1, highest) + 1):
+        dof = _DOFS[candidate]
+        likelihood = np.dot(weights, log_constants(dof, d))
+        for p in range(len(distances)):
+            likelihood -= pairs.resp[p] * student_exponent(distances[p], dof, observed[p])
+        if likelihood > best_likelihood:
+            best, best_likelihood = candidate, likelihood
+    return best
 
 
 @compiled
 def _iterate(
-    x: Floats, weights: Floats, pairs: Pairs, form: int, dof: float, floors: Floats, steps: int, tolerance: float
+    numbers: Numbers,
+    states: States,
+    weights: Floats,
+    pairs: Pairs,
+    form: int,
+    dof: float,
+    reg_covar: Floats,
+    steps: int,
+    tolerance: float,
+    rng: np.random.Generator,
 ) -> tuple[Components, float]:
     """A `dof` of 0 is chosen along the way."""
-    d, size, free = len(x), len(pairs.starts) - 1, dof == 0
-    top = _RICH_DOF if size > 12 else len(_DOFS) - 1
-    rung = min(_FIRST_DOF, top)
-    work, prior, log_densities = np.empty((4, d * max(d, BLOCK))), np.empty((0, 0)), np.empty(0)
+    d, size, chooses_dof = len(numbers.values), len(pairs.starts) - 1, dof == 0
+    highest = _HIGHEST_DOF_OF_MANY if size > MANY_COMPONENTS else len(_DOFS) - 1
+    dof_index = min(_FIRST_DOF, highest)
+    work, priors, log_densities = np.empty((4, d * max(d, BLOCK))), np.empty((0, d, d)), np.empty(0)
+    fit, groups = first_guess(numbers, pairs, reg_covar), np.arange(size).reshape(1, size)
     best, stalls, step = -np.inf, 0, 0
     while True:
-        dof = _DOFS[rung] if free else dof
-        pulls = _pulls(pairs, dof, d)
-        fit = maximise(x, pairs, pulls, form, floors, prior, work)
-        if step == steps or stalls == 3:
+        dof = _DOFS[dof_index] if chooses_dof else dof
+        is_last, is_sweep = step == steps or stalls == _PATIENCE, step in _SWEEPS
+        fit = maximise(numbers, pairs, fit, form, reg_covar, priors, work)
+        count_states(states, pairs)
+        if step == 0 or is_sweep or is_last:
+            tune_strengths(states, pairs)
+        set_factors(states)
+        if is_last:
             return fit, dof
-        if size > 1 and form != TIED:
-            prior = harmonic_mean(fit, form)
-        if size > 1 and step in _SWEEPS:
-            pairs, pulls = sweep(x, pairs, pulls, fit, form, dof, log_densities, work)
-        pairs, log_densities = expect(x, weights, pairs, pulls, fit, form, dof, work)
-        if free and (step % 2 or size == 1):
-            rung = _likelier_rung(pairs, rung, top, d)
+        if size > 1 and d > 0 and form != TIED:
+            groups = nearest_components(fit) if form == LOCAL and is_sweep else groups
+            priors = harmonic_means(fit, groups, form)
+        if size > 1 and is_sweep:
+            pairs = sweep(numbers, states, pairs, fit, form, dof, log_densities, work)
+        pairs, distances, log_densities = expect(numbers, states, weights, pairs, fit, form, dof, work)
+        if step < _SWEEPS[1] or step % 2:
+            redraw_gaps(states, pairs, rng)
+        if chooses_dof and d > 0 and (step % 2 or size == 1):
+            dof_index = _likelier_dof(numbers, pairs, distances, dof_index, highest)
         likelihood = np.dot(weights, log_densities) / add_up(weights)
         stalls = stalls + 1 if likelihood < best + tolerance else 0
         best, step = max(best, likelihood), step + 1
 
 
-def fit_components(
+def expectation_maximisation(
     x: Floats,
+    states: Ints,
     weights: Floats,
-    size: int,
+    tree: Tree,
+    n_components: int,
     covariance: Covariance,
     dof: float | None,
-    floors: Floats,
+    reg_covar: Floats,
     rng: np.random.Generator,
-) -> tuple[Components, float]:
-    """Fit standardised rows, whose weights sum to their effective number. `floors` are the smallest variances."""
-    (n, d), columns = x.shape, np.ascontiguousarray(x.T)
-    labels = _nearest_seeds(x, columns, weights, rng.random(size))
-    rows = np.argsort(labels.astype(np.uint16 if size < 2**16 else np.int64), kind="stable")
-    starts = np.searchsorted(labels[rows], np.arange(size + 1))
-    # A first, crude distance keeps a stray row from setting the scale.
-    pairs = Pairs(starts, rows, weights[rows], np.maximum(np.einsum("ij,ij->i", x, x)[rows] / 25, d))
-    # Small fits run to convergence. Large ones are averaged, which gains more than further steps would.
-    steps = int(min(max(1e6 / ((n + d * d) * d * min(size, 8)), 15 if size > 12 else 25), 200))
-    return _iterate(columns, weights, pairs, _FORMS[covariance], float(dof or 0), floors, steps, 1e-4 * d**1.5)
+) -> Solution:
+    """One run of EM, from a random start.
+
+    `x` is (n, d), standardised, with NaN for an unobserved number. `states` is (n, columns), with −1 for one.
+    `weights` sum to the effective number of rows. `reg_covar` is added to each column's variances. With no `dof`, the
+    degrees of freedom are fitted too.
+    """
+    numbers, order = Numbers.of(x)
+    states, weights, (d, n) = states[order], weights[order], numbers.values.shape
+    # Each run attends to the discrete columns in its own measure, so that restarts differ, and gain by being averaged.
+    mismatches = _MISMATCH * rng.lognormal(size=int(states.shape[1]))
+    labels = _nearest_seeds(numbers.values, states.T.copy(), mismatches, weights, rng.random(n_components))
+    rows = np.argsort(labels.astype(np.min_scalar_type(n_components)), kind="stable")
+    starts = np.searchsorted(labels[rows], np.arange(n_components + 1))
+    first_dof, distances = dof or _DOFS[_FIRST_DOF], np.nansum(numbers.values**2, axis=0) / _STRAY_DISTANCE**2
+    scaled = weights * (first_dof + d) / (first_dof + np.maximum(distances, d))
+    pairs = Pairs(starts, rows, weights[rows], scaled[rows])
+
+    columns = d + states.shape[1]
+    fewest = _FEWEST_STEPS_OF_MANY if n_components > MANY_COMPONENTS else _FEWEST_STEPS
+    steps = int(np.clip(_WORK_TO_CONVERGE / ((n + d * d) * columns * min(n_components, 8)), fewest, _MOST_STEPS))
+    discrete, tolerance = States.of(tree, states, n_components, rng), _TOLERANCE * columns**1.5
+    fit, dof = _iterate(
+        numbers, discrete, weights, pairs, _FORMS[covariance], float(dof or 0), reg_covar, steps, tolerance, rng
+    )
+    return Solution(fit, dof, factors_of(discrete))

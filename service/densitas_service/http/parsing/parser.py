@@ -43,6 +43,7 @@ class Parser:
         layout = self._options if isinstance(self._options, ReadOptions) else None
         return read_points(self._rows, description, columns, layout, self._limits, optional=optional)
 
-    def dataset(self) -> Dataset:
-        """The rows, as the data of a fit."""
-        return read_dataset(self._rows, self._options, self._limits)
+    def dataset(self, whole_table: bool) -> Dataset:
+        """The rows, as the data of a fit: the `whole_table`, or only the numeric columns of its complete rows."""
+        options = self._options
+        return read_dataset(self._rows, options, self._limits, whole_table=whole_table, groups=options.cv.groups)

@@ -3,8 +3,5 @@
 from densitas_service.http.routes import aliases, console, health, inference, models, questions
 
 ROUTES = [
-    route
-    for module in (models, questions, aliases, inference, health, console)
-    for route in module.router.routes
-    if module is inference or not getattr(route, "path", "").startswith("/v2")
+    route for module in (models, questions, aliases, inference, health, console) for route in module.router.routes
 ]

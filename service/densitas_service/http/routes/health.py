@@ -16,14 +16,12 @@ _SAMPLE = 'densitas_http_requests_total{method="POST",route="/models/{id}/densit
 
 
 @router.get("/healthz", summary="Is the process alive?", responses=_OK)
-@router.get("/v2/health/live", summary="Is the process alive?", responses=_OK, name="v2_live")
 async def live() -> schemas.Health:
     """Answers whatever the state of the database, the storage and the workers."""
     return schemas.Health()
 
 
 @router.get("/readyz", summary="Are fits accepted?", responses=_OK)
-@router.get("/v2/health/ready", summary="Are fits accepted?", responses=_OK, name="v2_ready")
 def ready(request: Request) -> schemas.Health:
     """503, with the reason, unless the database and the storage take writes and a worker is alive."""
     context(request).registry.check_ready()

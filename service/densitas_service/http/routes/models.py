@@ -10,6 +10,7 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from densitas.errors import InputError
+from densitas.estimators import method_of, option_schemas
 from densitas.fitting.checks import check
 from densitas.options import FitOptions
 from densitas_service.errors import UnavailableError
@@ -27,7 +28,7 @@ from densitas_service.records import Record
 
 router = APIRouter(tags=["Models"])
 
-_FIT = Form(FitOptions, rows="data")
+_FIT = Form(FitOptions, rows="data", schemas=option_schemas())
 _PAGE = Form(schemas.PageOptions)
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)', re.IGNORECASE | re.ASCII)
 _LONGEST_WAIT = 3_600.0  # seconds: the default limit on a fit
@@ -80,7 +81,7 @@ async def _submit(request: Request, idempotency_key: str | None) -> Record:
     service = context(request)
     with Parsing(request, service.parsers) as parsing:
         options = await parsing.options(_FIT, await receive_body(request))
-        dataset = await parsing.rows(Parser.dataset)
+        dataset = await parsing.rows(Parser.dataset, method_of(options.method, options.params).models_whole_table)
     service.capacity.hold(request, _COPIES_OF_ROWS * dataset.values.nbytes)
     await service.capacity.run(request, _CHECKING_SECONDS, check, dataset, options, service.settings)
     # Not in a lane, where a slow database or store would hold up questions.

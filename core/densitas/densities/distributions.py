@@ -1,0 +1,101 @@
+"""One-column distributions, one for each row of a query: what cdfs, quantiles and predictions are read from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from densitas.arrays import Floats, Ints
+from densitas.numerics import student
+from densitas.numerics.parallel import for_blocks
+from densitas.numerics.roots import solve_rising
+
+_COMPONENT_NS = 4  # to read one component's cdf off its table
+_NEWTON_STEPS = 4  # that a quantile usually takes
+
+
+class Distributions(ABC):
+    """Continuous distributions, numbered from 0. Each method takes, beside each argument, its distribution's number."""
+
+    @abstractmethod
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        """The probability at or below each x. It is NaN for NaN."""
+
+    @abstractmethod
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        """The value at which the cdf reaches each level, which is strictly between 0 and 1."""
+
+
+@dataclass(frozen=True)
+class StudentMixtures(Distributions):
+    """Mixtures of Student-t components."""
+
+    components: student.RowMixtures
+    tables: Floats  # one `student.cdf_table` for each value of the degrees of freedom
+
+    @classmethod
+    def join(cls, parts: Sequence[student.RowMixtures], dofs: Floats) -> Self:
+        """From consecutive blocks of rows, whose table numbers index `dofs`."""
+        starts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum()
+        fields = [np.concatenate(field) for field in list(zip(*parts, strict=True))[1:]]
+        return cls(student.RowMixtures(starts, *fields), np.array([student.cdf_table(dof) for dof in dofs.tolist()]))
+
+    @property
+    def _cost(self) -> float:
+        return _COMPONENT_NS * (1 + len(self.components.weights) / len(self.components.starts))
+
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        out = np.empty(len(x))
+        for_blocks(lambda at: student.cdf(self.components, self.tables, rows[at], x[at], out[at]), len(x), self._cost)
+        return out
+
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        out, scores = np.empty(len(levels)), ndtri(levels)
+        for_blocks(
+            lambda at: student.quantile(self.components, self.tables, rows[at], levels[at], scores[at], out[at]),
+            len(levels),
+            _NEWTON_STEPS * self._cost,
+        )
+        return out
+
+
+@dataclass(frozen=True)
+class Histograms(Distributions):
+    """Distributions that are uniform between shared edges."""
+
+    edges: Floats  # (m,)
+    cumulative: Floats  # (n, m), rising from 0 to 1
+
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        places = np.interp(x, self.edges, np.arange(len(self.edges)))
+        below = np.nan_to_num(places).astype(np.int64).clip(max=len(self.edges) - 2)
+        low, high = self.cumulative[rows, below], self.cumulative[rows, below + 1]
+        return np.asarray(low + (places - below) * (high - low))
+
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        # Adding each row's number makes one rising sequence of them all.
+        rising = (self.cumulative + np.arange(len(self.cumulative))[:, None]).ravel()
+        above = (np.searchsorted(rising, rows + levels) - rows * len(self.edges)).clip(1, len(self.edges) - 1)
+        low, high = self.cumulative[rows, above - 1], self.cumulative[rows, above]
+        shares = ((levels - low) / np.maximum(high - low, 1e-300)).clip(0, 1)
+        return np.asarray(self.edges[above - 1] + shares * np.diff(self.edges)[above - 1])
+
+
+@dataclass(frozen=True)
+class AveragedDistributions(Distributions):
+    """For each row, a weighted average of several distributions."""
+
+    members: Sequence[Distributions]
+    weights: Floats  # (members, n), summing to 1 for each row
+
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        parts = (weight[rows] * member.cdf(rows, x) for member, weight in zip(self.members, self.weights, strict=True))
+        return np.asarray(np.minimum(sum(parts), 1.0))
+
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        """It lies between the least and the greatest of the members' own."""
+        own = np.array([member.quantile(rows, levels) for member in self.members])
+        return solve_rising(lambda at, x: self.cdf(rows[at], x), levels, own.min(axis=0), own.max(axis=0))

@@ -1,0 +1,57 @@
+"""Whether a numeric column of few values is better modelled as states or as a number.
+
+As states, each value has exactly its own probability, but nothing is learnt from their order. As a number, the column
+can drive another in a straight line, as a count or a designed grid does. Small mixtures on held-out rows decide.
+"""
+
+import numpy as np
+
+from densitas.estimators.mixture.runs import run_em
+from densitas.numerics.parallel import parallel_map
+from densitas.numerics.statistics import log_sum_exp
+from densitas.selection.folds import k_folds
+from densitas.selection.preparation import Preparation
+from densitas.selection.rows import Rows
+
+_ALWAYS_STATES = 2  # values, which have no order to learn from
+_TRIAL_ROWS, _HELD_OUT_ROWS = 3000, 600  # enough to see a gain of a few hundredths of a nat
+_MOST_SINGLE_TRIALS = 8  # columns that are tried one at a time. More are tried only all together
+_ROWS_PER_COMPONENT = (400, 40)  # of the two mixtures whose average is scored: a simple one and a rich one
+# What a number must gain over states, whose probabilities sum to exactly 1: nats a row, and in all.
+_LEAST_GAIN, _LEAST_TOTAL_GAIN = 0.02, 3.0
+
+
+def choose_schema(preparation: Preparation) -> Rows:
+    """The training rows, with each few-valued column modelled in the way that suits it."""
+    numbers = preparation.numbers if preparation.transforms else {}
+    few = frozenset(j for j, number in numbers.items() if number.is_few_valued)
+    doubtful = [j for j in sorted(few) if numbers[j].n_values > _ALWAYS_STATES]
+    if not doubtful:
+        return preparation.rows(masses_are_states=True, all_states=few)
+    n = len(preparation.values)
+    some = np.sort(np.random.default_rng(preparation.seed).choice(n, min(n, _TRIAL_ROWS), replace=False))
+    least_gain = max(_LEAST_GAIN, _LEAST_TOTAL_GAIN / min(n, _HELD_OUT_ROWS))
+    scores: dict[frozenset[int], float] = {}
+
+    def attempt(*choices: frozenset[int]) -> None:
+        new = [states for states in dict.fromkeys(choices) if states not in scores]
+        trials = [preparation.rows(masses_are_states=True, all_states=states, some=some) for states in new]
+        for states, score in zip(new, parallel_map(_held_out_score, trials), strict=True):
+            scores[states] = score - least_gain * len(few - states)
+
+    singles = doubtful if len(doubtful) <= _MOST_SINGLE_TRIALS else []
+    attempt(few, few - set(doubtful), *(few - {j} for j in singles))
+    attempt(few - {j for j in singles if scores[few - {j}] > scores[few]})
+    return preparation.rows(masses_are_states=True, all_states=max(scores, key=scores.__getitem__))
+
+
+def _held_out_score(rows: Rows) -> float:
+    total = weight = 0.0
+    for fold in k_folds(rows, 5)[: int(np.ceil(5 * _HELD_OUT_ROWS / len(rows)))]:
+        warped = fold.train.warped("power")
+        sizes = [1 + len(fold.train) // per_component for per_component in _ROWS_PER_COMPONENT]
+        latents = [warped.with_background(run_em(warped, size, "full", None)) for size in sizes]
+        log_densities = log_sum_exp(np.array([warped.unwarp(latent).log_density(fold.test.x) for latent in latents]))
+        total += fold.share * float(fold.test.weights @ (log_densities + rows.source.log_terms[fold.test.index]))
+        weight += fold.share
+    return total / weight

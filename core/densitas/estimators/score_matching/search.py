@@ -1,0 +1,186 @@
+"""The search over s and λ.
+
+Each candidate's Z comes from one set of nodes for each fold, which is quick but rough. A candidate that is about to be
+chosen is normalised properly first.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from densitas.arrays import Floats
+from densitas.densities.expansion import Expansion, evaluate_together
+from densitas.densities.mixture import Mixture
+from densitas.densities.partition import TOLERANCE, Nodes, Proposal, cover, quadrature_nodes
+from densitas.densities.tilt import Tilt
+from densitas.errors import FitError
+from densitas.estimators.score_matching.equations import Problem
+from densitas.numerics.kernel import kernel_matrices
+from densitas.numerics.statistics import log_sum_exp
+from densitas.selection.cross_validation import CrossValidator, SearchAxis
+from densitas.selection.estimator import Estimator, Result, best
+from densitas.selection.rows import WarpedRows
+
+Solve = Callable[[WarpedRows, Problem, float, Floats, bool], list[Expansion | None]]
+Values = float | list[float] | None
+
+MOST_ROWS = 200_000  # in the sums of the objective: more would not move a few hundred coefficients
+FOLD_TOLERANCE = 0.05  # on log Z in one fold, whose errors average out over the folds
+_MOST_EXTENSIONS = 8  # of a grid whose best value is on its edge
+_LEAST_GAIN = 1e-4  # nats a row, or a share of the score objective, under which the grid stops growing
+_S_RATIO, _LAMBDA_RATIO = 3.0, 10**0.5  # between the values tried
+_S_OVER_LAMBDA = 30  # at the centre of the first grid
+# The sum of the nodes' squared shares of Z, past which the tilt is a spike that they have all but missed; and the
+# nats for each unit of that sum, by which an uneven estimate of log Z is taken to be too low.
+_MOST_UNEVENNESS, _UNEVENNESS_PENALTY = 0.2, 3
+# The nodes for Z, and the share of them drawn from the base: a fitted base is close to the tilt, and a Gaussian is not.
+_NODES_OVER_MIXTURES, _NODES_OVER_A_GAUSSIAN, _SHARE_OF_MIXTURES, _SHARE_OF_A_GAUSSIAN = (1000, 3000), 6000, 0.9, 0.2
+_UNCONVERGED = "the solve did not converge; use a larger lambda"
+_UNNORMALISED = (
+    f"the density could not be normalised to a standard error under {TOLERANCE} in log Z; "
+    'use a larger lambda, or base "auto"'
+)
+
+
+def pose(rows: WarpedRows, base: Mixture, most_rows: int) -> Problem:
+    """The score-matching problem over `base`."""
+    z, weights = rows.draw(most_rows)
+    return Problem(z, weights / weights.sum(), base.derivatives(z).gradient)
+
+
+def normalised(base: Mixture, f: Expansion | None, tolerance: float) -> Tilt:
+    """The tilt, or `FitError` if its solve failed or its Z cannot be found within `tolerance`."""
+    if f is None:
+        raise FitError(_UNCONVERGED)
+    tilt = Tilt.normalised(base, f, tolerance)
+    if not tilt.log_partition_se < tolerance:
+        raise FitError(_UNNORMALISED)
+    return tilt
+
+
+class _Solved(NamedTuple):
+    f: Expansion
+    log_densities: Floats | None  # of the fold's held-out rows, with a rough Z
+
+
+class TiltSearch:
+    """Tries copies of `template` over `bases`, one for each fold, on the given `s` and `lambdas` or a growing grid."""
+
+    def __init__(
+        self,
+        cv: CrossValidator,
+        template: Estimator,
+        solve: Solve,
+        bases: Sequence[Mixture],
+        s: Values,
+        lambdas: Values,
+        most_rows: int,
+    ) -> None:
+        self._cv, self._template, self._solve, self._bases = cv, template, solve, bases
+        self._warp, self._given_s, self._given_lambdas = template.warp_kind, s, lambdas
+        self._is_over_mixtures = len(bases[0].means) > 1
+        self._problems = cv.on_folds(self._warp, lambda rows, k: pose(rows, bases[k], most_rows))
+        if cv.by_likelihood:
+            self._nodes = cv.on_folds(self._warp, self._draw_nodes)
+            self._base_held_out = cv.on_folds(self._warp, lambda _, k: cv.log_densities(self._warp, bases[k], k))
+        self._tried: dict[Result, tuple[float, float]] = {}  # each result's s and λ
+
+    def _draw_nodes(self, rows: WarpedRows, k: int) -> Nodes:
+        rng, base = rows.rows.rng(2), self._bases[k]
+        if self._is_over_mixtures:
+            count = int(np.clip(3 * len(rows.rows), *_NODES_OVER_MIXTURES))
+            return Proposal(base, rows.background, _SHARE_OF_MIXTURES).draw(count, rng)
+        guide = cover(self._problems[k].x[:2000], rng)
+        return Proposal(base, guide, _SHARE_OF_A_GAUSSIAN).draw(_NODES_OVER_A_GAUSSIAN, rng)
+
+    def _on_fold(self, s: float, lambdas: list[float], rows: WarpedRows, k: int) -> list[_Solved | str]:
+        """For each λ, the solution, or why there is none."""
+        solved = self._solve(rows, self._problems[k], s, np.array(lambdas), False)
+        functions, base = [f for f in solved if f is not None], self._bases[k]
+        if not self._cv.by_likelihood or not functions:
+            return [_UNCONVERGED if f is None else _Solved(f, None) for f in solved]
+        nodes = (base.n_numbers == 1 and quadrature_nodes(base, functions[0], 4, 2e7)) or self._nodes[k]
+        are_draws, log_base_masses = nodes is self._nodes[k], nodes.log_volumes + nodes.log_base
+        log_masses = evaluate_together(functions, nodes.points).T + log_base_masses[:, None]
+        log_partitions = log_sum_exp(log_masses)
+        unevenness = np.exp(2 * (log_masses - log_partitions)).sum(0)
+        if self._is_over_mixtures:  # the base's own integral is known, and most of the noise is in that
+            log_partitions -= log_sum_exp(log_base_masses)
+        log_partitions += _UNEVENNESS_PENALTY * (unevenness - 1 / len(log_masses)) * are_draws
+        is_spike = (unevenness > _MOST_UNEVENNESS) & (are_draws and self._is_over_mixtures and not self._given_lambdas)
+        z = rows.forward(self._cv.folds[k].test.x)[0]
+        held_out = self._base_held_out[k] + evaluate_together(functions, z) - log_partitions[:, None]
+        outcomes = (
+            _UNNORMALISED if bad else _Solved(f, own) for f, own, bad in zip(functions, held_out, is_spike, strict=True)
+        )
+        return [_UNCONVERGED if f is None else next(outcomes) for f in solved]
+
+    def _attempt(self, s: float, lambdas: list[float]) -> list[Result]:
+        folds = self._cv.on_folds(self._warp, partial(self._on_fold, s, lambdas))
+        results = {self._result(s, lam, [fold[i] for fold in folds]): (s, lam) for i, lam in enumerate(lambdas)}
+        self._tried |= results
+        return list(results)
+
+    def _result(self, s: float, lam: float, folds: list[_Solved | str]) -> Result:
+        cv, warp, bases, estimator = self._cv, self._warp, self._bases, self._template.replace(s=s, lambda_=lam)
+        if failures := [fold for fold in folds if isinstance(fold, str)]:
+            return Result(estimator, -np.inf, None, list, rejection=failures[0])
+        solved = [fold for fold in folds if not isinstance(fold, str)]
+
+        def unnormalised() -> list[Tilt]:
+            return [Tilt(base, fold.f, 0.0, np.inf) for base, fold in zip(bases, solved, strict=True)]
+
+        def refine() -> Result:
+            tilts = cv.on_folds(warp, lambda _, k: normalised(bases[k], solved[k].f, FOLD_TOLERANCE))
+            proper = cv.result(
+                estimator, tilts.copy, cv.on_folds(warp, lambda _, k: cv.log_densities(warp, tilts[k], k))
+            )
+            # Where the two agree, the rough score stays: it shares its noise with its rivals' scores.
+            agrees = cv.by_likelihood and abs(proper.score - rough.score) < FOLD_TOLERANCE
+            return replace(rough, fitted=tilts.copy) if agrees else proper
+
+        held_out = [fold.log_densities for fold in solved if fold.log_densities is not None]
+        rough = cv.result(estimator, unnormalised, held_out or None)
+        return rough if rough.rejection else replace(rough, refine=refine)
+
+    def run(self, extensions: int = _MOST_EXTENSIONS) -> list[Result]:
+        """Try the grid, and extend it up to that many times while its best value is on an edge."""
+        cv = self._cv
+        z = cv.folds[0].train.warped(self._warp).draw(100)[0]
+        distances = kernel_matrices(z, z, 0.0)[1]
+        # The median heuristic, with a narrower kernel in few columns.
+        usual_s = (1 + 4 / z.shape[1]) / float(np.median(distances[distances > 0]) if distances.any() else 1)
+        s_axis = SearchAxis(self._given_s, usual_s, _S_RATIO, 1)
+        lambdas = SearchAxis(self._given_lambdas, float(np.median(s_axis.values)) / _S_OVER_LAMBDA, _LAMBDA_RATIO, 4)
+        results = []
+        for i, s in enumerate(s_axis.values):
+            cv.progress(0.8 * i / len(s_axis.values), f"{self._template.method}: s and lambda")
+            results += self._attempt(s, lambdas.values)
+        for extension in range(extensions):
+            leader = best(results)
+            s, lam = self._tried[leader]
+            if more := lambdas.extend(lambdas.values[-1] if leader.rejection else lam, 3 + extension):
+                place = s_axis.values.index(s)
+                for near in s_axis.values[max(place - 1, 0) : place + 2]:
+                    results += self._attempt(near, more)
+            for further in s_axis.extend(s, 1):
+                results += self._attempt(further, lambdas.values)
+            enough = _LEAST_GAIN * (1 if cv.by_likelihood else abs(leader.score))
+            if leader.rejection is None and best(results).score - leader.score < enough:
+                break
+        return results
+
+    def last_resort(self, results: Sequence[Result]) -> list[Result]:
+        """A base with very thin components has huge gradients, and then every λ in the grid may give a spike.
+
+        Since |f| ≤ ‖ξ‖/λ everywhere, a λ far above a bound on ‖ξ‖ leaves the base as it is.
+        """
+        s, rows = self._tried[best(results)][0], self._cv.rows
+        steepest = max(float(np.linalg.norm(problem.base_gradients, axis=1).max()) for problem in self._problems)
+        bound = (2 * s) ** 0.5 * steepest + 2 * s * (rows.n_numbers + 1)
+        if rows.effective_size > 50 and bound < 300 * max(lam for _, lam in self._tried.values()):
+            return []
+        return [result.refine() for result in self._attempt(s, [1e4 * bound]) if result.refine]

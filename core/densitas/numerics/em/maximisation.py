@@ -1,0 +1,126 @@
+"""The M step for the numbers: each component's mean and scale matrix, from the responsibilities."""
+
+import numpy as np
+
+from densitas.arrays import Floats, Ints
+from densitas.numerics.compiled import compiled
+from densitas.numerics.em.arrays import BLOCK, DIAGONAL, TIED, Components, Numbers, Pairs, add_up, prior_rows, residuals
+from densitas.numerics.em.gaps import fill_gaps
+from densitas.numerics.triangular import factorise, invert
+
+
+@compiled
+def first_guess(numbers: Numbers, pairs: Pairs, reg_covar: Floats) -> Components:
+    """The means of the observed cells, and one pooled variance for each column: enough to fill the gaps with."""
+    size, d = len(pairs.starts) - 1, len(numbers.values)
+    fit = Components(np.zeros(size), np.zeros(size), np.zeros((size, d)), np.zeros((size, d, d)))
+    for j in range(d):
+        squares = all_weight = 1.0  # as if from one more row, a standard deviation away
+        for k in range(size):
+            total = weight = 0.0
+            for p in range(pairs.starts[k], pairs.starts[k + 1]):
+                value = numbers.values[j, pairs.rows[p]]
+                if value == value:
+                    total, weight = total + pairs.scaled_resp[p] * value, weight + pairs.scaled_resp[p]
+            fit.means[k, j] = total / weight if weight > 0 else 0.0
+            for p in range(pairs.starts[k], pairs.starts[k + 1]):
+                residual = numbers.values[j, pairs.rows[p]] - fit.means[k, j]
+                squares += pairs.scaled_resp[p] * residual**2 if residual == residual else 0.0
+            all_weight += weight
+        for k in range(size):
+            fit.precisions_cholesky[k, j, j] = (squares / all_weight + reg_covar[j]) ** -0.5
+    return fit
+
+
+@compiled
+def _shrink_correlations(covariance: Floats, rows: float) -> None:
+    """By the share of them that is sampling noise (Schäfer and Strimmer 2005)."""
+    noise = signal = 1e-300
+    for i in range(len(covariance)):
+        for j in range(i):
+            square = covariance[i, j] ** 2 / (covariance[i, i] * covariance[j, j])
+            noise += (1 - square) ** 2 / rows
+            signal += square
+    for i in range(len(covariance)):
+        for j in range(i):
+            covariance[i, j] *= max(0.0, 1 - noise / signal)
+
+
+@compiled
+def _scatter(
+    numbers: Numbers, pairs: Pairs, k: int, last: Components, form: int, mean: Floats, scatter: Floats, work: Floats
+) -> None:
+    """Write component k's mean, and the lower triangle of the scatter about it. One pass, about its last mean."""
+    d, part = len(mean), slice(pairs.starts[k], pairs.starts[k + 1])
+    rows: Ints = pairs.rows[part]
+    resp, scaled_resp, whitening = pairs.resp[part], pairs.scaled_resp[part], last.precisions_cholesky[k]
+    total, product, has_gaps = add_up(scaled_resp), work[1, : d * d].reshape(d, d), len(numbers.gaps) > 0
+    precision = np.dot(whitening.T, whitening) if has_gaps else whitening
+    for start in range(0, len(rows), BLOCK):
+        some = slice(start, start + BLOCK)
+        block, weight = residuals(numbers.values, rows[some], last.means[k], work[2]), scaled_resp[some]
+        if has_gaps:
+            fill_gaps(block, rows[some], numbers, precision, resp[some], scatter.reshape(d * d), work)
+        weighted = work[3, : block.size].reshape(block.shape)
+        for j in range(d):
+            first = second = 0.0
+            for a in range(len(weight)):
+                weighted[j, a] = block[j, a] * weight[a]
+                first += weighted[j, a]
+                second += weighted[j, a] * block[j, a]
+            mean[j] += first / total
+            scatter[j, j] += second
+        if form != DIAGONAL and d > 1:
+            np.dot(weighted, block.T, product)
+            for i in range(d):
+                for j in range(i):
+                    scatter[i, j] += product[i, j]
+    for i in range(d):
+        for j in range(i + 1):
+            scatter[i, j] = 0.0 if form == DIAGONAL and j < i else scatter[i, j] - total * mean[i] * mean[j]
+    for j in range(d):
+        mean[j] += last.means[k, j]
+
+
+@compiled
+def maximise(
+    numbers: Numbers, pairs: Pairs, last: Components, form: int, reg_covar: Floats, priors: Floats, work: Floats
+) -> Components:
+    """New components. Each scale matrix is shrunk toward its prior.
+
+    `priors` holds one matrix for each component, or one for all. With none, the pooled covariance is the prior.
+    """
+    size, d = last.means.shape
+    fit = Components(np.zeros(size), np.zeros(size), np.zeros((size, d)), np.zeros((size, d, d)))
+    scatters, pooled, covariance = np.zeros((size, d, d)), np.zeros((d, d)), np.empty((d, d))
+    for k in range(size):
+        part = slice(pairs.starts[k], pairs.starts[k + 1])
+        fit.counts[k], fit.scaled_counts[k] = add_up(pairs.resp[part]), add_up(pairs.scaled_resp[part])
+        if fit.scaled_counts[k] > 0:
+            _scatter(numbers, pairs, k, last, form, fit.means[k], scatters[k], work)
+        for i in range(d):
+            for j in range(i + 1):
+                pooled[i, j] += scatters[k, i, j]
+    # Dividing by the scaled counts, not the counts, reaches the same fixed point sooner (Kent, Tyler and Vardi 1994).
+    total = add_up(fit.scaled_counts)
+    for i in range(d):
+        for j in range(i + 1):
+            pooled[i, j] /= max(total - size, total / 2)
+        pooled[i, i] += reg_covar[i]
+    if form == TIED:
+        _shrink_correlations(pooled, total)
+    strength = prior_rows(d)
+    for k in range(size):
+        prior, whitening = priors[k % len(priors)] if len(priors) else pooled, fit.precisions_cholesky[k]
+        for i in range(d):
+            for j in range(i if form == DIAGONAL else 0, i + 1):
+                own = (scatters[k, i, j] + strength * prior[i, j]) / (fit.scaled_counts[k] + strength)
+                covariance[i, j] = pooled[i, j] if form == TIED else own
+                whitening[i, j] = fit.precisions_cholesky[0, i, j] if form == TIED else 0.0
+            covariance[i, i] += reg_covar[i]
+            if form == DIAGONAL:
+                whitening[i, i] = covariance[i, i] ** -0.5
+        if form != DIAGONAL and (form != TIED or k == 0):
+            factorise(covariance, d)
+            invert(covariance, d, whitening)
+    return fit

@@ -1,0 +1,63 @@
+"""What each scale matrix is shrunk toward: the harmonic mean of all components' matrices, or of its neighbours'.
+
+The harmonic mean is the fitted scale of an inverse-Wishart prior. The usual pooled covariance is set by the widest
+components, and would thicken the thin ones.
+"""
+
+import numpy as np
+
+from densitas.arrays import Floats, Ints
+from densitas.numerics.compiled import compiled
+from densitas.numerics.em.arrays import DIAGONAL, Components, residuals
+from densitas.numerics.triangular import factorise, invert_factored
+
+NEIGHBOURS = 6  # fewer make the prior noisy, and more reach round the bends that it is there to follow
+
+
+@compiled
+def nearest_components(fit: Components) -> Ints:
+    """Each component's nearest others, (K, NEIGHBOURS), by the sum of the Mahalanobis distances both ways."""
+    size, d = fit.means.shape
+    distances, buffer, every = np.zeros((size, size)), np.empty(size * d), np.arange(size)
+    means = fit.means.T.copy()
+    for k in range(size):
+        whitened = np.dot(fit.precisions_cholesky[k], residuals(means, every, fit.means[k], buffer))
+        for j in range(d):
+            for other in range(size):
+                distances[k, other] += whitened[j, other] ** 2
+    nearest, both_ways = np.empty((size, min(NEIGHBOURS, size - 1)), np.int64), np.empty(size)
+    for k in range(size):
+        for other in range(size):
+            is_candidate = other != k and fit.counts[other] > 0
+            both_ways[other] = distances[k, other] + distances[other, k] if is_candidate else np.inf
+        for rank in range(nearest.shape[1]):
+            best = k
+            for other in range(size):
+                best = other if both_ways[other] < both_ways[best] else best
+            nearest[k, rank], both_ways[best] = best, np.inf
+    return nearest
+
+
+@compiled
+def harmonic_means(fit: Components, groups: Ints, form: int) -> Floats:
+    """For each line of `groups`, the harmonic mean of those components' scale matrices, weighted by their counts."""
+    d = fit.means.shape[1]
+    out, stacked = np.zeros((len(groups), d, d)), np.empty((groups.shape[1] * d, d))
+    precision = np.empty((d, d))
+    for g in range(len(groups)):
+        total = 0.0
+        for k in groups[g]:
+            total += fit.scaled_counts[k] + 1e-100
+        for place, k in enumerate(groups[g]):
+            root = ((fit.scaled_counts[k] + 1e-100) / total) ** 0.5
+            for i in range(d):
+                for j in range(d):
+                    stacked[place * d + i, j] = root * fit.precisions_cholesky[k, i, j]
+                out[g, i, i] += stacked[place * d + i, i] ** 2
+        if form == DIAGONAL:
+            for i in range(d):
+                out[g, i, i] = 1 / out[g, i, i]
+        else:
+            factorise(np.dot(stacked.T, stacked, precision), d)
+            invert_factored(precision, d, out[g])
+    return out

@@ -1,0 +1,227 @@
+"""Exact inference on a tree of states, by passing messages along its edges, for a range of components at once.
+
+A row is an integer for each column, and −1 where it is not observed. `factors` is (factors, K), and the column of each
+component is laid out as `tree.py` describes. Loops run along the components.
+"""
+
+import numpy as np
+
+from densitas.arrays import Bools, Floats, Ints
+from densitas.numerics.compiled import compiled, log
+from densitas.numerics.states.tree import FACTORS, ORDER, PARENT, PARENT_SIZE, SIZE, STATES, STRIDE, TRANSITIONS
+
+_FACTORS_PER_LOG = 8  # probabilities that are multiplied before a logarithm is taken: too few to underflow
+_PRODUCT, _LOG, _SUM, _SPARE = -1, -2, -3, -4  # the last lines of a workspace
+
+
+@compiled
+def workspace(layout: Ints, components: int) -> Floats:
+    """Room for a belief in each state of each column, and a few running figures, for that many components."""
+    return np.empty((layout[-1, STATES] + layout[-1, SIZE] - _SPARE, components))
+
+
+@compiled
+def _take_logs(work: Floats, width: int) -> None:
+    for k in range(width):
+        work[_LOG, k] += log(work[_PRODUCT, k])
+        work[_PRODUCT, k] = 1.0
+
+
+@compiled
+def _send(
+    layout: Ints,
+    transitions: Floats,
+    factors: Floats,
+    row: Ints,
+    j: int,
+    upward: bool,
+    first: int,
+    width: int,
+    work: Floats,
+) -> None:
+    """Send a message over the edge above column j, up to its parent or down from it.
+
+    An observed receiver's message goes into the running product. An unobserved one's goes into its beliefs, which
+    are then scaled to sum to 1, with the scale going into the product.
+    """
+    parent, size, stride, start = layout[j, PARENT], layout[j, SIZE], layout[j, STRIDE], layout[j, FACTORS]
+    sender, receiver = (j, parent) if upward else (parent, j)
+    sent, received = row[sender] if sender >= 0 else 0, row[receiver] if receiver >= 0 else 0
+    for k in range(width):
+        work[_SUM, k] = 0.0
+    for to in range(max(received, 0), layout[receiver, SIZE] if received < 0 else received + 1):
+        for k in range(width):
+            work[_SPARE, k] = 0.0
+        for source in range(max(sent, 0), layout[sender, SIZE] if sent < 0 else sent + 1):
+            p, c = (to, source) if upward else (source, to)
+            shared, line = transitions[layout[j, TRANSITIONS] + p * size + c], start + p * stride + c
+            belief, normaliser = layout[sender, STATES] + source if sent < 0 else 0, 0 if stride else start + size + p
+            for k in range(np.uint64(width)):
+                component = np.uint64(first) + k
+                term = shared * factors[line, component] * (1.0 if stride else factors[normaliser, component])
+                work[_SPARE, k] += term * (work[belief, k] if sent < 0 else 1.0)
+        if received < 0:
+            belief = layout[receiver, STATES] + to
+            for k in range(width):
+                work[_SPARE, k] *= work[belief, k]
+                work[belief, k] = work[_SPARE, k]
+        for k in range(width):
+            work[_SUM, k] += work[_SPARE, k]
+    for k in range(width):
+        work[_PRODUCT, k] *= work[_SUM, k]
+        work[_SUM, k] = 1 / work[_SUM, k]
+    if received < 0:
+        for belief in range(layout[receiver, STATES], layout[receiver, STATES] + layout[receiver, SIZE]):
+            for k in range(width):
+                work[belief, k] *= work[_SUM, k]
+
+
+@compiled
+def _collect(
+    layout: Ints, transitions: Floats, factors: Floats, row: Ints, target: int, first: int, width: int, work: Floats
+) -> Bools:
+    """Gather the row's evidence at the roots or, for an unobserved `target` column, there.
+
+    `work[_LOG]` gets the log-probability of the observed states. Returns which unobserved columns have beliefs: one
+    with nothing observed below it sends nothing, and is passed over.
+    """
+    columns = len(layout)
+    has_beliefs, is_above_target = np.zeros(columns, np.bool_), np.zeros(columns, np.bool_)
+    j = target
+    while j >= 0 and row[j] < 0:
+        has_beliefs[j] = is_above_target[j] = True
+        j = layout[j, PARENT]
+    for place in range(columns - 1, -1, -1):
+        j = layout[place, ORDER]
+        parent = layout[j, PARENT]
+        if parent >= 0 and row[parent] < 0 and (row[j] >= 0 or has_beliefs[j]):
+            has_beliefs[parent] = True
+        if has_beliefs[j]:
+            for belief in range(layout[j, STATES], layout[j, STATES] + layout[j, SIZE]):
+                for k in range(width):
+                    work[belief, k] = 1.0
+    for k in range(width):
+        work[_PRODUCT, k], work[_LOG, k] = 1.0, 0.0
+    sent = 0
+    for step in range(2 * columns):  # up from the leaves, and then down to the target
+        upward = step < columns
+        j = layout[columns - 1 - step if upward else step - columns, ORDER]
+        if (row[j] >= 0 or has_beliefs[j]) and upward != is_above_target[j]:
+            _send(layout, transitions, factors, row, j, upward, first, width, work)
+            sent += 1
+            if sent % _FACTORS_PER_LOG == 0:
+                _take_logs(work, width)
+    _take_logs(work, width)
+    return has_beliefs
+
+
+@compiled
+def add_log_probabilities(
+    layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, out: Floats
+) -> None:
+    """Add log P(observed states | k) to `out`, (n, K). Tree t has components starts[t] to starts[t + 1]."""
+    for t in range(len(layouts)):
+        layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
+        work = workspace(layout, width)
+        for i in range(len(rows)):
+            is_complete = True
+            for j in range(len(layout)):
+                is_complete &= rows[i, j] >= 0
+            if is_complete:
+                _multiply_out(layout, transitions, factors, rows[i], first, width, work)
+            else:
+                _collect(layout, transitions, factors, rows[i], -1, first, width, work)
+            for k in range(np.uint64(width)):
+                out[i, np.uint64(first) + k] += work[_LOG, k]
+
+
+@compiled
+def _multiply_out(
+    layout: Ints, transitions: Floats, factors: Floats, row: Ints, first: int, width: int, work: Floats
+) -> None:
+    """What `_collect` does, for a row with every state observed, which needs no messages."""
+    for k in range(width):
+        work[_PRODUCT, k], work[_LOG, k] = 1.0, 0.0
+    for j in range(len(layout)):
+        p = row[layout[j, PARENT]] if layout[j, PARENT] >= 0 else 0
+        size, stride, start = layout[j, SIZE], layout[j, STRIDE], layout[j, FACTORS]
+        shared, line = transitions[layout[j, TRANSITIONS] + p * size + row[j]], start + p * stride + row[j]
+        if stride:
+            for k in range(np.uint64(width)):
+                work[_PRODUCT, k] *= shared * factors[line, np.uint64(first) + k]
+        else:
+            for k in range(np.uint64(width)):
+                component = np.uint64(first) + k
+                work[_PRODUCT, k] *= shared * factors[line, component] * factors[start + size + p, component]
+        if (j + 1) % _FACTORS_PER_LOG == 0 or j + 1 == len(layout):
+            _take_logs(work, width)
+
+
+@compiled
+def posterior(
+    layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, target: int, resp: Floats
+) -> Floats:
+    """The probability of each state of the unobserved column `target`, (n, states), given responsibilities (n, K)."""
+    out = np.zeros((len(rows), layouts[0, target, SIZE]))
+    for t in range(len(layouts)):
+        layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
+        work = workspace(layout, width)
+        for i in range(len(rows)):
+            _collect(layout, transitions, factors, rows[i], target, first, width, work)
+            for c in range(out.shape[1]):
+                total, belief = 0.0, layout[target, STATES] + c
+                for k in range(np.uint64(width)):
+                    total += resp[i, np.uint64(first) + k] * work[belief, k]
+                out[i, c] += total
+    return out
+
+
+@compiled
+def draw(
+    layout: Ints, transitions: Floats, factors: Floats, rows: Ints, components: Ints, uniforms: Floats, out: Ints
+) -> None:
+    """Complete each of `rows` into `out`, with a draw from its component given its observed states.
+
+    `uniforms` has the shape of `rows`. Adjacent rows with the same component and states share their messages.
+    """
+    work, has_beliefs = workspace(layout, 1), np.zeros(len(layout), np.bool_)
+    cumulative = np.empty(len(work))
+    for i in range(len(rows)):
+        k, is_repeat = components[i], i > 0 and components[i] == components[i - 1]
+        for j in range(len(layout)):
+            is_repeat &= rows[i, j] == rows[i - 1, j]
+        if not is_repeat:
+            has_beliefs = _collect(layout, transitions, factors, rows[i], -1, k, 1, work)
+        for place in range(len(layout)):
+            j = layout[place, ORDER]
+            out[i, j] = rows[i, j]
+            if rows[i, j] >= 0:
+                continue
+            p, size, total = out[i, layout[j, PARENT]] if layout[j, PARENT] >= 0 else 0, layout[j, SIZE], 0.0
+            shared, line = layout[j, TRANSITIONS] + p * size, layout[j, FACTORS] + p * layout[j, STRIDE]
+            for c in range(size):
+                belief = work[layout[j, STATES] + c, 0] if has_beliefs[j] else 1.0
+                total += transitions[shared + c] * factors[line + c, k] * belief
+                cumulative[c] = total
+            c = 0
+            while c < size - 1 and cumulative[c] <= uniforms[i, j] * total:
+                c += 1
+            out[i, j] = c
+
+
+@compiled
+def normalise(layout: Ints, transitions: Floats, factors: Floats, first: int, last: int) -> None:
+    """Scale the factors of components `first` to `last`, so that each conditional distribution sums to 1."""
+    totals = np.empty(last - first)
+    for j in range(len(layout)):
+        size, stride, start = layout[j, SIZE], layout[j, STRIDE], layout[j, FACTORS]
+        for p in range(layout[j, PARENT_SIZE]):
+            totals[:] = 0.0
+            for c in range(size):
+                shared, line = transitions[layout[j, TRANSITIONS] + p * size + c], factors[start + p * stride + c]
+                for k in range(np.uint64(len(totals))):
+                    totals[k] += shared * line[np.uint64(first) + k]
+            for c in range(size if stride else 1):
+                line = factors[start + p * stride + c if stride else start + size + p]
+                for k in range(len(totals)):
+                    line[first + k] = (line[first + k] if stride else 1.0) / totals[k]

@@ -1,0 +1,193 @@
+"""From a method and the training rows to one density: search, choose, and fit the winners to all of the rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from densitas.densities.base import Density
+from densitas.densities.stack import Stack
+from densitas.errors import FitError
+from densitas.numerics.parallel import parallel_map
+from densitas.options import CrossValidation
+from densitas.reports import CrossValidationTable
+from densitas.selection.cross_validation import CrossValidator, Progress
+from densitas.selection.estimator import Estimator, Member, Method, Result
+from densitas.selection.folds import Fold, can_search, hold_out, k_folds, some_groups
+from densitas.selection.reporting import candidates, table
+from densitas.selection.rows import Rows
+from densitas.selection.stacking import Weights, choose, reject
+
+# A search takes at most this many rows or cells, since the ranking of candidates has settled by then.
+_SEARCH_ROWS, _SEARCH_CELLS, _FEWEST_SEARCH_ROWS = 12_500, 400_000, 3000
+_GRID_ROWS = 50_000  # for a grid of the caller's own, whose best value is not adjusted for the other rows
+_WORTH_SUBSAMPLING = 1.6  # times those rows, under which a second stage would cost more than it saved
+# A table too large to search whole holds out about a twentieth, within these limits and this much work.
+_HELD_OUT_SHARE, _HELD_OUT_ROWS, _FEWEST_HELD_OUT, _HELD_OUT_NS = 0.05, (2000, 20_000), 1000, 2e9
+_GAIN_ROWS = 2000  # under which a twentieth of the rows is too few to measure the refit's gain on
+_LAZY_FOLDS, _LAZY_ROWS = 20, 10  # an estimator that costs nothing to fit gets more folds, of this many times the rows
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Densities like the model's, each fitted without some rows, on which the model's honest figures are found."""
+
+    folds: Sequence[Fold]
+    densities: Sequence[Density]
+    gain: float = 0.0  # nats a row, by which the model itself beats them
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The outcome of model selection."""
+
+    density: Density
+    members: list[Member]
+    latents: list[Density]  # each member's density, behind its warp
+    table: CrossValidationTable | None
+    held_out: Callable[[], HeldOut | None]
+
+
+def select(method: Method, rows: Rows, options: CrossValidation, progress: Progress) -> Selection:
+    """Fit `method` to `rows`, with a search for whatever its parameters leave open."""
+    estimator = method.without_search(rows, can_search(rows, options.folds))
+    if estimator is None:
+        return _search(method, rows, options, progress)
+    members = [Member(estimator.for_weight(1, rows), 1.0)]
+    latents = _fit(rows, members)
+    # A warp is named only in parameters that came from a search, whose model had a background.
+    density = _assemble(rows, members, latents, has_background=bool(method.wants_transform))
+    return Selection(density, members, latents, None, partial(_hold_out_fixed, estimator, rows, options.folds))
+
+
+def _fit(rows: Rows, members: Sequence[Member]) -> list[Density]:
+    return parallel_map(lambda member: member.estimator.fit(rows.warped(member.estimator.warp_kind)), members)
+
+
+def _assemble(
+    rows: Rows, members: Sequence[Member], latents: Sequence[Density], has_background: bool = True
+) -> Density:
+    """One density from the members'. Those behind the same warp share it, and a trace of background."""
+    parts, totals = [], []
+    for kind in dict.fromkeys(member.estimator.warp_kind for member in members):
+        inside = [i for i, member in enumerate(members) if member.estimator.warp == kind]
+        warped, weights = rows.warped(kind), [members[i].weight for i in inside]
+        latent = Stack.of([latents[i] for i in inside], weights)
+        if has_background and rows.source.transforms:
+            latent = warped.with_background(latent)
+        parts.append(warped.unwarp(latent, is_final=True))
+        totals.append(sum(weights))
+    return Stack.of(parts, totals)
+
+
+def _large_fold(rows: Rows, cost: float, most: int) -> Fold:
+    return hold_out(
+        rows, some_groups(rows, int(np.clip(_HELD_OUT_NS / cost, _FEWEST_HELD_OUT, min(most, len(rows) // 10))))
+    )
+
+
+def _hold_out_fixed(estimator: Estimator, rows: Rows, n_folds: int) -> HeldOut | None:
+    """With no search there are no folds yet, so a bounded number of rows are cross-validated."""
+    if not can_search(rows, n_folds):
+        return None
+    most = estimator.validation_rows
+    if estimator.is_lazy and len(rows) > _LAZY_ROWS * most:
+        folds = [_large_fold(rows, estimator.cost_at(rows), most)]
+    else:
+        part = rows.subsample(_LAZY_ROWS * most if estimator.is_lazy else most)
+        folds = k_folds(part, _LAZY_FOLDS if estimator.is_lazy else n_folds)
+        folds = folds[: max(2, len(folds) * most // len(part))]
+
+    def fit(fold: Fold) -> Density:
+        warped = fold.train.warped(estimator.warp_kind)
+        return warped.unwarp(estimator.for_weight(0, fold.train).fit(warped))
+
+    try:
+        return HeldOut(folds, parallel_map(fit, folds))
+    except FitError:
+        return None
+
+
+def _search(method: Method, rows: Rows, options: CrossValidation, progress: Progress) -> Selection:
+    most = (
+        _GRID_ROWS if method.grids else int(np.clip(_SEARCH_CELLS / rows.x.shape[1], _FEWEST_SEARCH_ROWS, _SEARCH_ROWS))
+    )
+    is_large = len(rows) > _WORTH_SUBSAMPLING * most
+    part = rows.subsample(most) if is_large else rows
+    is_textbook = bool(method.grids) and not rows.source.transforms  # a grid on raw data gets the plain criterion
+    cv = CrossValidator(part, k_folds(part, options.folds), options.criterion, progress, len(rows), not is_textbook)
+    results = method.search(cv.within(0.02, 0.4 if is_large else 0.85))
+    while True:
+        weights, results = choose(method, results, cv)
+        try:
+            return (_finish_large if is_large else _finish)(method, rows, cv, results, weights)
+        except FitError as error:
+            fallible = [result for result in weights if result.estimator.may_fail]
+            if not fallible or method.given_members:
+                raise
+            for result in fallible:
+                results = reject(result, results, str(error))
+
+
+def _members(weights: Weights, rows: Rows) -> list[Member]:
+    return [Member(result.estimator.for_weight(weight, rows), weight) for result, weight in weights.items()]
+
+
+def _on_folds(cv: CrossValidator, members: Sequence[Member], results: Sequence[Result]) -> list[Density]:
+    by_fold = zip(*(result.fitted() for result in results), strict=True)
+    return [_assemble(fold.train, members, latents) for fold, latents in zip(cv.folds, by_fold, strict=True)]
+
+
+def _finish(method: Method, rows: Rows, cv: CrossValidator, results: list[Result], weights: Weights) -> Selection:
+    cv.progress(0.85, "fitting all rows")
+    members = _members(weights, rows)
+    latents = _fit(rows, members)
+    cv.progress(0.95, "checking on held-out rows")
+    densities = _on_folds(cv, members, list(weights))
+    held_out = HeldOut(cv.folds, densities, _refit_gain(cv, members, densities[0]))
+    lines = candidates(cv, results, weights)
+    return Selection(_assemble(rows, members, latents), members, latents, table(cv, lines), lambda: held_out)
+
+
+def _refit_gain(cv: CrossValidator, members: Sequence[Member], first_fold: Density) -> float:
+    """Rich models gain much from the last fold's rows and from more restarts, which the folds do not see.
+
+    So it is measured: refit on all but a few of the first fold's rows, and compare the two models on those.
+    """
+    rows, fold = cv.rows, cv.folds[0]
+    if rows.effective_size < _GAIN_ROWS or not any(member.estimator.gains_from_refit for member in members):
+        return 0.0
+    probe = hold_out(rows, fold.test_rows[some_groups(fold.test, round(_HELD_OUT_SHARE * len(rows)))])
+    refitted = _assemble(probe.train, members, _fit(probe.train, members))
+    return float(probe.test.weights @ (refitted.log_density(probe.test.x) - first_fold.log_density(probe.test.x)))
+
+
+def _finish_large(
+    method: Method, rows: Rows, search: CrossValidator, results: list[Result], weights: Weights
+) -> Selection:
+    """For a table too large to search whole: the winners and richer versions of them, on one split of all the rows."""
+    finalists: list[Estimator] = []
+    for result, weight in weights.items():
+        versions = method.grow(result.estimator, len(rows) / len(search.rows), rows)
+        finalists += [version.for_weight(weight / len(versions), rows) for version in versions]
+    most = int(np.clip(_HELD_OUT_SHARE * len(rows), *_HELD_OUT_ROWS))
+    fold = _large_fold(rows, max(estimator.cost_at(rows) for estimator in finalists), most)
+    cv = replace(search, rows=rows, folds=[fold])
+    cv.progress(0.45, "fitting all rows")
+    final_weights, final_results = choose(method, cv.evaluate(finalists, is_final=True), cv)
+    cv.progress(0.95, "checking on held-out rows")
+    members = [Member(result.estimator, weight) for result, weight in final_weights.items()]
+    # Only a lazy estimator is refitted with the held-out rows, since that costs nothing.
+    latents = [
+        result.estimator.fit(replace(fold.train.warped(result.estimator.warp_kind), rows=rows))
+        if result.estimator.is_lazy and result.estimator.keeps_rows
+        else result.fitted()[0]
+        for result in final_weights
+    ]
+    lines = candidates(search, results, weights)
+    if len(finalists) > len(weights):
+        lines = candidates(search, results, {}, f"tried on {len(search.rows):,} of the rows")
+        lines += candidates(cv, final_results, final_weights)
+    held_out = HeldOut([fold], _on_folds(cv, members, list(final_weights)))
+    return Selection(_assemble(fold.train, members, latents), members, latents, table(search, lines), lambda: held_out)
