@@ -53,11 +53,6 @@ def array_in(response: httpx.Response) -> Floats:
     return np.asarray(np.load(io.BytesIO(response.content), allow_pickle=False), dtype=np.float64)
 
 
-def floats(values: Any) -> Floats:
-    """JSON's numbers as an array, with NaN for null."""
-    return np.array(values, dtype=np.float64)
-
-
 def _encoded(rows: Any, decimal: Any) -> tuple[bytes, str]:
     """A file as it is. Other rows as the library reads them, in the quickest format that loses nothing."""
     if is_file(rows):

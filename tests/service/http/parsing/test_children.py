@@ -41,7 +41,7 @@ def decode(content, allowance):
 
 def test_a_child_returns_the_options_and_then_a_dataset_that_can_be_written_to(child):
     assert child.call(decode(ROWS, ROOMY)).method == "kde"
-    values = child.call(Call(Parser.dataset, (), ROOMY)).values
+    values = child.call(Call(Parser.dataset, (True,), ROOMY)).values
     np.testing.assert_array_equal(values, [[1.5, 2], [3, 4]] * 500_000 + [[5, 6]])
     assert values.flags.carray
 
@@ -49,7 +49,7 @@ def test_a_child_returns_the_options_and_then_a_dataset_that_can_be_written_to(c
 def test_a_child_is_ended_at_its_processor_time(child):
     with pytest.raises(LimitError, match=r"over 0 s"):
         child.call(decode(ROWS, ROOMY))
-        child.call(Call(Parser.dataset, (), Allowance(2**30, 0.02)))
+        child.call(Call(Parser.dataset, (True,), Allowance(2**30, 0.02)))
     assert not child.is_reusable
 
 
@@ -62,7 +62,7 @@ def test_a_child_is_ended_at_its_memory(child):
 
 def test_an_unexpected_error_is_logged_and_blamed_on_the_file(child, caplog):
     with pytest.raises(InputError, match="damaged"):
-        child.call(Call(Parser.dataset, (), ROOMY))  # with nothing decoded
+        child.call(Call(Parser.dataset, (True,), ROOMY))  # with nothing decoded
     assert caplog.records[0].exception == "AttributeError"
 
 
