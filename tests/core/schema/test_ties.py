@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
-from densitas.fitting.ties import ColumnTies, merge_duplicates
+
+from densitas.schema.learning import NumberEvidence
+from densitas.schema.repeats import find_copies
+from densitas.schema.ties import ColumnTies
 
 
 @pytest.fixture
@@ -9,7 +12,7 @@ def rng():
 
 
 def merged(x):
-    return merge_duplicates(x, [ColumnTies.of(column) for column in x.T])
+    return find_copies(x, [NumberEvidence(column, (-np.inf, np.inf), None) for column in x.T])
 
 
 def test_the_resolution_follows_significant_digits(rng):
@@ -22,7 +25,8 @@ def test_coarser_rounding_of_some_rows_is_not_a_row_of_point_masses(rng):
     x = rng.normal(70, 10, 3000)
     ties = ColumnTies.of(np.r_[np.round(x[:2000]), np.round(x[2000:], 1)])
     assert not ties.is_point_mass.any()
-    assert ties.widths[ties.values == 70] == pytest.approx(1)
+    assert ties.heap_widths[ties.values == 70] == pytest.approx(1)
+    assert ties.widths[ties.values == 70] == pytest.approx(0.1)
 
 
 def test_a_cap_and_a_sentinel_are_narrow_point_masses(rng):
@@ -33,7 +37,8 @@ def test_a_cap_and_a_sentinel_are_narrow_point_masses(rng):
 
 def test_spreading_fills_each_cell_within_the_bounds(rng):
     x = rng.poisson(1.5, 2000).astype(float)
-    spread = ColumnTies.of(x).spread(x, [0, np.inf], rng)
+    ties = ColumnTies.of(x)
+    spread = x + ties.jitter(x, ties.widths, [0, np.inf], rng)
     assert np.abs(spread - x).max() <= 0.5
     assert spread.min() >= 0
     assert spread[x == 1].std() == pytest.approx(12**-0.5, rel=0.01)

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from densitas.inference.curve import Curve
 from scipy import stats
 
 from densitas.densities.kde import KernelDensity
@@ -11,13 +10,15 @@ def test_it_matches_a_kde_with_isolated_spikes():
     rng = np.random.default_rng(0)
     rows = rng.standard_cauchy(200)
     kde, points = KernelDensity(rows[:, None], np.array([[0.01]])), np.repeat(rows, 3) + rng.normal(0, 0.02, 600)
-    curve = Curve.of(kde, -np.inf, np.inf)
+    curve = kde.curve
     assert curve.log_density(points) == pytest.approx(kde.log_density(points[:, None]), abs=1e-9)
-    assert curve.cdf(points) == pytest.approx(stats.norm.cdf(points[:, None], rows, 0.01).mean(1), abs=1e-9)
+    assert curve.cdf(np.zeros(600, int), points) == pytest.approx(
+        stats.norm.cdf(points[:, None], rows, 0.01).mean(1), abs=1e-9
+    )
 
 
 @pytest.mark.parametrize("dof", [1, 4, np.inf])
 def test_quantiles_are_right_far_into_the_tails(dof):
-    curve = Curve.of(Mixture.round(np.array([[3.0]]), np.array([2.0]), dof), -np.inf, np.inf)
+    curve = Mixture.round(np.array([[3.0]]), np.array([2.0]), dof).curve
     levels = np.array([1e-9, 1e-3, 0.4, 0.999999])
-    assert curve.quantile(levels) == pytest.approx(stats.t.ppf(levels, dof, 3, 2), rel=1e-6)
+    assert curve.quantile(np.zeros(4, int), levels) == pytest.approx(stats.t.ppf(levels, dof, 3, 2), rel=1e-6)

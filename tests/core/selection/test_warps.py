@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
-from densitas.fitting.training import prepare
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from densitas.columns import read_dataset
-from densitas.options import FitOptions
+from tests.core.selection.helpers import training_rows
 
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -27,16 +25,18 @@ COLUMNS = {
     st.sampled_from([5, 12, 60, 900]),
     st.sampled_from([(False, False), (True, False), (False, True), (True, True)]),
     st.sampled_from([1e-20, 1, -1e20]),
+    st.booleans(),
 )
-def test_a_warp_rises_and_inverts(column, kind, n, bounded, unit):
+def test_a_warp_rises_and_inverts(column, kind, n, bounded, unit, masses_are_states):
     x = COLUMNS[column](np.random.default_rng(n), n) * float(unit)
-    options = FitOptions(bounds={"x0": (x.min() if bounded[0] else None, x.max() if bounded[1] else None)})
-    rows = prepare(read_dataset(x, options), options)[0]
-    warp, ordered = rows.frame(kind).warp, np.sort(rows.x[:, 0])
+    bounds = {"x0": (x.min() if bounded[0] else None, x.max() if bounded[1] else None)}
+    rows = training_rows(x, masses_are_states, bounds=bounds)
+    warp, ordered = rows.warped(kind).warp, np.sort(rows.x[~np.isnan(rows.x[:, 0]), 0])
     lower, upper, _, lower_inset, upper_inset = warp.edges[0]
     inner = ordered[(ordered > lower + lower_inset) & (ordered < upper - upper_inset), None]
-    assert len(inner) >= 0.97 * (ordered > lower).sum() - 4 or column in ("zeros", "sentinel", "censored")
-    assert np.isfinite(np.column_stack(warp.forward(x[:, None]))).all()
+    assert len(inner) >= 0.97 * len(ordered) - 4  # the density is flat across the insets, so they must be all but empty
+    as_sent = rows.source.schema.encode(x[:, None])[0][:, :1]
+    assert np.isfinite(np.column_stack(warp.forward(as_sent[~np.isnan(as_sent[:, 0])]))).all()
     z = warp.forward(inner)[0]
     assert (np.diff(z[:, 0]) >= 0).all()
     assert warp.inverse(z) == pytest.approx(inner, rel=1e-5, abs=1e-3 * min(np.ptp(x), abs(unit)))
