@@ -19,6 +19,7 @@ from densitas.numerics.triangular import refactor
 from densitas.stored import Stored
 
 _BLUR = 0.15  # of a column's spread: Silverman's bandwidth for ten thousand rows, which reads as one curve
+_VIEW_NS = 2e5  # the Python overhead of making even the smallest marginal
 
 
 class Derivatives(NamedTuple):
@@ -121,6 +122,11 @@ class Density(Stored, ABC):
     def derivatives_cost(self) -> float:
         """Rough nanoseconds of `derivatives` a row. They take a KDE's exact sum, even where its values do not."""
         return 4 * max(self.cost, self.kernels)
+
+    @property
+    def view_cost(self) -> float:
+        """Rough nanoseconds to make a marginal or a conditional."""
+        return _VIEW_NS
 
     def others(self, columns: Ints) -> Ints:
         """The batch's columns that are not among `columns`."""

@@ -21,6 +21,7 @@ from densitas.numerics.triangular import inverses, refactor
 # Rows are taken in blocks whose whitened values fit the L2 cache, but that are tall enough for BLAS to run at speed.
 _BLOCK_FLOATS, _FEWEST_BLOCK_ROWS = 40_000, 32
 _MOST_DOF = 1e30  # as good as infinite, and NumPy can draw with it
+_REFACTOR_NS = 50  # for each entry of a scale matrix, to factor it anew and lay it out
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,10 @@ class Mixture(Density, kind="mixture"):
     def cost(self) -> float:
         d = self.n_numbers
         return 30 + len(self.means) * (4 + d * (0.5 + d / 18)) + (0 if self.states is None else self.states.cost)
+
+    @property
+    def view_cost(self) -> float:
+        return super().view_cost + len(self.means) * _REFACTOR_NS * (1 + self.n_numbers) ** 2
 
     @cached_property
     def pooled_covariance(self) -> Floats:
