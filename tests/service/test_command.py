@@ -67,7 +67,7 @@ def test_fit_reads_a_pipe_with_the_readers_options(run, tmp_path):
 
 def test_show_describes_the_model(run, saved):
     text = run("show", saved)[1].decode()
-    assert "left out: depot" in text and "components 2" in text
+    assert "category: depot: " in text and "components 2" in text
     shown = json.loads(run("show", saved, "-f", "json")[1])
     assert shown["rows"] == 400 and shown["metrics"] == densitas.load(saved).metrics().model_dump(mode="json")
 
@@ -79,7 +79,8 @@ def test_answers_are_the_librarys_to_the_last_digit(run, saved):
     assert np.array_equal(numbers(run("score", saved, TABLE)), np.column_stack(model.derivatives(TABLE)))
     assert np.array_equal(numbers(run("cdf", saved, TABLE, *flags))[:, 0], model.cdf(TABLE, **view))
     assert np.array_equal(numbers(run("quantile", saved, 0.1, 0.9, *flags))[:, 1], model.quantile([0.1, 0.9], **view))
-    assert np.array_equal(numbers(run("sample", saved, "-n", 40_000, "--seed", 3)), model.sample(40_000, 3))
+    drawn = cells(run("sample", saved, "-n", 10_000, "--seed", 3))[1:]
+    assert drawn == model.sample(10_000, 3).astype(str).tolist()
     assert np.array_equal(numbers(run("modes", saved))[:, :3], [mode.point for mode in model.modes()])
 
 
@@ -136,7 +137,7 @@ def test_given_values_keep_their_type_and_may_hold_an_equals_sign():
 def test_the_outputs_name_chooses_the_format(run, saved, tmp_path):
     run("sample", saved, "-n", 2, "-o", tmp_path / "rows.json")
     run("plot", saved, "-c", "minutes", "-o", tmp_path / "curve.svg")
-    assert np.shape(json.loads((tmp_path / "rows.json").read_bytes())["samples"]) == (2, 3)
+    assert np.shape(json.loads((tmp_path / "rows.json").read_bytes())["samples"]) == (2, 4)
     assert b"<svg" in (tmp_path / "curve.svg").read_bytes()
 
 
@@ -179,7 +180,7 @@ def test_the_limits_come_from_the_environment(run, tmp_path, monkeypatch):
 def test_a_closed_pipe_ends_it_quietly(saved):
     command = [COMMAND, "sample", saved, "-n", "100000"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"distance_km,minutes,weight_kg\n"
+        assert process.stdout.readline() == TABLE.read_bytes().splitlines(keepends=True)[0]
         process.stdout.close()
         assert process.stderr.read() == b""
 

@@ -11,11 +11,14 @@ from densitas.questions.density import Density, Score
 from densitas.questions.distribution import Cdf, Quantile, Sample
 from densitas.questions.metrics import MetricsOfFit, MetricsOnPoints
 from densitas.questions.outliers import FindOutliers
+from densitas.questions.prediction import Impute, Predict
 from densitas.questions.shape import DensityGrid, Modes, Plot
 
 DENSITY = Density()
 SCORE = Score()
 OUTLIERS = FindOutliers()
+PREDICT = Predict()
+IMPUTE = Impute()
 FIT_METRICS = MetricsOfFit()
 POINT_METRICS = MetricsOnPoints()
 SAMPLE = Sample()
@@ -29,6 +32,8 @@ QUESTIONS: tuple[Question[Any, Any], ...] = (
     DENSITY,
     SCORE,
     OUTLIERS,
+    PREDICT,
+    IMPUTE,
     FIT_METRICS,
     POINT_METRICS,
     SAMPLE,

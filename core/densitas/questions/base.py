@@ -14,7 +14,7 @@ from densitas.errors import LimitError
 from densitas.limits import Limits
 from densitas.questions.cost import Work
 from densitas.questions.options import view_keywords
-from densitas.questions.writing import Table
+from densitas.questions.writing import Table, beside
 
 if TYPE_CHECKING:
     from densitas.model import Model
@@ -78,6 +78,7 @@ class Question(ABC, Generic[Options, Result]):
         answer: The members of the JSON answer, for the OpenAPI file. Answers are written straight from arrays.
         has_array: Whether `to_array` can give an array.
         example, example_answer: A request and its answer, for a model of `distance_km` and `minutes`.
+        suffix: What is added to the name of a column of the answer, if it stands beside an input of that name.
         in_command: Whether the question is a subcommand.
         command_argument: The option that the command takes by position, and not as a flag.
         command_defaults: The defaults that differ in the command.
@@ -94,6 +95,7 @@ class Question(ABC, Generic[Options, Result]):
     has_array: ClassVar[bool] = False
     example: ClassVar[Mapping[str, Any]] = {}
     example_answer: ClassVar[Mapping[str, Any]]
+    suffix: ClassVar[str] = "_answer"
 
     in_command: ClassVar[bool] = True
     command_argument: ClassVar[str | None] = None
@@ -117,6 +119,12 @@ class Question(ABC, Generic[Options, Result]):
         """The model's columns that the rows may lack."""
         return ()
 
+    def columns_to_read(self, query: Query[Options]) -> tuple[list[str] | None, Sequence[str]]:
+        """The `columns` and `optional` arguments of `read_points`, as the model's own method would choose them."""
+        if query.view and not query.view["columns"]:  # as with no `given`, the rows may hold the numbers alone
+            return query.columns, [name for name in query.columns if name in query.model.description.category_names]
+        return query.chosen_columns, self.optional_columns(query.options)
+
     def check(self, query: Query[Options], limits: Limits) -> None:
         """Raise `LimitError` if the options ask for too long an answer. The reader has limited the rows already."""
 
@@ -131,6 +139,12 @@ class Question(ABC, Generic[Options, Result]):
     def to_table(self, result: Result, query: Query[Options]) -> Table:
         """The answer as named columns, for CSV. A question that takes rows keeps their order."""
         raise NotImplementedError
+
+    def to_table_with_input(self, result: Result, query: Query[Options]) -> Table:
+        """`to_table`, after the rows' own columns if `with_input` asked for them."""
+        table = self.to_table(result, query)
+        sent = getattr(query.points, "sent", None)
+        return table if sent is None else beside(sent, table, self.suffix)
 
     def to_array(self, result: Result) -> Floats | None:
         """The result, if it is one array of floats, for NumPy's format."""

@@ -15,7 +15,7 @@ _SECONDS_PER_NUMBER = 2e-8  # to copy it, and to write it as text
 _SECONDS_PER_KERNEL = 1e-8  # to lay out a KDE's rows, which any question may be the first to need
 _VIEW_SECONDS = 0.002  # to make the marginal or conditional of a small density
 _VIEW_SECONDS_PER_KERNEL = 1e-7  # and to weigh each row of a KDE anew
-_NORMALISING_SECONDS = 0.2  # an exponential tilt's marginal or conditional has to be normalised anew
+_NORMALISING_SECONDS = 0.2  # a density with a partition function has to find it anew for each view
 
 
 @dataclass(slots=True)
@@ -55,8 +55,8 @@ def cost_of(work: Work, query: "Query[Any]") -> Cost:
 
 def view_seconds(model: "Model") -> float:
     """Roughly how long `model` takes to make a marginal or a conditional."""
-    is_tilt = model.summary.method in ("sme", "ame")
-    return (_NORMALISING_SECONDS if is_tilt else _VIEW_SECONDS) + model.kernels * _VIEW_SECONDS_PER_KERNEL
+    needs_normalising = model.metrics().log_partition is not None
+    return (_NORMALISING_SECONDS if needs_normalising else _VIEW_SECONDS) + model.kernels * _VIEW_SECONDS_PER_KERNEL
 
 
 def _model_seconds(work: Work, model: "Model") -> float:

@@ -8,13 +8,14 @@ from pydantic import BaseModel, Field
 from densitas.arrays import Floats
 from densitas.questions.base import EXAMPLE_POINTS, Query, Question
 from densitas.questions.cost import Work
-from densitas.questions.options import ViewOptions
+from densitas.questions.options import RowOptions, ViewOptions
 from densitas.questions.writing import Figures, Table, floats
-from densitas.tables import ReadOptions
 
 
-class DensityOptions(ReadOptions, ViewOptions, frozen=True):
+class DensityOptions(RowOptions, ViewOptions, frozen=True):
     """The options of `density`."""
+
+    marginalize_missing: bool = Field(False, description="Give a row with missing cells the density of the others")
 
 
 class DensityAnswer(BaseModel, defer_build=True):
@@ -39,7 +40,8 @@ class Density(Question[DensityOptions, Floats]):
     example_answer: ClassVar = {"log_density": [-5.42, -17.81], "density": [0.0044, 1.8e-08]}
 
     def ask(self, query: Query[DensityOptions]) -> Floats:
-        return query.model.log_density(query.points, **query.view)
+        marginalize = query.options.marginalize_missing
+        return query.model.log_density(query.points, marginalize_missing=marginalize, **query.view)
 
     def work(self, query: Query[DensityOptions]) -> Work:
         n = query.n_points
@@ -57,20 +59,20 @@ class Density(Question[DensityOptions, Floats]):
         return list(self.to_json(result, query).items())
 
 
-class ScoreOptions(ReadOptions, frozen=True, defer_build=True):
+class ScoreOptions(RowOptions, frozen=True, defer_build=True):
     """The options of `score`."""
 
 
 class ScoreAnswer(BaseModel, defer_build=True):
     """One entry for each row."""
 
-    columns: list[str]
+    columns: list[str] = Field(description="The model's numeric columns")
     score: list[Figures] = Field(description="∇ log p, one row for each point")
     laplacian: Figures = Field(description="Δ log p")
 
 
 class Score(Question[ScoreOptions, tuple[Floats, Floats]]):
-    """The gradient and the Laplacian of the log-density at each row."""
+    """The gradient and the Laplacian of the log-density at each row, along the numeric columns."""
 
     name = "score"
     options = ScoreOptions
@@ -87,7 +89,8 @@ class Score(Question[ScoreOptions, tuple[Floats, Floats]]):
         return query.model.derivatives(query.points)
 
     def work(self, query: Query[ScoreOptions]) -> Work:
-        return Work(derivatives=query.n_points, numbers=query.n_points * (len(query.columns) + 1))
+        n = query.n_points
+        return Work(derivatives=n, numbers=n * (len(query.model.description.number_names) + 1))
 
     def to_json(self, result: tuple[Floats, Floats], query: Query[ScoreOptions]) -> dict[str, Any]:
         return {"columns": query.model.description.number_names, "score": result[0], "laplacian": result[1]}

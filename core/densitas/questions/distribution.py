@@ -1,5 +1,6 @@
 """Samples, and one column's cdf and quantiles."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
@@ -9,9 +10,8 @@ from densitas.arrays import Floats
 from densitas.limits import Limits
 from densitas.questions.base import Query, Question, check_length
 from densitas.questions.cost import FIRST_USE_SECONDS, Work
-from densitas.questions.options import Numbers, ViewOptions
+from densitas.questions.options import Numbers, RowOptions, Seed, ViewOptions
 from densitas.questions.writing import Figures, Table, floats, whole_rows
-from densitas.tables import ReadOptions
 
 _TABLE_EVALUATIONS = 5_000  # the cdf and the quantiles are read off a table, which may have to be made first
 
@@ -20,18 +20,21 @@ class SampleOptions(ViewOptions, frozen=True):
     """The options of `sample`."""
 
     n: int = Field(1, ge=1, description="The number of rows to draw")
-    seed: int | None = Field(None, ge=0, lt=2**63, description="The same seed gives the same rows; fresh by default")
+    seed: Seed | None = Field(None, description="The same seed gives the same rows; fresh by default")
 
 
 class SampleAnswer(BaseModel, defer_build=True):
-    """Whole rows."""
+    """Whole rows, with levels as strings, and no cell missing."""
 
     columns: list[str]
     samples: list[list[float | str | None]]
 
 
 class Sample(Question[SampleOptions, NDArray[Any]]):
-    """New rows, drawn from the model."""
+    """New rows, drawn from the model.
+
+    NumPy's format holds only numbers, so rows with a category come as JSON or CSV.
+    """
 
     name = "sample"
     options = SampleOptions
@@ -61,7 +64,7 @@ class Sample(Question[SampleOptions, NDArray[Any]]):
         return list(zip(query.columns, result.T, strict=True))
 
 
-class CdfOptions(ReadOptions, ViewOptions, frozen=True):
+class CdfOptions(RowOptions, ViewOptions, frozen=True):
     """The options of `cdf`."""
 
 
@@ -81,6 +84,13 @@ class Cdf(Question[CdfOptions, Floats]):
     has_array = True
     example: ClassVar = {"points": [20, 30], "given": {"distance_km": 5}}
     example_answer: ClassVar = {"cdf": [0.36, 0.84]}
+
+    def columns_to_read(self, query: Query[CdfOptions]) -> tuple[list[str] | None, Sequence[str]]:
+        categories = query.model.description.category_names
+        numbers = [name for name in query.columns if name not in categories]
+        if len(numbers) == 1 and len(query.columns) > 1:  # the categories are summed over, so they are not read
+            return numbers, ()
+        return super().columns_to_read(query)
 
     def ask(self, query: Query[CdfOptions]) -> Floats:
         return query.model.cdf(query.points, **query.view)

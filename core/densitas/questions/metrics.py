@@ -55,21 +55,26 @@ class MetricsOptions(ReadOptions, frozen=True, defer_build=True):
     """The options of `metrics` on the caller's rows."""
 
     true_density: Numbers | None = Field(None, description="The true density at each point")
+    against: str | None = Field(None, description="Another model of the same columns, to compare with on these rows")
 
 
 class MetricsOnPoints(Question[MetricsOptions, PointMetrics]):
-    """The model's figures on these rows."""
+    """The model's figures on these rows.
+
+    With `against`, also the `difference` from another model's mean log-likelihood, and its `standard_error`.
+    """
 
     name = "metrics"
     operation = "point_metrics"
     options = MetricsOptions
     takes_rows = True
+    model_options = ("against",)
     answer = PointMetrics
     example: ClassVar = {"points": EXAMPLE_POINTS}
     example_answer: ClassVar = {"rows": 2, "log_likelihood": -11.6, "score_objective": 0.61}
 
     def ask(self, query: Query[MetricsOptions]) -> PointMetrics:
-        return query.model.metrics(query.points, query.options.true_density)
+        return query.model.metrics(query.points, query.options.true_density, against=query.others.get("against"))
 
     def work(self, query: Query[MetricsOptions]) -> Work:
         return Work(derivatives=query.n_points, numbers=2 * query.n_points, seconds=FIRST_USE_SECONDS)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from densitas.columns import Description
+from densitas.tables import ReadOptions
 from densitas.tables.names import find_name
 
 _MOST_MARKS_IN_A_NAME = 16  # bounds the work on a text that is nothing but marks
@@ -27,6 +28,15 @@ Numbers = Annotated[
     BeforeValidator(lambda value: value.tolist() if hasattr(value, "tolist") else value),
 ]
 """A list or an array of finite numbers."""
+
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+"""What a random generator starts from."""
+
+
+class RowOptions(ReadOptions, frozen=True, defer_build=True):
+    """The base of the options of a question whose answer has one line for each row."""
+
+    with_input: bool = Field(False, description="Answer in CSV, beside all of the rows' own columns as they were sent")
 
 
 class NoOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True):

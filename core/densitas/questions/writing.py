@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from densitas.arrays import Floats
 
 Cells = NDArray[Any] | list[Any]
-"""One column: an array of numbers or booleans; or a list or an object array of numbers, text and None."""
+"""One column: an array of numbers or booleans; or a list or an object array of numbers, text and None.
+
+An Arrow array of text may stand for such a list.
+"""
 
 Table = Sequence[tuple[str, Cells]]
 """Columns of equal length, each under its name. Two may share a name."""
@@ -42,6 +45,17 @@ def whole_rows(rows: list[list[Any]]) -> NDArray[Any]:
     return np.array(rows, dtype=object) if has_text else floats(rows)
 
 
+def beside(sent: Any, answer: Table, suffix: str) -> Table:
+    """The columns of the Arrow table `sent`, and then the `answer`'s, with `suffix` added to any name that is taken."""
+    table, taken = list(zip(sent.column_names, sent.columns, strict=True)), set(sent.column_names)
+    for name, cells in answer:
+        while name in taken:
+            name += suffix
+        taken.add(name)
+        table.append((name, cells))
+    return table
+
+
 def csv_chunks(table: Table) -> Iterator[bytes]:
     """`table` as CSV in UTF-8, a few thousand cells at a time, with every digit kept.
 
@@ -61,6 +75,8 @@ def _serialisable(array: NDArray[Any]) -> Any:
 
 
 def _column(cells: Cells) -> list[bytes]:
+    if hasattr(cells, "to_pylist"):
+        cells = cells.to_pylist()
     if isinstance(cells, list) or cells.dtype.kind in "OU":
         written = {text: _text_cell(text) for text in set(cells) if isinstance(text, str)}
         return [written[cell] if isinstance(cell, str) else _number_cell(cell) for cell in cells]

@@ -9,12 +9,12 @@ from typing import Any, Literal, Self, cast, overload
 import httpx
 import numpy as np
 import orjson
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from densitas import questions
-from densitas.answers import Grid, Mode, Outliers
+from densitas.answers import Grid, Imputation, Mode, Outliers, Prediction
 from densitas.arrays import Floats
-from densitas.errors import FitError
+from densitas.errors import FitError, InputError
 from densitas.questions import PictureQuestion, Question
 from densitas.questions.base import Result
 from densitas.reports import FitMetrics, PointMetrics
@@ -44,6 +44,24 @@ class RemoteModel:
     def info(self) -> schemas.Model:
         """The status, what was read, and what was chosen."""
         return schemas.Model.model_validate_json(self._send("GET").content)
+
+    @property
+    def id(self) -> str:
+        """The model's id. For an alias, it is that of the model to which the alias points now."""
+        return self.info().id
+
+    def update(
+        self, *, label: str | None = None, tags: Mapping[str, str] | None = None, expose_rows: bool | None = None
+    ) -> schemas.Model:
+        """Change whichever of these are given, and return the new `info`.
+
+        Args:
+            label: Your own name for the model.
+            tags: Strings under names of your own. They take the place of all the old ones.
+            expose_rows: Whether the query-only key may ask a model whose answers could give away training rows.
+        """
+        changes = with_options({"label": label, "tags": tags, "expose_rows": expose_rows})
+        return schemas.Model.model_validate_json(self._send("PATCH", **changes).content)
 
     @property
     def columns(self) -> list[str]:
@@ -76,30 +94,37 @@ class RemoteModel:
         """Download the model file, for `densitas.load`."""
         Path(path).write_bytes(self._send("GET", "artifact").content)
 
-    def log_density(self, points: Any, *, columns: Columns = None, given: Given = None) -> Floats:
+    def log_density(
+        self, points: Any, *, columns: Columns = None, given: Given = None, marginalize_missing: bool = False
+    ) -> Floats:
         """The log of the normalised density at each row.
 
         Args:
             points: The rows: an array, nested lists, dicts, a frame, or the path of a file.
             columns: Ask about these columns alone: a marginal.
             given: Hold these columns at these values: a conditional.
+            marginalize_missing: Give a row with missing cells the log-density of the cells that it has.
 
         Returns:
-            One value for each row: −∞ outside the bounds, and NaN for a row with a missing value.
+            One value for each row: −∞ outside the bounds, and otherwise NaN for a row with a missing value.
         """
-        return self._ask(questions.DENSITY, points, columns=columns, given=given)
+        marginalize = marginalize_missing or None  # a request with no options is quicker to read
+        return self._ask(questions.DENSITY, points, columns=columns, given=given, marginalize_missing=marginalize)
 
-    def density(self, points: Any, *, columns: Columns = None, given: Given = None) -> Floats:
+    def density(
+        self, points: Any, *, columns: Columns = None, given: Given = None, marginalize_missing: bool = False
+    ) -> Floats:
         """The normalised density at each row. It takes the arguments of `log_density`, and is the exp of that."""
+        log_density = self.log_density(points, columns=columns, given=given, marginalize_missing=marginalize_missing)
         with np.errstate(over="ignore"):
-            return np.exp(self.log_density(points, columns=columns, given=given))
+            return np.exp(log_density)
 
     def derivatives(self, points: Any) -> tuple[Floats, Floats]:
         """Both `score` and `laplacian` at each row of `points`, in one request."""
         return self._ask(questions.SCORE, points)
 
     def score(self, points: Any) -> Floats:
-        """The gradient of the log-density at each row of `points`, of shape (rows, columns)."""
+        """The gradient of the log-density at each row of `points`, of shape (rows, numeric columns)."""
         return self.derivatives(points)[0]
 
     def laplacian(self, points: Any) -> Floats:
@@ -109,17 +134,24 @@ class RemoteModel:
     @overload
     def metrics(self) -> FitMetrics: ...
     @overload
-    def metrics(self, points: Any, true_density: ArrayLike | None = None) -> PointMetrics: ...
-    def metrics(self, points: Any = None, true_density: ArrayLike | None = None) -> FitMetrics | PointMetrics:
+    def metrics(
+        self, points: Any, true_density: ArrayLike | None = None, *, against: "RemoteModel | str | None" = None
+    ) -> PointMetrics: ...
+    def metrics(
+        self, points: Any = None, true_density: ArrayLike | None = None, *, against: "RemoteModel | str | None" = None
+    ) -> FitMetrics | PointMetrics:
         """How good the model is.
 
         Args:
             points: Rows to score. With none, the answer is the fit's own: cross-validation, and held-out figures.
             true_density: The true density at each row, where it is known. Adds `correlation`, `mse` and `kl`.
+            against: Another model on the service, or its id or alias. Adds `difference` and `standard_error`.
         """
         if points is None:
+            if against is not None or true_density is not None:
+                raise InputError("against and true_density need points to score")
             return self._ask(questions.FIT_METRICS)
-        return self._ask(questions.POINT_METRICS, points, true_density=true_density)
+        return self._ask(questions.POINT_METRICS, points, true_density=true_density, against=against)
 
     def outliers(self, points: Any, rate: float = 0.01) -> Outliers:
         """How strange each row of `points` is, whether it is flagged, and which columns are to blame.
@@ -130,8 +162,24 @@ class RemoteModel:
         """
         return self._ask(questions.OUTLIERS, points, rate=rate)
 
-    def sample(self, n: int = 1, seed: int | None = None, *, columns: Columns = None, given: Given = None) -> Floats:
-        """Draw new rows, as an array of shape (n, columns).
+    def predict(self, points: Any, column: str, probabilities: ArrayLike = (0.05, 0.5, 0.95)) -> Prediction:
+        """The distribution of `column` in each row, given whichever other cells the row has.
+
+        Args:
+            points: The rows, as for `log_density`. If they hold `column`, their own values are scored too.
+            column: A number gets its median and quantiles; a category, its likeliest level and each one's probability.
+            probabilities: Those whose quantiles are wanted.
+        """
+        return self._ask(questions.PREDICT, points, column=column, probabilities=np.ravel(probabilities))
+
+    def impute(self, points: Any, seed: int | None = None) -> Imputation:
+        """Fill each missing cell with its `predict`ion or, given a `seed`, draw each row's missing cells together."""
+        return self._ask(questions.IMPUTE, points, seed=seed)
+
+    def sample(
+        self, n: int = 1, seed: int | None = None, *, columns: Columns = None, given: Given = None
+    ) -> NDArray[Any]:
+        """Draw new rows, as an (n, columns) array of floats or, if a column is a category, of floats and strings.
 
         Args:
             n: The number of rows.
@@ -173,18 +221,26 @@ class RemoteModel:
         self,
         format: Literal["png", "svg"] = "png",
         *,
-        kind: Literal["density", "cv"] = "density",
+        kind: Literal["density", "heatmap", "cv"] = "density",
         columns: Columns = None,
         given: Given = None,
+        range: Mapping[str, tuple[Any, Any]] | None = None,
+        log: Columns = None,
+        size: tuple[int, int] | None = None,
     ) -> bytes:
         """A picture, as the bytes of its file.
 
         Args:
             format: The file's format.
-            kind: "density" draws a curve, contours or a corner plot; "cv" draws the candidates' held-out scores.
+            kind: The density, as curves, bars and contours; that of two columns as a heat map; or the candidates'
+                held-out scores.
             columns, given: Draw a marginal or a conditional, as for `log_density`.
+            range: The (lower, upper) to show of some columns. None leaves an end to be chosen.
+            log: The columns to draw on a logarithmic axis.
+            size: The width and the height, in pixels.
         """
-        return self._ask(questions.PLOT, format=format, kind=kind, columns=columns, given=given)
+        layout = {"range": range, "log": [log] if isinstance(log, str) else log, "size": size}
+        return self._ask(questions.PLOT, format=format, kind=kind, columns=columns, given=given, **layout)
 
     def _ask(self, question: Question[Any, Result], points: Any = None, **options: Any) -> Result:
         """Send any question, and give its result the type that a local model's has."""

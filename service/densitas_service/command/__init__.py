@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -18,22 +19,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     fitting.fit,
     fitting.show,
-    asking.density,
-    asking.score,
-    asking.outliers,
-    asking.sample,
-    asking.cdf,
-    asking.quantile,
-    asking.modes,
-    asking.plot,
+    *asking.SUBCOMMANDS.values(),
     serving.serve,
     serving.worker,
     backup.backup,
     backup.restore,
-):
+)
+for command in _COMMANDS:
     app.command()(command)
 
 

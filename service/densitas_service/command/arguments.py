@@ -45,6 +45,16 @@ def number(flag: str, text: str) -> float:
         raise InputError(f"{flag}: {text!r} is not a number") from None
 
 
+def intervals(flag: str, texts: list[str] | None, columns: Sequence[str] = ()) -> dict[str, list[str | None]]:
+    """Each COLUMN=LOWER:UPPER of a repeated flag, with None for an open end. Times of day are parted by a comma."""
+    form = "COLUMN=LOWER:UPPER, such as price=0: or share=0:1"
+    entries = assignments(flag, texts, form, columns)
+    ends = {name: text.split(":" if text.count(":") == 1 else ",") for name, text in entries.items()}
+    if any(len(pair) != 2 for pair in ends.values()):
+        raise InputError(f"{flag} takes {form}")
+    return {name: [end or None for end in pair] for name, pair in ends.items()}
+
+
 def literal(text: str) -> Any:
     """A JSON value, a list of them without its brackets, or else the text itself."""
     try:

@@ -69,10 +69,8 @@ def _query(question: Question[Any, Any], values: dict[str, Any]) -> Query[Any]:
     model = densitas.load(values["model_file"])  # before the rows, so that it starts up while a pipe fills
     query = Query.of(model, read_flags(question.options, values, known_names(model.description)))
     if question.takes_rows:
-        data, optional = source(values["rows"]), question.optional_columns(query.options)
-        query.points = read_points(
-            data, model.description, query.chosen_columns, query.options, limits(), optional=optional
-        )
+        data, (columns, optional) = source(values["rows"]), question.columns_to_read(query)
+        query.points = read_points(data, model.description, columns, query.options, limits(), optional=optional)
         for option, path in others.items():
             other = densitas.load(path)
             query.others[option] = other, read_points(data, other.description, None, query.options, limits())
@@ -80,16 +78,21 @@ def _query(question: Question[Any, Any], values: dict[str, Any]) -> Query[Any]:
 
 
 def _answer(question: Question[Any, Any], values: dict[str, Any]) -> None:
-    query, output = _query(question, values), values["output"]
+    output = values["output"]
+    is_json = (values["format"] or _suffix(output)) == "json"
+    if is_json and values.get("with_input"):
+        raise InputError("--with-input writes CSV; leave it out, or choose --format csv")
+    query = _query(question, values)
     result = question.ask(query)
     members, kept = question.to_json(result, query), None
     if question.flagged_by:
         members = {"row": np.arange(1, query.n_points + 1), **members}
         kept = np.flatnonzero(members[question.flagged_by]) if values["flagged"] else None
-    if (values["format"] or _suffix(output)) == "json":
+    if is_json:
         write_json(output, {name: _only(kept, cells) for name, cells in members.items()})
     else:
-        write(output, csv_chunks([(name, _only(kept, cells)) for name, cells in question.to_table(result, query)]))
+        table = question.to_table_with_input(result, query)
+        write(output, csv_chunks([(name, _only(kept, cells)) for name, cells in table]))
 
 
 def _draw(question: PictureQuestion[Any], values: dict[str, Any]) -> None:
@@ -112,11 +115,7 @@ def _only(rows: Ints | None, cells: Cells) -> Cells:
     """The cells of these `rows`, or of all of them if None."""
     if rows is None:
         return cells
-    return [cells[row] for row in rows.tolist()] if isinstance(cells, list) else cells[rows]
+    return [cells[row] for row in rows.tolist()] if isinstance(cells, list) else cells.take(rows)
 
 
 SUBCOMMANDS = {question.name: subcommand(question) for question in QUESTIONS if question.in_command}
-
-density, score, outliers, sample, cdf, quantile, modes, plot = (
-    SUBCOMMANDS[name] for name in ("density", "score", "outliers", "sample", "cdf", "quantile", "modes", "plot")
-)

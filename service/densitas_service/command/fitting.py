@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 from typer import Option
 
 import densitas
-from densitas.errors import InputError
 from densitas.options import Criterion
 from densitas.tables import ReadOptions
 from densitas_service.command.arguments import (
@@ -16,6 +15,7 @@ from densitas_service.command.arguments import (
     Rows,
     assignments,
     check_output,
+    intervals,
     limits,
     listed,
     literal,
@@ -26,8 +26,6 @@ from densitas_service.command.flags import with_read_options
 from densitas_service.command.output import write_json
 from densitas_service.command.report import candidate_lines, model_lines
 from densitas_service.progress import progress_bar
-
-_BOUNDS = "COLUMN=LOWER:UPPER, such as price=0: or share=0:1"
 
 
 @with_read_options
@@ -40,10 +38,17 @@ def fit(
         list[str] | None, Option("--param", "-p", metavar="NAME=VALUE", help="Fix a parameter, or list a grid: s=1,2")
     ] = None,
     columns: Annotated[list[str] | None, Option("--columns", "-c", metavar="A,B", help="The columns to model")] = None,
+    kinds: Annotated[
+        list[str] | None, Option(metavar="COLUMN=KIND", help="number, category or ignore, in place of the guess")
+    ] = None,
     weights: Annotated[str | None, Option(metavar="COLUMN", help="The column of the rows' weights")] = None,
     bounds: Annotated[list[str] | None, Option(metavar="COLUMN=LO:HI", help="A column's range: price=0:")] = None,
+    periods: Annotated[
+        list[str] | None, Option(metavar="COLUMN=LO:HI", help="A column that wraps round: bearing=0:360")
+    ] = None,
     transform: Annotated[Literal["auto", "none"] | None, Option(help="none fits the data exactly as it is")] = None,
     folds: Annotated[int | None, Option(help="The number of cross-validation folds")] = None,
+    groups: Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value here share a fold")] = None,
     criterion: Annotated[Criterion | None, Option(help="What cross-validation judges by")] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model")] = 0,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Print neither progress nor the summary")] = False,
@@ -52,6 +57,7 @@ def fit(
     """Fit a density to a table, and save the model."""
     check_output(output, rows)
     fixed = assignments("--param", params, "NAME=VALUE, such as bandwidth=0.3")
+    cv = {"folds": folds, "criterion": criterion, "groups": groups}
     data = source(rows)
     with progress_bar(not quiet) as progress:
         model = densitas.fit(
@@ -59,10 +65,12 @@ def fit(
             method,
             {name: literal(text) for name, text in fixed.items()},
             columns=listed(columns),
+            kinds=assignments("--kinds", kinds, "COLUMN=KIND, such as zip=category"),
             weights=weights,
-            bounds={name: _interval(text) for name, text in assignments("--bounds", bounds, _BOUNDS).items()},
+            bounds=_numeric_intervals("--bounds", bounds),
+            periods=_numeric_intervals("--periods", periods),
             transform=transform,
-            cv={name: value for name, value in (("folds", folds), ("criterion", criterion)) if value is not None},
+            cv={name: value for name, value in cv.items() if value is not None},
             seed=seed,
             progress=progress,
             limits=limits(),
@@ -87,7 +95,6 @@ def show(
         print(*model_lines(model), *candidate_lines(model), sep="\n")
 
 
-def _interval(text: str) -> list[float | None]:
-    if text.count(":") != 1:
-        raise InputError(f"--bounds takes {_BOUNDS}")
-    return [number("--bounds", end) if end else None for end in text.split(":")]
+def _numeric_intervals(flag: str, texts: list[str] | None) -> dict[str, list[float | None]]:
+    pairs = intervals(flag, texts)
+    return {name: [None if end is None else number(flag, end) for end in pair] for name, pair in pairs.items()}

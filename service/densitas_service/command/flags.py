@@ -13,11 +13,12 @@ from typer import Argument, Option
 
 from densitas.errors import InputError
 from densitas.tables import ReadOptions
-from densitas_service.command.arguments import assignments, listed
+from densitas_service.command.arguments import assignments, intervals, listed
 
 Options = TypeVar("Options", bound=BaseModel)
 
 _SHORT_FLAGS = {"columns": ["-c"], "given": ["-g"], "n": ["-n"]}
+_METAVARS = {"column": "COLUMN", "against": "MODEL"}
 
 
 def parameter(name: str, annotation: Any, default: Any = Parameter.empty) -> Parameter:
@@ -39,12 +40,12 @@ def flag(name: str, field: FieldInfo, default: Any = None) -> Parameter:
         default = field.default
     annotation, metavar = kind, None
     if get_origin(kind) is dict:
-        annotation, metavar = list[str], "COLUMN=VALUE"
-    elif get_origin(kind) is list:
+        annotation, metavar = list[str], "COLUMN=LO:HI" if _holds_intervals(kind) else "COLUMN=VALUE"
+    elif get_origin(kind) in (list, tuple):
         annotation, metavar, default = list[str], "A,B", None
     elif name in ReadOptions.model_fields or not (kind in (int, float, bool) or get_origin(kind) is Literal):
         annotation, metavar = str, "VALUE"  # the reader's booleans have three values: true, false, and a guess
-    option = Option(*names, metavar=metavar, help=field.description)
+    option = Option(*names, metavar=_METAVARS.get(name, metavar), help=field.description)
     return parameter(name, Annotated[annotation | None, option], Parameter.empty if required else default)
 
 
@@ -59,12 +60,17 @@ def read_flags(options: type[Options], values: Mapping[str, Any], columns: Seque
     """The `options` that the flags' `values` spell, for a model with these `columns`. Raises `InputError`."""
     spelled: dict[str, Any] = {}
     for name, field in options.model_fields.items():
-        value, container = values.get(name), get_origin(_type_of(field))
-        if value is not None and container is dict:
+        value, kind = values.get(name), _type_of(field)
+        if value is None:
+            continue
+        if _holds_intervals(kind):
+            pairs = intervals(f"--{name}", value, columns)
+            spelled[name] = {column: [end and _cell(end) for end in pair] for column, pair in pairs.items()}
+        elif get_origin(kind) is dict:
             entries = assignments(f"--{name}", value, "COLUMN=VALUE, such as distance_km=20", columns)
             spelled[name] = {column: _cell(text) for column, text in entries.items()}
-        elif value is not None:
-            spelled[name] = listed(value) if container is list else value
+        else:
+            spelled[name] = listed(value) if get_origin(kind) in (list, tuple) else value
     try:
         return options.model_validate(spelled)
     except ValidationError as error:
@@ -86,7 +92,14 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _type_of(field: FieldInfo) -> Any:
     """The type of an option when it is set: without None, and without its constraints."""
-    kind: Any = field.annotation
+    return _bare(field.annotation)
+
+
+def _holds_intervals(kind: Any) -> bool:
+    return get_origin(kind) is dict and get_origin(_bare(get_args(kind)[1])) in (tuple, list)
+
+
+def _bare(kind: Any) -> Any:
     while get_origin(kind) in (Annotated, Union, UnionType):
         kind = next(member for member in get_args(kind) if member is not NoneType)
     return kind

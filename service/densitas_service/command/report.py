@@ -5,24 +5,31 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from densitas.columns import Column
-from densitas.plots.words import describe, ranked
 from densitas_service.command.output import printable
 
 if TYPE_CHECKING:
     from densitas.model import Model
 
-_CANDIDATES_SHOWN = 15
+_CANDIDATES_SHOWN = 15  # with the lines above them, they fill a terminal
+_LEVELS_SHOWN = 4  # about as many as fit on a line
 
 
 def model_lines(model: "Model") -> Iterator[str]:
     """The method, the held-out figure, the columns, and what the fit noticed."""
+    from densitas.plots.words import describe  # its package imports Numba
+
     read, chosen, metrics = model.description, model.summary, model.metrics()
     dropped = f", {read.rows_dropped:,} dropped" if read.rows_dropped else ""
     yield f"{describe(chosen.method, chosen.params)}: {read.rows:,} rows{dropped}, {metrics.fit_seconds:.2g} s"
     if metrics.log_likelihood is not None:
         yield f"held-out log-likelihood: {metrics.log_likelihood:.4f} per row"
-    yield from _aligned([("column", "mean", "min", "max"), *map(_statistics, read.columns)])
+    if numbers := [column for column in read.columns if column.levels is None]:
+        yield from _aligned([("column", "mean", "min", "max"), *map(_statistics, numbers)])
+    if categories := [column for column in read.columns if column.levels is not None]:
+        yield from ("", *map(_levels, categories))
+    blanks = [f"{column.missing:.1%} of {column.name}" for column in read.columns if column.missing]
     notes = [
+        *([f"missing: {', '.join(blanks)}"] if blanks else []),
         *(f"left out: {column.name} ({column.reason})" for column in read.ignored_columns),
         *(
             f"bounds: {name} in [{_end(low, '-inf')}, {_end(high, 'inf')}]"
@@ -37,6 +44,8 @@ def model_lines(model: "Model") -> Iterator[str]:
 
 def candidate_lines(model: "Model") -> Iterator[str]:
     """The leading candidates of the cross-validation, if there was one."""
+    from densitas.plots.words import describe, ranked
+
     if (table := model.metrics().cv) is None:
         return
     best = ranked(table, _CANDIDATES_SHOWN)
@@ -50,6 +59,12 @@ def _statistics(column: Column) -> tuple[str, ...]:
         epoch = datetime.fromtimestamp(0, UTC)
         return column.name, *(f"{epoch + timedelta(seconds=value):%Y-%m-%d %H:%M}" for value in values)
     return column.name, *(f"{value:.6g}" for value in values)
+
+
+def _levels(column: Column) -> str:
+    levels = column.levels or []
+    more = f", … ({len(levels):,} levels)" if len(levels) > _LEVELS_SHOWN else ""
+    return printable(f"category: {column.name}: {', '.join(levels[:_LEVELS_SHOWN])}{more}")
 
 
 def _end(bound: float | None, open_end: str) -> str:

@@ -31,7 +31,8 @@ def model():
 def query_of(question, model, points=None, **options):
     query = Query.of(model, question.options(**options))
     if question.takes_rows:
-        query.points = read_points(points, model.description, query.chosen_columns)
+        columns, optional = question.columns_to_read(query)
+        query.points = read_points(points, model.description, columns, optional=optional)
     return query
 
 
@@ -46,7 +47,7 @@ def test_an_answer_fits_its_schema_comes_back_from_json_and_is_a_table(question,
     query = query_of(question, model, **question.example)
     result = question.ask(query)
     members = json.loads(dump_json(question.to_json(result, query)))
-    assert question.answer.model_validate(members).model_dump(mode="json") == members
+    assert question.answer.model_validate(members).model_dump(mode="json", exclude_unset=True) == members
     np.testing.assert_equal(plain(question.from_json(members)), plain(result))
     assert (question.to_array(result) is not None) == question.has_array
     header, *rows = csv.reader(b"".join(csv_chunks(question.to_table(result, query))).decode().splitlines())

@@ -72,11 +72,12 @@ def _answer_schema(question: Question[Any, Any]) -> type[BaseModel]:
 
 
 def _figures(request: Request, question: Question[Any, Any], query: Query[Any]) -> Response:
-    """The answer, in the format that the caller likes best of those that it has."""
+    """The answer, in the format that the caller likes best of those that it has. Beside its input, it is CSV."""
     result, model_id = question.ask(query), request.scope["model_id"]
-    for media_type in accepted(request):
+    for media_type in [CSV] if getattr(query.options, "with_input", False) else accepted(request):
         if media_type == CSV:
-            return ChunkedResponse(list(csv_chunks(question.to_table(result, query))), CSV, {MODEL_ID_HEADER: model_id})
+            chunks = list(csv_chunks(question.to_table_with_input(result, query)))
+            return ChunkedResponse(chunks, CSV, {MODEL_ID_HEADER: model_id})
         if (array := question.to_array(result)) is not None:
             return npy_response(array, {MODEL_ID_HEADER: model_id})
     return json_response({"model_id": model_id, **question.to_json(result, query)})
