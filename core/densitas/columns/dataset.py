@@ -1,5 +1,6 @@
 """From a table to the rows and columns of a fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from densitas.columns.description import Column, Description, IgnoredColumn
 from densitas.columns.doubts import doubts
 from densitas.columns.kinds import Choice, Modelled
 from densitas.columns.levels import distinct_cells, rank_levels
-from densitas.columns.options import ColumnOptions
+from densitas.columns.options import AskedKind, ColumnOptions
 from densitas.errors import InputError
 from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.tables.conversion import side_by_side, without_sentinels
@@ -46,17 +47,21 @@ def read_dataset(
     *,
     whole_table: bool = False,
     groups: str | None = None,
+    usual_kinds: Mapping[str, AskedKind] | None = None,
 ) -> Dataset:
     """Read the rows of a fit, and say what was used and what was not.
 
     With `whole_table`, categories and rows with missing cells are kept. Without it, only the numeric columns of the
     complete rows are. `groups` names a column that is not modelled, and whose equal values mark rows that belong
-    together. By default that is an id whose values repeat, if there is one.
+    together. By default that is an id whose values repeat, if there is one. `usual_kinds` are an earlier model's
+    (`like`), and stand in for the guess in those of their columns that this table has.
     """
-    labels = [name for name, kind in options.kinds.items() if kind == "category"]
-    reading = Reading(options, limits, picks_columns=bool(options.columns or options.kinds), verbatim=labels)
+    kinds = {**(usual_kinds or {}), **options.kinds}
+    labels = [name for name, kind in kinds.items() if kind == "category"]
+    reading = Reading(options, limits, picks_columns=bool(options.columns or kinds), verbatim=labels)
+    reading.inherits_names = bool(usual_kinds)
     table = read_table(data, reading)
-    choice = Choice(table, reading, options, whole_table, groups)
+    choice = Choice(table, reading, options, whole_table, groups, usual_kinds or {})
     rows = _Rows(choice)
     if len(choice.kept) > limits.max_columns:
         raise too_many_columns(len(choice.kept), limits.max_columns)

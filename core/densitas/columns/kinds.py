@@ -1,6 +1,7 @@
 """What each column of a training table is modelled as, or why it is left out."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,7 +46,13 @@ class Choice:
     """
 
     def __init__(
-        self, table: Table, reading: Reading, options: ColumnOptions, whole_table: bool, groups: str | None
+        self,
+        table: Table,
+        reading: Reading,
+        options: ColumnOptions,
+        whole_table: bool,
+        groups: str | None,
+        usual_kinds: Mapping[str, AskedKind],
     ) -> None:
         self.table, self.reading, self.whole_table = table, reading, whole_table
         self.headings = table.names or [""] * len(table.columns)
@@ -58,7 +65,13 @@ class Choice:
         if renamed:
             table.notes.append(f"Some columns share a name. The later ones are called {listed(renamed)}.")
 
-        self.kinds = {self._find(name, "kinds", parts=True): kind for name, kind in options.kinds.items()}
+        self.kinds: dict[str, AskedKind] = {}
+        for name, kind in {**usual_kinds, **options.kinds}.items():
+            try:
+                self.kinds[self._find(name, "kinds", parts=True)] = kind
+            except InputError:
+                if name not in usual_kinds:
+                    raise
         self.asked = [self._find(name, "columns", parts=True) for name in options.columns or ()]
         self.groups = None if groups is None else self._find(groups, "cv.groups")
         self.weights_name = self._find(options.weights, "weights") if isinstance(options.weights, str) else None

@@ -31,13 +31,14 @@ class Points:
     `values` is C-ordered (m, len(columns)), and may be the caller's own array. It holds numbers, the codes of levels,
     and NaN for a missing cell. A level that the model never saw has the code len(levels), and `unseen` has its text, by
     column and row. `off_constant` has, for each column that the model left out as constant and the query holds, the
-    rows that differ.
+    rows that differ. `sent` is an Arrow table of the query's own columns as text, if `with_input` asked for them.
     """
 
     values: Floats
     columns: list[str]
     off_constant: dict[str, Bools] = field(default_factory=dict)
     unseen: dict[str, dict[int, str]] = field(default_factory=dict)
+    sent: Any = None
 
 
 def read_points(
@@ -57,7 +58,7 @@ def read_points(
         return data
     source, options = description.source, options or _DEFAULT_OPTIONS
     names = [description.resolve(name) for name in columns] if columns else description.names
-    if not (source.missing or options.missing or options.names or options.header):
+    if not (source.missing or options.missing or options.names or options.header or _with_input(options)):
         # Plain numbers are the model's numbers, unless the question needs a category, or has an optional column that
         # would let a row with a category be as wide.
         numbers = names if columns else description.number_names
@@ -97,7 +98,16 @@ def _read(data: Any, wanted: Wanted, options: ReadOptions, limits: Limits) -> Po
     points.off_constant = {
         name: _differs(cells[name], value) for name, value in source.constants.items() if name in cells
     }
+    if _with_input(options):
+        from densitas.columns.sent import read_as_sent
+
+        points.sent = read_as_sent(data, reading, len(points.values))
     return points
+
+
+def _with_input(options: ReadOptions) -> bool:
+    """A row-by-row question's options extend the reader's with this one."""
+    return bool(options.__dict__.get("with_input"))
 
 
 def read_column(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:

@@ -60,6 +60,8 @@ class Reading:
     picks_columns: bool = True  # whether only some columns are wanted, so that the table may be wider
     needed: Collection[str] | None = None  # the only columns that will be looked at, if that is known
     verbatim: Collection[str] = ()  # the columns whose digits are labels, to be kept as they are written
+    parses_numbers: bool = True  # False keeps all of a text file's cells as they are written
+    inherits_names: bool = False  # whether `names` are an earlier fit's, and so yield to a header that has them all
     flat_is_row: Callable[[Table], bool] | None = None  # whether a flat list is one row, and not one column
 
     @property

@@ -1,8 +1,10 @@
 """Rows and options as the parts of a request, and answers as arrays."""
 
 import io
+import os
 import sys
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -29,7 +31,8 @@ def with_rows(rows: Any, options: Mapping[str, Any], headers: Mapping[str, str] 
     """httpx's arguments for a request that carries rows. Options go in the body, where length is no object."""
     content, media_type = _encoded(rows, options.get("decimal"))
     if fields := spelled(options):
-        return {"files": {"file": ("rows", content, media_type)}, "data": fields, "headers": headers}
+        filename = Path(rows).name if isinstance(rows, str | os.PathLike) else None
+        return {"files": {"file": (filename, content, media_type)}, "data": fields, "headers": headers}
     return {"content": content, "headers": {"Content-Type": media_type, **(headers or {})}}
 
 

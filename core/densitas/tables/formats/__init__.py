@@ -70,6 +70,8 @@ def read_table(data: Any, reading: Reading) -> Table:
     reading.check_shape(table.rows, width := len(table.columns))
     if (names := reading.options.names) and len(names) != width:
         raise InputError(f"names: {counted(len(names), 'name')} for {counted(width, 'column')}; give one per column")
+    if reading.inherits_names and set(names or ()) == set(table.names or ()):
+        names = None
     if names := names or table.names:
         table.names = list(map(tidy_name, names))
     return table

@@ -138,6 +138,7 @@ class _Reader:
             index
             for index, spelling in enumerate(layout.columns)
             if spelling == "number"
+            and self.reading.parses_numbers
             and index not in labels
             and all(is_plain(row[index]) or row[index] in nulls for row in rows)
         ]

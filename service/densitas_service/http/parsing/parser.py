@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeVar
 
 from densitas.columns import Dataset, Description, Points, read_dataset, read_points
 from densitas.limits import Limits
+from densitas.retraining import Plan
 from densitas.tables import ReadOptions, Upload, can_unfold
 from densitas_service.http.content import Body, decompressed
 
@@ -43,7 +44,12 @@ class Parser:
         layout = self._options if isinstance(self._options, ReadOptions) else None
         return read_points(self._rows, description, columns, layout, self._limits, optional=optional)
 
-    def dataset(self, whole_table: bool) -> Dataset:
-        """The rows, as the data of a fit: the `whole_table`, or only the numeric columns of its complete rows."""
-        options = self._options
-        return read_dataset(self._rows, options, self._limits, whole_table=whole_table, groups=options.cv.groups)
+    def dataset(self, whole_table: bool, plan: Plan | None = None) -> Dataset:
+        """The rows, as the data of a fit: the `whole_table`, or only the numeric columns of its complete rows.
+
+        A `plan` has the options to use in place of the request's own, and an earlier model's kinds (`like`).
+        """
+        options, kinds = plan or (self._options, None)
+        return read_dataset(
+            self._rows, options, self._limits, whole_table=whole_table, groups=options.cv.groups, usual_kinds=kinds
+        )
