@@ -1,34 +1,36 @@
 """The models and aliases of one deployment. Synchronous and thread-safe; knows nothing of HTTP."""
 
-import hashlib
 import logging
 import re
 import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import Any
 
 import sqlalchemy as sa
 
 from densitas.columns import Dataset
 from densitas.errors import InputError
 from densitas.options import FitOptions
+from densitas.retraining import without_row_weights
+from densitas_service.cache import Loaded
 from densitas_service.errors import ConflictError, DatabaseFullError, NotFoundError, QueueFullError, UnavailableError
+from densitas_service.idempotency import KeyedRequest
 from densitas_service.jobs.queue import FitQueue, wake_local_worker
 from densitas_service.jobs.rows import pack_rows
 from densitas_service.loader import Loader, find_ready
 from densitas_service.readiness import Readiness
-from densitas_service.records import Alias, Page, Record, Status
+from densitas_service.records import Alias, Marks, Page, Record, Status
 from densitas_service.settings import Settings
 from densitas_service.storage import aliases, catalog, leftovers, notices
-from densitas_service.storage.files import checksum, rows_key
+from densitas_service.storage.files import rows_key
 from densitas_service.storage.stores import Stores
-
-if TYPE_CHECKING:
-    from densitas.model import Model
+from densitas_service.succession import obstacle
 
 log = logging.getLogger("densitas.registry")
+
+_NO_MARKS = Marks()
 
 
 class Registry:
@@ -42,17 +44,28 @@ class Registry:
         self._queue = FitQueue(self.stores.engine)
         self._readiness = Readiness(self.stores)
         self._max_queued = settings.max_queued_fits
+        self._has_query_key = settings.query_key is not None
 
-    def submit(self, dataset: Dataset, options: FitOptions, idempotency_key: str | None = None) -> Record:
-        """Store checked data and queue its fit. The same request with the same key gives the first one's model."""
-        if isinstance(options.weights, list):  # the dataset has them
-            options = options.model_copy(update={"weights": None})
-        values = {"options": catalog.encode(options), "description": catalog.encode(dataset.description)}
-        if idempotency_key is not None:
-            values["idempotency_key"] = checksum(idempotency_key.encode(errors="replace"))
-            values["fingerprint"] = _fingerprint(dataset, values["options"])
+    def submit(
+        self,
+        dataset: Dataset,
+        options: FitOptions,
+        idempotency_key: str | None = None,
+        marks: Marks = _NO_MARKS,
+        default_marks: Marks = _NO_MARKS,
+    ) -> Record:
+        """Store checked data and queue its fit. The same request with the same key gives the first one's model.
+
+        `marks` are those that the caller gave. `default_marks`, such as the file's name, may differ in a retry.
+        """
+        options = without_row_weights(options)  # the dataset has them
+        values = catalog.encode_marks(marks.over(default_marks), dataset.description)
+        values |= {"options": catalog.encode(options), "description": catalog.encode(dataset.description)}
+        keyed = None if idempotency_key is None else KeyedRequest(idempotency_key, dataset, options, marks)
+        if keyed:
+            values |= {"idempotency_key": keyed.key_digest, "fingerprint": keyed.fingerprint}
         try:
-            record = self._accept(uuid.uuid4().hex, dataset, values)
+            record = self._accept(uuid.uuid4().hex, dataset, values, keyed)
         except DatabaseFullError:
             self._readiness.note_write(found_room=False)
             raise
@@ -65,12 +78,25 @@ class Registry:
         with self.stores.transaction() as connection:
             return catalog.get(connection, name)
 
-    def page(self, limit: int = 100, cursor: str | None = None, status: Status | None = None) -> Page:
-        """Models, newest first, from where the page with this `cursor` left off."""
+    def page(self, limit: int = 100, cursor: str | None = None, status: Status | None = None, search: str = "") -> Page:
+        """Models, newest first, from where the page with this `cursor` left off.
+
+        Each word of `search` must be in the label, a tag or a column's name.
+        """
         if cursor is not None and not re.fullmatch(r"[0-9]{1,18}", cursor):
             raise InputError("cursor: pass the one from the previous page, unchanged")
         with self.stores.transaction() as connection:
-            return catalog.page(connection, limit, None if cursor is None else int(cursor), status)
+            return catalog.page(connection, limit, None if cursor is None else int(cursor), status, search)
+
+    def update(self, name: str, marks: Marks) -> Record:
+        """Change those of a model's marks that are not None, whatever its status."""
+        with self._changing() as connection:
+            record = catalog.get(connection, name)
+            merged = marks.over(Marks(record.label, record.tags, record.expose_rows))
+            catalog.update_any(connection, record.id, **catalog.encode_marks(merged, record.description))
+            record = catalog.get(connection, record.id)
+        log.info("model updated", extra={"model_id": record.id, "expose_rows": record.expose_rows})
+        return record
 
     def cancel(self, name: str) -> Record:
         """Stop a fit. Repeating it is harmless; ConflictError if the model is ready or has failed."""
@@ -121,12 +147,47 @@ class Registry:
             ) from error
         log.info("model deleted", extra={"model_id": model_id})
 
-    def set_alias(self, name: str, model_id: str) -> Alias:
-        """InputError for a bad name; NotFoundError or ConflictError unless the model is ready."""
+    def set_alias(self, name: str, model_id: str, force: bool = False) -> Alias:
+        """Point an alias at a model. Repeating it changes nothing.
+
+        InputError for a bad name. NotFoundError or ConflictError unless the model is ready. Without `force`,
+        ConflictError if it could not answer the queries of the alias's present model.
+        """
         aliases.check_name(name)
         with self._changing() as connection:
-            alias = aliases.put(connection, name, find_ready(connection, model_id)[0])
+            model_id, present = find_ready(connection, model_id).id, aliases.find(connection, name)
+            if present and present.model_id == model_id:
+                return present
+            if present and not force:
+                old, new = catalog.get(connection, present.model_id), catalog.get(connection, model_id)
+                if reason := obstacle(old, new, self._has_query_key):
+                    raise ConflictError(
+                        f"model {model_id} cannot answer the queries that {name!r} gets now: {reason}. "
+                        "To move the alias all the same, set force to true"
+                    )
+            alias = aliases.put(connection, name, model_id)
         log.info("alias set", extra={"alias": name, "model_id": alias.model_id})
+        return alias
+
+    def rollback(self, name: str, if_model_id: str | None = None) -> Alias:
+        """Undo an alias's last move that has not been undone.
+
+        ConflictError if there is none, if its model is gone, or if `if_model_id` is not where the alias points now.
+        """
+        with self._changing() as connection:
+            present = aliases.get(connection, name)
+            if if_model_id not in (None, present.model_id):
+                raise ConflictError(f"the alias {name!r} has moved, and now points to model {present.model_id}")
+            if (previous := present.previous_model_id) is None:
+                raise ConflictError(f"the alias {name!r} has no earlier model to go back to")
+            try:
+                find_ready(connection, previous)
+            except NotFoundError:
+                raise ConflictError(
+                    f"the alias {name!r} pointed to model {previous}, which has been deleted; point it at another"
+                ) from None
+            alias = aliases.put(connection, name, previous, is_rollback=True)
+        log.info("alias rolled back", extra={"alias": name, "model_id": alias.model_id})
         return alias
 
     def alias(self, name: str) -> Alias:
@@ -148,12 +209,12 @@ class Registry:
 
         self.stores.reserve.despite_full_disk(delete_record)
 
-    def cached(self, name: str) -> "tuple[str, Model] | None":
-        """The id and the model if this process holds them. No I/O, so it is safe on an event loop."""
+    def cached(self, name: str) -> Loaded | None:
+        """The model, if this process holds it. No I/O, so it is safe on an event loop."""
         return self.loader.cached(name)
 
-    def model(self, name: str) -> "tuple[str, Model]":
-        """NotFoundError; ConflictError unless it is ready; ModelFileError if its artifact is damaged."""
+    def model(self, name: str) -> Loaded:
+        """The model. NotFoundError; ConflictError unless it is ready; ModelFileError if its artifact is damaged."""
         return self.loader.model(name)
 
     def artifact(self, name: str) -> bytes:
@@ -166,9 +227,9 @@ class Registry:
             raise UnavailableError("the service is stopping")
         self._readiness.check()
 
-    def _accept(self, model_id: str, dataset: Dataset, values: dict[str, str]) -> Record:
+    def _accept(self, model_id: str, dataset: Dataset, values: dict[str, Any], keyed: KeyedRequest | None) -> Record:
         with self.stores.transaction() as connection:
-            if earlier := self._admit(connection, values):
+            if earlier := self._admit(connection, keyed):
                 return earlier
             self.stores.reserve.keep()
             leftovers.add(connection, rows_key(model_id), leftovers.WRITING_SECONDS)
@@ -176,7 +237,7 @@ class Registry:
         try:
             with self.stores.transaction() as connection:
                 number = catalog.count(connection, "accepted")
-                if earlier := self._admit(connection, values):  # again, now that other requests must wait
+                if earlier := self._admit(connection, keyed):  # again, now that other requests must wait
                     connection.rollback()
                 else:
                     catalog.insert(connection, id=model_id, number=number, **values)
@@ -189,10 +250,10 @@ class Registry:
         self.stores.discard_leftovers(model_id)
         return earlier
 
-    def _admit(self, connection: sa.Connection, values: dict[str, str]) -> Record | None:
+    def _admit(self, connection: sa.Connection, keyed: KeyedRequest | None) -> Record | None:
         """The model of an earlier request with this idempotency key, or else None if the queue has room."""
-        if "idempotency_key" in values and (earlier := catalog.with_key(connection, values["idempotency_key"])):
-            if earlier["fingerprint"] != values["fingerprint"]:
+        if keyed and (earlier := catalog.with_key(connection, keyed.key_digest)):
+            if not keyed.repeats(earlier["options"], earlier["fingerprint"]):
                 raise InputError("this Idempotency-Key came with other data or options before; use a new key")
             return catalog.get(connection, earlier["id"])
         if catalog.queue_length(connection) >= self._max_queued:
@@ -209,11 +270,3 @@ class Registry:
             yield connection
             notices.send(connection, "densitas_changes")
         self.loader.announce_change()
-
-
-def _fingerprint(dataset: Dataset, options: str) -> str:
-    digest = hashlib.sha256(repr((options, dataset.description.names)).encode())
-    for array in (dataset.values, dataset.weights):
-        if array is not None:
-            digest.update(array.ravel().data)
-    return digest.hexdigest()

@@ -1,4 +1,5 @@
 import io
+import random
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ from densitas.columns import read_dataset
 from densitas.options import FitOptions
 from densitas_service.errors import ConflictError, NotFoundError, QueueFullError
 from densitas_service.figures import FitCollector
+from densitas_service.records import Marks
 from densitas_service.registry import Registry
 from densitas_service.storage import catalog
 from densitas_service.storage.files import artifact_key, checksum
@@ -53,7 +55,7 @@ def stored(settings):
 def test_a_submitted_fit_is_queued_with_its_options_but_not_its_weights(registry):
     record = submit(registry, weights=[1.0] * 50, bounds={"x0": [-9, None]}, names=["x0", "nul\0"])
     assert (record.status, record.description.rows, record.options.weights) == ("queued", 50, None)
-    assert (record.options.params.bandwidth, record.options.bounds) == (0.5, {"x0": (-9, None)})
+    assert (record.options.params["bandwidth"], record.options.bounds) == (0.5, {"x0": (-9, None)})
     assert registry.get(record.id) == record
 
 
@@ -69,6 +71,17 @@ def test_a_key_cannot_be_reused_for_another_request(registry, change):
     submit(registry, key="k")
     with pytest.raises(InputError, match="Idempotency-Key"):
         submit(registry, key="k", **change)
+
+
+def test_a_key_covers_the_levels_and_the_given_marks_but_not_the_default_ones(registry):
+    def post(levels="ab", marks=Marks("mine"), file_name="a.csv"):  # noqa: B008
+        dataset = read_dataset({"x": rows()[:, 0], "y": list(levels) * 25}, FitOptions(), whole_table=True)
+        return registry.submit(dataset, FitOptions(), "k", marks, Marks(file_name))
+
+    assert post() == post(file_name="b.csv")
+    for change in ({"levels": "cd"}, {"marks": Marks("other")}, {"marks": Marks("mine", expose_rows=True)}):
+        with pytest.raises(InputError, match="Idempotency-Key"):
+            post(**change)
 
 
 def test_the_queue_limit_holds_in_a_race_yet_lets_a_retry_through(registry, idle_settings):
@@ -131,6 +144,29 @@ def test_an_alias_points_only_to_a_ready_model_and_protects_it(registry, add_rea
     assert not stored(idle_settings) & {old, new}
 
 
+def test_each_rollback_undoes_one_move_as_a_stack_would(registry, add_ready):
+    ids, stack, rng = [add_ready() for _ in range(3)], [], random.Random(0)
+    for _ in range(40):
+        if len(stack) > 1 and rng.random() < 0.5:
+            alias = registry.rollback("live", if_model_id=stack.pop())
+        else:
+            alias = registry.set_alias("live", model_id := rng.choice(ids))
+            stack += [model_id] * (stack[-1:] != [model_id])
+        assert [alias.previous_model_id, alias.model_id] == [None, *stack][-2:]
+
+
+def test_a_rollback_is_refused_if_it_is_a_retry_or_its_model_is_gone(registry, add_ready):
+    first, second, third = (registry.set_alias("live", add_ready()).model_id for _ in range(3))
+    registry.rollback("live", if_model_id=third)
+    with pytest.raises(ConflictError, match="has moved"):
+        registry.rollback("live", if_model_id=third)
+    registry.delete(first)
+    with pytest.raises(ConflictError, match="has been deleted"):
+        registry.rollback("live")
+    registry.delete_alias("live")
+    assert len(registry.set_alias("live", second).history) == 1
+
+
 def test_a_cached_model_needs_no_database(registry, add_ready):
     registry.set_alias("live", add_ready())
     assert registry.cached("live") is None
@@ -148,6 +184,10 @@ def test_a_change_reaches_a_servers_other_caches_at_once(registry, add_ready, id
     registry.set_alias("live", new)
     assert other.cached("live") is None
     assert other.model("live")[0] == new
+    for expose_rows in (True, False):
+        registry.update(new, Marks(expose_rows=expose_rows))
+        assert other.cached(new) is None
+        assert other.model("live").expose_rows == other.cached(new).expose_rows == expose_rows
     registry.delete(old)
     with pytest.raises(NotFoundError):
         other.model(old)

@@ -46,7 +46,7 @@ class Connection:
     def send(self, method: str, *segments: str, **request: Any) -> httpx.Response:
         """Send httpx's `request` to the path of these `segments`, and return the successful response.
 
-        Every request is safe to repeat, as a fit carries an idempotency key.
+        Every request is safe to repeat, as a fit carries an idempotency key, and a rollback a condition.
         """
         if any(segment in ("", ".", "..") for segment in segments):
             raise InputError("a model's id or alias cannot be empty, or only dots")

@@ -40,16 +40,28 @@ class Client:
     def fit(
         self,
         data: Any,
-        method: str = "auto",
+        method: str | None = None,
         params: Mapping[str, Any] | None = None,
         *,
+        like: RemoteModel | str | None = None,
         wait: bool = True,
         progress: bool = True,
         **options: Any,
     ) -> RemoteModel:
-        """Fit on the service, with the data and options of `densitas.fit`. With `wait=False`, return once queued."""
+        """Fit on the service.
+
+        Args:
+            data, method, params: As for `densitas.fit`.
+            like: A model, its id or an alias. Its options, its tags and its columns' kinds are the defaults.
+            wait: Whether to return once the model is ready, and not once it is queued.
+            progress: Whether to show a progress bar meanwhile.
+            **options: The others of `densitas.fit`, such as `label` and `tags`; and `expose_rows`, which lets the
+                query-only key ask a model that is a sum over its training rows.
+        """
         headers = {"Idempotency-Key": uuid.uuid4().hex, **({"Prefer": "wait=1"} if wait else {})}
-        request = with_rows(data, {"method": method, "params": params, **options}, headers)
+        request = with_rows(
+            data, {"method": method, "params": params, "like": like and _name(like), **options}, headers
+        )
         accepted = self._connection.send("POST", "models", **request).json()
         model = RemoteModel(self._connection, accepted["id"])
         return model.wait(progress=progress) if wait and accepted["status"] != "ready" else model
@@ -58,21 +70,36 @@ class Client:
         """The model with this id or alias. An alias is looked up afresh at every call."""
         return RemoteModel(self._connection, name)
 
-    def models(self) -> Iterator[schemas.Model]:
-        """Every model, newest first."""
+    def models(self, search: str | None = None) -> Iterator[schemas.Model]:
+        """Every model, newest first; or those that have each word of `search` in their label, tags or columns."""
         cursor = None
         while True:
-            response = self._connection.send("GET", "models", params=spelled({"cursor": cursor}))
+            response = self._connection.send("GET", "models", params=spelled({"cursor": cursor, "search": search}))
             page = schemas.ModelPage.model_validate_json(response.content)
             yield from page.items
             if (cursor := page.next_cursor) is None:
                 return
 
-    def set_alias(self, name: str, model: RemoteModel | str) -> RemoteModel:
-        """Point `name` at `model`, in one step, and return the model under that name."""
-        target = model if isinstance(model, str) else model.name
-        self._connection.send("PUT", "aliases", name, **with_options({"model_id": target}))
+    def set_alias(self, name: str, model: RemoteModel | str, *, force: bool = False) -> RemoteModel:
+        """Point `name` at `model`, in one step, and return the model under that name.
+
+        Without `force`, raises `ConflictError` if the model cannot answer the queries of the one that it replaces.
+        """
+        self._connection.send("PUT", "aliases", name, **with_options({"model_id": _name(model), "force": force}))
         return self.model(name)
+
+    def rollback(self, name: str) -> RemoteModel:
+        """Point the alias `name` where it did before, and return the model under that name.
+
+        A second call goes further back. Raises `ConflictError` if there is no earlier model, or it has been deleted.
+        """
+        condition = {"if_model_id": self.alias(name).model_id}  # so that a retry cannot undo a second move
+        self._connection.send("POST", "aliases", name, "rollback", **with_options(condition))
+        return self.model(name)
+
+    def alias(self, name: str) -> schemas.Alias:
+        """Where the alias `name` points, and its `history`."""
+        return schemas.Alias.model_validate_json(self._connection.send("GET", "aliases", name).content)
 
     def aliases(self) -> dict[str, str]:
         """Each alias, with its model's id."""
@@ -81,3 +108,7 @@ class Client:
     def delete_alias(self, name: str) -> None:
         """Remove the alias `name`. Its model stays."""
         self._connection.send("DELETE", "aliases", name)
+
+
+def _name(model: RemoteModel | str) -> str:
+    return model if isinstance(model, str) else model.name

@@ -7,6 +7,7 @@ from fastapi import HTTPException, Request, Response
 from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from densitas_service.cache import Loaded
 from densitas_service.http.problems import problem
 from densitas_service.settings import Settings, is_loopback
 
@@ -29,6 +30,19 @@ def require_full_access(request: Request, action: str) -> None:
     """Refuse the query-only key with 403, saying that it cannot do `action`."""
     if not has_full_access(request):
         raise HTTPException(403, f"the query-only key cannot {action}; use the API key")
+
+
+def require_answers(request: Request, loaded: Loaded) -> None:
+    """Refuse the query-only key any question of a sum over training rows, unless the model's owner allows it.
+
+    No question is safe: with enough densities alone, the rows can be solved for.
+    """
+    if loaded.model.holds_rows and not loaded.expose_rows and not has_full_access(request):
+        raise HTTPException(
+            403,
+            f"the query-only key cannot ask model {loaded.id}, whose answers could give away its training rows; "
+            "its owner can set expose_rows, or fit it with the method auto or mixture",
+        )
 
 
 class Gate:

@@ -10,10 +10,9 @@ from densitas.errors import LimitError
 from densitas.questions import Query, Question
 from densitas.questions.cost import cost_of, view_seconds
 from densitas.questions.options import known_names, view_keywords
-from densitas_service.http.access import has_full_access
+from densitas_service.http.access import has_full_access, require_answers
 from densitas_service.http.bodies import receive_body
 from densitas_service.http.context import context
-from densitas_service.http.guards import guard_rows
 from densitas_service.http.parsing.parser import Decoder, Parser
 from densitas_service.http.parsing.request import Parsing
 
@@ -30,25 +29,25 @@ async def ask(
     """Find the model `name`, read the options and any rows, and `respond`: each step wherever its cost allows."""
     service = context(request)
     capacity, limits, registry = service.capacity, service.settings, service.registry
-    request.scope["model_id"], model = registry.cached(name) or await run_in_threadpool(registry.model, name)
+    loaded = registry.cached(name) or await run_in_threadpool(registry.model, name)
+    request.scope["model_id"], model = loaded.id, loaded.model
+    require_answers(request, loaded)
 
     with Parsing(request, service.parsers) as parsing:
         options = await parsing.options(decoder, await receive_body(request), known_names(model.description))
         view = view_keywords(options)
-        guard_rows(request, question, model, view)
         if view:
             query = await capacity.step(request, view_seconds(model), Query.of, model, options)
         else:
             query = Query(model, options, view, model.columns)
         if question.takes_rows:
-            optional = question.optional_columns(options)
-            query.points = await parsing.rows(Parser.points, model.description, query.chosen_columns, optional)
+            query.points = await parsing.rows(Parser.points, model.description, *question.columns_to_read(query))
         for option in question.model_options:
             if (other_name := getattr(options, option)) is not None:
                 capacity.leave_lane(request.scope)
-                _, other = await run_in_threadpool(registry.model, other_name)
-                guard_rows(request, question, other, {})
-                query.others[option] = other, await parsing.rows(Parser.points, other.description, None)
+                other = await run_in_threadpool(registry.model, other_name)
+                require_answers(request, other)
+                query.others[option] = other.model, await parsing.rows(Parser.points, other.model.description, None)
     query.show_rows = has_full_access(request)
 
     question.check(query, limits)

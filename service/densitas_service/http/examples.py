@@ -16,10 +16,15 @@ FIT = {
 }
 READY = {
     "id": ID,
+    "label": "deliveries.csv",
+    "tags": {"team": "dispatch"},
     "status": "ready",
     "progress": {"fraction": 1.0, "stage": "ready"},
     "method": "kde",
     "params": {"bandwidth": 3.0},
+    "options": {"names": _COLUMNS, "method": "kde", "params": {"bandwidth": 3.0}},
+    "holds_rows": True,
+    "expose_rows": False,
     "rows": 12,
     "rows_dropped": 0,
     "columns": [
@@ -35,7 +40,9 @@ READY = {
     "finished_at": "2026-05-04T09:30:01Z",
 }
 QUEUED = READY | {"status": "queued", "progress": {"fraction": 0.0, "stage": "queued"}, "finished_at": None}
-ALIAS = {"name": "deliveries", "model_id": ID, "updated_at": "2026-05-04T09:31:00Z"}
+UPDATE = {"label": "deliveries.csv", "tags": {"team": "dispatch"}}
+_TARGET = {"model_id": ID, "updated_at": "2026-05-04T09:31:00Z"}
+ALIAS = {"name": "deliveries", **_TARGET, "previous_model_id": None, "history": [{**_TARGET, "rollback": False}]}
 
 INFER = {
     "inputs": [{"name": "points", "shape": [2, 2], "datatype": "FP64", "data": [5.0, 22.0, 5.0, 60.0]}],

@@ -8,7 +8,7 @@
 An option's JSON schema says which of these it takes, so that a column called 2020 stays text.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from densitas.errors import InputError
@@ -17,11 +17,13 @@ from densitas.tables import parse_json
 
 
 def accepted_types(schema: Mapping[str, Any]) -> frozenset[str]:
-    """The JSON types that `schema` allows. A list of numbers gives both "array" and "number[]"."""
+    """The JSON types that `schema` allows. A list of numbers gives "number[]" too, and an object of text "string{}"."""
     if "anyOf" in schema:
         return frozenset().union(*map(accepted_types, schema["anyOf"]))
     items = accepted_types(schema["items"]) if "items" in schema else ()
-    return frozenset({schema.get("type", "object"), *(f"{item}[]" for item in items)})
+    entries = schema.get("additionalProperties")
+    holds_text = isinstance(entries, dict) and entries.get("type") == "string"
+    return frozenset({schema.get("type", "object"), *(f"{item}[]" for item in items), *["string{}"] * holds_text})
 
 
 def decode_fields(
@@ -39,7 +41,8 @@ def decode_fields(
             texts.setdefault(field, []).append(text)
             continue
         entries = options.setdefault(name, {})
-        for entry, value in ({key: _json_or_text(text)} if dot else _entries(name, text, columns)).items():
+        decode = str if "string{}" in types[name] else _json_or_text  # so the tag 1.10 stays as it is written
+        for entry, value in ({key: decode(text)} if dot else _entries(name, text, columns, decode)).items():
             if entry in entries:
                 raise given_twice(f"{name}.{entry}")
             entries[entry] = value
@@ -58,13 +61,13 @@ def _json_or_text(text: str) -> Any:
         return text
 
 
-def _entries(name: str, text: str, columns: Sequence[str]) -> dict[str, Any]:
+def _entries(name: str, text: str, columns: Sequence[str], decode: Callable[[str], Any]) -> dict[str, Any]:
     if isinstance(whole := _json_or_text(text), dict):
         return whole
     entry = split_entry(text, ":", columns)
     if entry is None or text.startswith("{"):
         raise InputError(f"{name}: must be a JSON object, or one entry as {name}=NAME:VALUE or {name}.NAME=VALUE")
-    return {entry[0]: _json_or_text(entry[1])}
+    return {entry[0]: decode(entry[1])}
 
 
 def _value(name: str, texts: list[str], types: frozenset[str]) -> Any:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cache
+from pathlib import PureWindowsPath
 from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl
 
@@ -12,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from densitas.errors import InputError, LimitError
+from densitas.labels import LONGEST_LABEL
 from densitas.limits import Limits
 from densitas.tables import Upload, parse_json
 from densitas_service.http.content import MULTIPART, NPY_MAGIC, Body, split_parts
@@ -80,7 +82,11 @@ class Form(Generic[Options]):
             if twice := spelled.keys() & options.keys():
                 raise given_twice(min(twice))
             options |= spelled
-        return self._validate(options, len(body.content)), rows
+        valid = self._validate(options, len(body.content))
+        if isinstance(rows, Upload) and rows.filename and "file_name" in self.options.model_fields:
+            name = PureWindowsPath(rows.filename).name  # some clients send a whole path, with either slash
+            valid = valid.model_copy(update={"file_name": name[:LONGEST_LABEL]})
+        return valid, rows
 
     def query(self, query_string: bytes) -> Options:
         """The options of a request that has no body."""
@@ -118,12 +124,18 @@ class Form(Generic[Options]):
         """Whether a JSON object is options beside the rows, and not itself an object of columns."""
         if self.rows in members:  # it is a column only if the model has it, and the object has another of the model's
             return self.rows not in columns or (members.keys() - self.types.keys() - {self.rows}).isdisjoint(columns)
-        if clashes := [name for name in members if name in self.types and name not in columns]:
+        if clashes := [name for name in members if name not in columns and self._may_be_option(name, members[name])]:
             raise InputError(
                 f'{self.rows}: required; send the rows under "{self.rows}". If this object is the table itself, its '
                 f'column "{clashes[0]}" is named like an option, so send it as {{"{self.rows}": {{…}}}}'
             )
         return not members
+
+    def _may_be_option(self, name: str, value: Any) -> bool:
+        """A list called `label` can only be a column, since that option is text."""
+        if value is None or isinstance(value, str | int | float):
+            return name in self.types
+        return ("object" if isinstance(value, dict) else "array") in self.types.get(name, ())
 
     def _validate(self, options: dict[str, Any], body_bytes: int) -> Options:
         if not options and self.defaults is not None:
@@ -162,3 +174,10 @@ def _query_fields(query: bytes) -> list[tuple[str, str]]:
 
 def _size(value: Any) -> int:
     return len(to_json(value, fallback=lambda array: array.tolist()))
+
+
+def planned_dataset(parser: Any, whole_table: bool, plan: Any) -> Any:
+    """A parser's rows, as the data of the fit that `plan` describes."""
+    kinds = {name: kind for name, kind in plan.usual_kinds.items() if kind != "ignore"} | plan.options.kinds
+    parser._options = plan.options.model_copy(update={"kinds": kinds})
+    return parser.dataset(whole_table)

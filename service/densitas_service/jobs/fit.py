@@ -114,8 +114,9 @@ class FitJob:
                 ended = catalog.finish(connection, self._id, "failed", error=outcome.reason.replace("\0", ""))
                 fields["status"] = "failed" if ended else "stopped"
             else:
-                reports = {"summary": outcome.summary, "checksum": checksum(outcome.artifact)}
-                key = artifact_key(self._id, reports["checksum"])
+                digest = checksum(outcome.artifact)
+                reports = {"summary": outcome.summary, "holds_rows": outcome.holds_rows, "checksum": digest}
+                key = artifact_key(self._id, digest)
                 if ended := catalog.finish(connection, self._id, "ready", fraction=1.0, **reports):
                     catalog.count(connection, "fit_milliseconds", round(1000 * outcome.seconds))
                     leftovers.remove(connection, key)

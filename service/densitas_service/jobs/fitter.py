@@ -44,10 +44,11 @@ class Beat:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A fit that ended well: the model file, its summary as JSON, and the time that it took."""
+    """A fit that ended well: the model file, its summary as JSON, its `holds_rows`, and the time that it took."""
 
     artifact: bytes
     summary: str
+    holds_rows: bool
     seconds: float
 
 
@@ -126,7 +127,7 @@ def _fit(record: Record, pipe: Connection, report: Callable[[float, str], None])
         model = fit_dataset(unpack_rows(pipe.recv_bytes(), record.description), record.options, report)
         artifact = io.BytesIO()
         model.save(artifact)
-        return Fitted(artifact.getvalue(), encode(model.summary), model.metrics().fit_seconds)
+        return Fitted(artifact.getvalue(), encode(model.summary), model.holds_rows, model.metrics().fit_seconds)
     except DensitasError as error:
         return Failed(str(error))
     except MemoryError:

@@ -15,7 +15,7 @@ from densitas.columns import Description
 from densitas.options import FitOptions
 from densitas.reports import Summary
 from densitas_service.errors import NotFoundError
-from densitas_service.records import UNFINISHED, Page, Record, Status
+from densitas_service.records import UNFINISHED, Marks, Page, Record, Status
 from densitas_service.storage import leftovers
 from densitas_service.storage.files import artifact_key, rows_key
 from densitas_service.storage.schema import aliases, counters, deployment, models
@@ -29,7 +29,23 @@ def encode(value: BaseModel) -> str:
     return json.dumps(value.model_dump())
 
 
+def encode_marks(marks: Marks, description: Description) -> dict[str, Any]:
+    """The values of the columns that hold a model's marks, and of the text that a search looks in."""
+    label, tags = marks.label or None, marks.tags or {}
+    texts = [label or "", *(f"{key}={value}" for key, value in tags.items()), *description.names]
+    return {
+        "labels": json.dumps({"label": label, "tags": tags}),
+        "search_text": _folded("\n".join(texts)),
+        "expose_rows": bool(marks.expose_rows),
+    }
+
+
+def _folded(text: str) -> str:
+    return text.casefold().replace("\0", "")  # Postgres refuses NUL
+
+
 def _record(row: sa.RowMapping) -> Record:
+    labels = json.loads(row["labels"])
     return Record(
         id=row["id"],
         status=row["status"],
@@ -41,6 +57,10 @@ def _record(row: sa.RowMapping) -> Record:
         error=row["error"],
         created_at=datetime.fromtimestamp(row["created_at"], UTC),
         finished_at=datetime.fromtimestamp(row["finished_at"], UTC) if row["finished_at"] else None,
+        label=labels.get("label"),
+        tags=labels.get("tags", {}),
+        expose_rows=row["expose_rows"],
+        holds_rows=row["holds_rows"],
     )
 
 
@@ -80,9 +100,10 @@ def get(connection: sa.Connection, name: str) -> Record:
     return _record(find(connection, name))
 
 
-def page(connection: sa.Connection, limit: int, before: int | None, status: Status | None) -> Page:
-    """Models, newest first, whose number in the order of acceptance is under `before`."""
-    query = sa.select(models)
+def page(connection: sa.Connection, limit: int, before: int | None, status: Status | None, search: str) -> Page:
+    """Models that match each word of `search`, newest first, whose number in that order is under `before`."""
+    words = _folded(search).split()
+    query = sa.select(models).where(*(models.c.search_text.contains(word, autoescape=True) for word in words))
     if before is not None:
         query = query.where(models.c.number < before)
     if status is not None:
@@ -92,10 +113,10 @@ def page(connection: sa.Connection, limit: int, before: int | None, status: Stat
     return Page([_record(row) for row in rows[:limit]], cursor)
 
 
-def states(connection: sa.Connection, ids: Collection[str]) -> dict[str, tuple[Status, str | None]]:
-    """The status and the artifact's checksum of each of these models that exists."""
-    query = sa.select(models.c.id, models.c.status, models.c.checksum).where(models.c.id.in_(ids))
-    return {row.id: (row.status, row.checksum) for row in connection.execute(query)}
+def exposures(connection: sa.Connection, ids: Collection[str]) -> dict[str, bool]:
+    """The `expose_rows` of each of these models that exists."""
+    query = sa.select(models.c.id, models.c.expose_rows).where(models.c.id.in_(ids))
+    return {row.id: row.expose_rows for row in connection.execute(query)}
 
 
 def unfinished(connection: sa.Connection) -> list[str]:
@@ -116,8 +137,8 @@ def census(connection: sa.Connection) -> dict[Status, tuple[int, float]]:
 
 
 def with_key(connection: sa.Connection, idempotency_key: str) -> sa.RowMapping | None:
-    """The id and the request's fingerprint of the model that was posted with this key, if any."""
-    query = sa.select(models.c.id, models.c.fingerprint).where(models.c.idempotency_key == idempotency_key)
+    """The id, the options and the request's fingerprint of the model that was posted with this key, if any."""
+    query = sa.select(*models.c["id", "options", "fingerprint"]).where(models.c.idempotency_key == idempotency_key)
     return connection.execute(query).mappings().first()
 
 
@@ -126,6 +147,11 @@ def insert(connection: sa.Connection, **values: Any) -> None:
     connection.execute(
         models.insert(), {"status": "queued", "stage": "queued", "fraction": 0.0, "created_at": time.time(), **values}
     )
+
+
+def update_any(connection: sa.Connection, model_id: str, **values: Any) -> None:
+    """Update a model, whatever its status."""
+    connection.execute(models.update().where(models.c.id == model_id).values(**values))
 
 
 def update_unfinished(connection: sa.Connection, model_id: str, **values: Any) -> bool:

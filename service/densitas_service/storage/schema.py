@@ -26,6 +26,11 @@ models = sa.Table(
     # Seconds since the epoch: SQLite drops time zones.
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("finished_at", sa.Double),
+    sa.Column("labels", sa.Text, nullable=False, server_default="{}"),  # the label and the tags, as JSON
+    # Those and the columns' names, in one letter case: SQLite can ignore only ASCII's.
+    sa.Column("search_text", sa.Text, nullable=False, server_default=""),
+    sa.Column("expose_rows", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("holds_rows", sa.Boolean),  # the artifact's own flag, known once the model is ready
     sa.Index("models_by_status", "status", "number"),
 )
 
@@ -37,7 +42,18 @@ aliases = sa.Table(
     sa.Column("updated_at", sa.Double, nullable=False),
 )
 
-# Totals that only grow: accepted, ready, failed, cancelled, fit_milliseconds, and revision (deletes and alias moves).
+# Where each alias has pointed, its present model included. The earlier ones may have been deleted.
+alias_moves = sa.Table(
+    "alias_moves",
+    metadata,
+    sa.Column("name", sa.String(64), primary_key=True),
+    sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),  # the order of one alias's moves
+    sa.Column("model_id", sa.String(32), nullable=False),
+    sa.Column("updated_at", sa.Double, nullable=False),
+    sa.Column("is_rollback", sa.Boolean, nullable=False),
+)
+
+# Totals that only grow: accepted, ready, failed, cancelled, fit_milliseconds, and revision (what caches must hear of).
 counters = sa.Table(
     "counters",
     metadata,

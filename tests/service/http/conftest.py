@@ -40,7 +40,8 @@ def kde(server, rows):
 
 @pytest.fixture(scope="session")
 def guarded_kde(guarded, rows):
-    return guarded.fit(rows, names=["a", "b"], method="kde", params={"bandwidth": 0.5})["id"]
+    """A model that the query-only key may ask."""
+    return guarded.fit(rows, names=["a", "b"], method="kde", params={"bandwidth": 0.5}, expose_rows=True)["id"]
 
 
 @pytest.fixture

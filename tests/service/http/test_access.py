@@ -56,12 +56,8 @@ def test_the_query_key_can_ask_but_cannot_change_anything_or_get_at_rows(guarded
         ("PUT", "/aliases/kept", {"model_id": guarded_kde}),
         ("DELETE", "/aliases/kept", None),
         ("GET", f"{path}/artifact", None),
-        ("GET", f"{path}/modes", None),
-        ("POST", f"{path}/quantile", {"probabilities": [0.5], "given": {"a": 1000}}),
-        ("POST", f"{path}/quantile", {"probabilities": [0.5], "given": {"a": "1000"}}),
-        ("GET", f"{path}/grid?given=a:2024-01-05T10:30", None),
-        ("POST", f"{path}/sample", {"n": 1}),
-        ("POST", f"{path}/sample", {"n": 1, "columns": ["a"]}),
+        ("PATCH", path, {"label": "mine"}),
+        ("POST", "/aliases/kept/rollback", None),
     ]:
         assert "query-only" in detail(guarded.http.request(method, route, json=body, headers=QUERY), 403)
 

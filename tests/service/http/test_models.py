@@ -57,7 +57,7 @@ def test_pages_list_each_model_once_newest_first(server, rows):
 
 
 def test_an_alias_answers_for_its_model_moves_and_protects_it(server, rows, kde):
-    other, alias = server.fit(rows + 1, **FIXED)["id"], f"alias-{uuid.uuid4().hex[:8]}"
+    other, alias = server.fit(rows + 1, names=["a", "b"], **FIXED)["id"], f"alias-{uuid.uuid4().hex[:8]}"
     for model_id in (kde.id, other):
         curl_d = {"Content-Type": "application/x-www-form-urlencoded"}
         answer(server.http.put(f"/aliases/{alias}", content=f'{{"model_id": "{model_id}"}}', headers=curl_d))

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from densitas_service.errors import StartupError
+from densitas_service.records import Marks
 from densitas_service.registry import Registry
 from densitas_service.server.backups import back_up, restore
 from densitas_service.settings import Settings
@@ -45,6 +46,21 @@ def test_an_earlier_releases_folder_is_copied_as_it_is_and_privately(live, tmp_p
     registry = Registry(restored)
     assert len([registry.model(alias.name) for alias in registry.aliases()]) == 5
     registry.stores.engine.dispose()
+
+
+def test_labels_and_an_aliass_history_are_restored(live, tmp_path):
+    prepare(live)
+    registry, target = Registry(live), Settings(data_dir=tmp_path / "restored")
+    moved, other, *_ = registry.aliases()
+    registry.set_alias(moved.name, other.model_id)
+    record = registry.update(other.model_id, Marks("Monday", {"team": "risk"}, expose_rows=True))
+    back_up(live, tmp_path / "backup")
+    restore(target, tmp_path / "backup")
+    restored = Registry(target)
+    assert (restored.page(search="monday").items, restored.aliases()) == ([record], registry.aliases())
+    assert restored.rollback(moved.name).model_id == moved.model_id
+    for each in (registry, restored):
+        each.stores.engine.dispose()
 
 
 def test_a_backup_cannot_be_served_from_the_live_storage(live, tmp_path):

@@ -7,17 +7,17 @@ from fastapi.concurrency import run_in_threadpool
 
 from densitas_service.http import examples, schemas
 from densitas_service.http.access import require_full_access
-from densitas_service.http.bodies import receive_body
 from densitas_service.http.context import context
 from densitas_service.http.forms import Form
 from densitas_service.http.operations import answers, takes_body
-from densitas_service.http.parsing.request import Parsing
+from densitas_service.http.plain_options import read_options
 from densitas_service.http.problems import problems
 
 router = APIRouter(tags=["Aliases"])
 
 AliasName = Annotated[str, Path(examples=["deliveries"])]
 _TARGET = Form(schemas.AliasOptions)
+_ROLLBACK = Form(schemas.RollbackOptions)
 
 
 @router.get("/aliases", summary="List the aliases", responses={200: answers({"items": [examples.ALIAS]}), **problems()})
@@ -33,20 +33,32 @@ def list_aliases(request: Request) -> schemas.AliasList:
     responses={200: answers(examples.ALIAS), **problems(404, 409, 413, 422)},
 )
 async def set_alias(request: Request, name: AliasName) -> schemas.Alias:
-    """Creates the alias, or moves it in one step. The model must be ready."""
+    """Creates the alias, or moves it in one step, to a ready model that can answer the present one's queries."""
     require_full_access(request, "move an alias")
-    service = context(request)
-    with Parsing(request, service.parsers) as parsing:
-        target = await parsing.options(_TARGET, await receive_body(request))
-    service.capacity.leave_lane(request.scope)
-    alias = await run_in_threadpool(service.registry.set_alias, name, target.model_id)
+    target = await read_options(request, _TARGET)
+    alias = await run_in_threadpool(context(request).registry.set_alias, name, target.model_id, target.force)
+    request.scope["model_id"] = alias.model_id
+    return schemas.Alias.model_validate(alias)
+
+
+@router.post(
+    "/aliases/{name}/rollback",
+    summary="Undo an alias's last move",
+    openapi_extra=takes_body(_ROLLBACK, {"if_model_id": examples.ID}),
+    responses={200: answers(examples.ALIAS), **problems(404, 409, 413, 422)},
+)
+async def rollback_alias(request: Request, name: AliasName) -> schemas.Alias:
+    """Points it where it did before. A second rollback goes further back."""
+    require_full_access(request, "move an alias")
+    condition = await read_options(request, _ROLLBACK)
+    alias = await run_in_threadpool(context(request).registry.rollback, name, condition.if_model_id)
     request.scope["model_id"] = alias.model_id
     return schemas.Alias.model_validate(alias)
 
 
 @router.get("/aliases/{name}", summary="Show an alias", responses={200: answers(examples.ALIAS), **problems(404)})
 def get_alias(request: Request, name: AliasName) -> schemas.Alias:
-    """The model that it points to, and since when."""
+    """The model that it points to, since when, and where it has pointed before."""
     return schemas.Alias.model_validate(context(request).registry.alias(name))
 
 

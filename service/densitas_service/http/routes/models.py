@@ -4,31 +4,34 @@ import asyncio
 import re
 import time
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from densitas.columns import Dataset
 from densitas.errors import InputError
 from densitas.estimators import method_of, option_schemas
 from densitas.fitting.checks import check
 from densitas.options import FitOptions
-from densitas_service.errors import UnavailableError
+from densitas.retraining import Plan, plan_like
+from densitas_service.errors import NotFoundError, UnavailableError
 from densitas_service.http import examples, schemas
 from densitas_service.http.access import require_full_access
 from densitas_service.http.bodies import receive_body
 from densitas_service.http.context import ModelName, context
-from densitas_service.http.forms import Form
+from densitas_service.http.forms import Form, planned_dataset
 from densitas_service.http.operations import BINARY, answers, takes_body, takes_query
-from densitas_service.http.parsing.parser import Parser
 from densitas_service.http.parsing.request import Parsing
+from densitas_service.http.plain_options import read_options
 from densitas_service.http.problems import problems
 from densitas_service.http.responses import MODEL_ID_HEADER, ChunkedResponse
-from densitas_service.records import Record
+from densitas_service.records import Marks, Record
 
 router = APIRouter(tags=["Models"])
 
-_FIT = Form(FitOptions, rows="data", schemas=option_schemas())
+FIT = Form(schemas.FitRequest, rows="data", schemas=option_schemas())
+_UPDATE = Form(schemas.UpdateOptions)
 _PAGE = Form(schemas.PageOptions)
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)', re.IGNORECASE | re.ASCII)
 _LONGEST_WAIT = 3_600.0  # seconds: the default limit on a fit
@@ -52,11 +55,11 @@ _LOCATION = {"headers": {"Location": {"description": "The model's path", "schema
     "/models",
     status_code=202,
     summary="Fit a model",
-    openapi_extra=takes_body(_FIT, examples.FIT),
+    openapi_extra=takes_body(FIT, examples.FIT),
     responses={
         201: {"model": schemas.Model, "description": "Ready within the wait", **answers(examples.READY), **_LOCATION},
         202: {"description": "Accepted", **answers(examples.QUEUED), **_LOCATION},
-        **problems(409, 413, 422, 429),
+        **problems(404, 409, 413, 422, 429),
     },
 )
 async def fit(
@@ -77,15 +80,47 @@ async def fit(
     return schemas.Model.of(record)
 
 
-async def _submit(request: Request, idempotency_key: str | None) -> Record:
+class SentFit(NamedTuple):
+    """A request for a fit, once it has been read. The fields are the arguments of `Registry.submit`."""
+
+    dataset: Dataset
+    options: FitOptions
+    marks: Marks
+    default_marks: Marks
+
+
+async def read_fit(request: Request) -> SentFit:
+    """The rows and the options of a fit, with those of the model that `like` names filled in."""
     service = context(request)
     with Parsing(request, service.parsers) as parsing:
-        options = await parsing.options(_FIT, await receive_body(request))
-        dataset = await parsing.rows(Parser.dataset, method_of(options.method, options.params).models_whole_table)
+        sent = await parsing.options(FIT, await receive_body(request))
+        plan, default_marks = await _planned(request, sent)
+        whole_table = method_of(plan.options.method, plan.options.params).models_whole_table
+        dataset = await parsing.rows(planned_dataset, whole_table, plan)
     service.capacity.hold(request, _COPIES_OF_ROWS * dataset.values.nbytes)
+    return SentFit(dataset, plan.options, sent.marks, default_marks)
+
+
+async def _submit(request: Request, idempotency_key: str | None) -> Record:
+    service, (dataset, options, marks, default_marks) = context(request), await read_fit(request)
     await service.capacity.run(request, _CHECKING_SECONDS, check, dataset, options, service.settings)
     # Not in a lane, where a slow database or store would hold up questions.
-    return await run_in_threadpool(service.registry.submit, dataset, options, idempotency_key)
+    return await run_in_threadpool(service.registry.submit, dataset, options, idempotency_key, marks, default_marks)
+
+
+async def _planned(request: Request, sent: schemas.FitRequest) -> tuple[Plan, Marks]:
+    """How to fit, and the marks for those that were not sent. New rows are exposed only on request."""
+    if sent.like is None:
+        return Plan(FitOptions.model_construct(**sent.given_options()), {}), Marks(sent.file_name)
+    service = context(request)
+    service.capacity.leave_lane(request.scope)
+    try:
+        earlier = await run_in_threadpool(service.registry.get, sent.like)
+    except NotFoundError as error:
+        raise NotFoundError(f"like: {error}") from None
+    given = (earlier.options, earlier.description, sent.given_options())
+    plan = await service.capacity.run(request, _CHECKING_SECONDS, plan_like, *given)
+    return plan, Marks(sent.file_name or earlier.label, earlier.tags)
 
 
 def _wait_seconds(request: Request) -> float:
@@ -115,7 +150,7 @@ async def _finished(request: Request, record: Record, seconds: float) -> Record:
 def list_models(request: Request) -> schemas.ModelPage:
     """Newest first, a page at a time."""
     options = _PAGE.query(request.scope["query_string"])
-    page = context(request).registry.page(options.limit, options.cursor, options.status)
+    page = context(request).registry.page(options.limit, options.cursor, options.status, options.search)
     return schemas.ModelPage(items=[schemas.Model.of(record) for record in page.items], next_cursor=page.cursor)
 
 
@@ -124,6 +159,21 @@ async def get_model(request: Request, id: ModelName, prefer: Prefer = None) -> s
     """Its status, what was read, and what was chosen."""
     record = await run_in_threadpool(context(request).registry.get, id)
     return schemas.Model.of(await _finished(request, record, _wait_seconds(request)))
+
+
+@router.patch(
+    "/models/{id}",
+    summary="Label a model, or expose its rows",
+    openapi_extra=takes_body(_UPDATE, examples.UPDATE),
+    responses={200: answers(examples.READY), **problems(404, 413, 422)},
+)
+async def update_model(request: Request, id: ModelName) -> schemas.Model:
+    """What is left out stays as it is."""
+    require_full_access(request, "change a model")
+    changes = await read_options(request, _UPDATE)
+    record = await run_in_threadpool(context(request).registry.update, id, changes.marks)
+    request.scope["model_id"] = record.id
+    return schemas.Model.of(record)
 
 
 @router.post(

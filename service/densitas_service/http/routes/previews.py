@@ -1,0 +1,52 @@
+"""How a table would be read, without fitting it."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from densitas.columns import Column, IgnoredColumn
+from densitas_service.http import examples
+from densitas_service.http.access import require_full_access
+from densitas_service.http.operations import answers, takes_body
+from densitas_service.http.problems import problems
+from densitas_service.http.routes.models import FIT, read_fit
+
+router = APIRouter(tags=["Models"])
+
+_AS_IN_A_MODEL = ("rows", "rows_dropped", "columns", "ignored_columns", "warnings")
+_EXAMPLE = {name: examples.READY[name] for name in _AS_IN_A_MODEL} | {
+    "names": examples.FIT["names"],
+    "options": {"method": "kde", "params": {"bandwidth": 3.0}},
+}
+
+
+class Preview(BaseModel):
+    """What a fit would make of a table."""
+
+    rows: int = Field(description="The rows that would be used")
+    rows_dropped: int
+    columns: list[Column]
+    ignored_columns: list[IgnoredColumn]
+    warnings: list[str]
+    names: list[str] = Field(description="Every column of the table, in order")
+    options: dict[str, Any] = Field(description="Those that are not the default, with any that `like` brought")
+
+
+@router.post(
+    "/previews",
+    summary="See how a table is read",
+    openapi_extra=takes_body(FIT, examples.FIT),
+    responses={200: answers(_EXAMPLE), **problems(404, 413, 422)},
+)
+async def preview(request: Request) -> Preview:
+    """Takes what a fit takes, and reads it in the same way. Nothing is stored or fitted."""
+    require_full_access(request, "preview a fit")
+    dataset, options, *_ = await read_fit(request)
+    read = dataset.description
+    own_rows = {"weights"} if isinstance(options.weights, list) else None  # one for each row, so not worth echoing
+    return Preview(
+        **{name: getattr(read, name) for name in _AS_IN_A_MODEL},
+        names=read.source.names,
+        options=options.model_dump(mode="json", exclude_defaults=True, exclude=own_rows),
+    )
