@@ -10,6 +10,7 @@ from densitas.densities.distributions import Distributions
 from densitas.numerics.roots import solve_rising
 from densitas.schema import NumberColumn
 from densitas.schema.number import FARTHEST
+from densitas.schema.steps import least_readings
 
 _TURNS = np.arange(-2, 3)  # of a periodic column that are summed: its density was fitted to just one
 _ROUNDING = 1e-12  # by which a sum of probabilities may fall short of the level that it equals
@@ -41,9 +42,7 @@ class ColumnDistribution:
         if column.period is not None:
             edges = column.number_at_or_below(x.clip(column.period.start, None))
             return np.where(x < column.period.start, 0.0, self._turned_cdf(rows, edges))
-        below = np.searchsorted(
-            column.masses - np.minimum(column.mass_widths / 100, 1e-7 * np.abs(column.masses)), x, "right"
-        )
+        below = np.searchsorted(least_readings(column.masses, column.mass_widths), x, side="right")
         total = self._masses_up_to[rows, below]
         if self.number is not None:
             total = total + self.state_probabilities[rows, -1] * self._number_cdf(rows, column.number_at_or_below(x))

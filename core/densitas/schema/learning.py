@@ -1,4 +1,4 @@
-"""Learning each column's schema from the training rows."""
+"""Learning a numeric column's schema from the training rows."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,33 +7,26 @@ import numpy as np
 
 from densitas.arrays import Bools, Floats, Ints
 from densitas.schema.number import NumberColumn, Period, wrap
-from densitas.schema.schema import CategoryColumn
+from densitas.schema.recurrence import groups_per_value, unseen_probability
 from densitas.schema.steps import Steps
 from densitas.schema.support import Tail, natural_limits
 from densitas.schema.ties import ColumnTies
 
 # A column may be all point masses if it has no more values than this, and enough rows at each to learn its probability.
 _MOST_FEW_VALUES, _ROWS_PER_FEW_VALUE = 32, 5
-_UNSEEN_ROWS = 0.05  # added to Good and Turing's count of values seen once, so that nothing is impossible
+_FEWEST_LONE = 4  # values that do not recur and are most of the values, which show that fresh rows will bring more
 _END_MASS = 0.2  # of the rows, at a column's least or greatest value, that make it a point mass: a floor or a cap
+_FEWEST_OTHERS = 5  # distinct values beside such a point mass, so that they still have a spread
 _FIRM_END = 4  # rows at the least or greatest value, which show that the column goes no farther
 _SHARED_VALUE = 3  # rows at a value, before the model remembers it: fewer may be chance, and might single a row out
 _HEAP_RATIO, _HEAPED_SHARE = 3, 0.05  # a column is heaped if this share of rows are at values this much over the next
 _FEWEST_FLOATS = 2.0**24  # across a column's range, below which an offset is taken off
-_MANY_MAGNITUDES = 1e8  # from a positive column's lower decile to its upper, which only a logarithm can even out
+_MANY_MAGNITUDES = 1e8  # from the lower decile of a column's sizes to the upper, which only a logarithm can even out
+_COARSER_CELL = 1.5  # steps, beyond which a value's cell is remembered, and not taken for one step
+_ON_STEP = 0.01  # of a step, within which a value is on it
 _ARCS = 36  # in which a circle's rows are counted, to find where they are sparsest
 # A point mass that is spread like any other tie needs a cell that a spline can step across.
 _SPIKE_FLOATS, _SPIKE_SHARE_OF_SPREAD = 1024, 1e-6
-
-
-def _unseen_probability(counts: Ints) -> float:
-    """The chance that the next row has a new value (Good 1953)."""
-    return min(float((counts == 1).sum() + _UNSEEN_ROWS) / (int(counts.sum()) + 1), 0.5)
-
-
-def learn_category(codes: Floats, n_levels: int) -> CategoryColumn:
-    """From a category's level numbers."""
-    return CategoryColumn(n_levels, _unseen_probability(np.bincount(codes[~np.isnan(codes)].astype(np.int64))))
 
 
 @dataclass(frozen=True)
@@ -72,25 +65,48 @@ class NumberEvidence:
 
     @property
     def is_few_valued(self) -> bool:
-        """Whether `as_states` is a way to model it."""
+        """Whether `as_states` is a way to model it, if its rows are independent."""
         most = min(_MOST_FEW_VALUES, self._distinct[1].sum() / _ROWS_PER_FEW_VALUE)
-        return self.ties is not None and self._period is None and self.n_values <= most
+        return self.ties is not None and self._period is None and self.n_values <= most and self.values_recur(None)
+
+    def values_recur(self, groups: Ints | None) -> bool:
+        """Whether fresh rows, of new `groups`, are likely to keep to the values that were seen."""
+        lone = int((self._recurrences(groups) == 1).sum())
+        return lone < _FEWEST_LONE or 2 * lone <= self.n_values
+
+    def _recurrences(self, groups: Ints | None) -> Ints:
+        """For each distinct value, how many groups hold it or, with no groups, how many rows."""
+        values, counts = self._distinct
+        return counts if groups is None or self.ties is None else groups_per_value(self.values, values, groups)
+
+    def spread_values(self, rng: np.random.Generator) -> Floats:
+        """The values, centred, with ties spread across their cells, and with NaN for a point mass."""
+        if (ties := self.ties) is None:
+            return self.values
+        spread = self.values - np.median(ties.values)  # first, so that floats can hold the jitter
+        spread += ties.jitter(self.values, ties.widths, np.array([-np.inf, np.inf]), rng)
+        return np.where(np.isin(self.values, ties.values[self._point_masses(are_states=True)]), np.nan, spread)
 
     def as_sent(self) -> LearntNumber:
         """With nothing learnt but where to unroll it."""
         return LearntNumber(NumberColumn(self.bounds, limits=self.bounds, period=self._unrolling(None)))
 
-    def as_states(self) -> LearntNumber:
+    def as_states(self, groups: Ints | None) -> LearntNumber:
         """With each of its few values a point mass."""
         values, counts = self._distinct
-        steps, gaps = Steps.find(values, counts, share=1.0), np.diff(values)
-        widths = np.full(len(values), gaps.min() if steps is None else min(steps.size, gaps.min() * (1 + 1e-6)))
-        centre = float(values[np.searchsorted(np.cumsum(counts), counts.sum() / 2)])
-        return LearntNumber(
-            NumberColumn(self.bounds, values, widths, False, _unseen_probability(counts), centre, steps=steps)
+        steps = Steps.find(values, counts, share=1.0)
+        column = NumberColumn(
+            bounds=self.bounds,
+            masses=values,
+            mass_widths=np.full(len(values), np.diff(values).min() if steps is None else steps.size),
+            has_number=False,
+            unseen=unseen_probability(counts, self._recurrences(groups)),
+            centre=float(values[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]),
+            steps=steps,
         )
+        return LearntNumber(column)
 
-    def as_number(self, masses_are_states: bool) -> LearntNumber:
+    def as_number(self, masses_are_states: bool, groups: Ints | None) -> LearntNumber:
         """With its steps, its point masses and its support.
 
         An estimator of numbers alone cannot have states. For it, a point mass stays on the line, as a narrow spike.
@@ -98,63 +114,69 @@ class NumberEvidence:
         values, counts = self._distinct
         is_mass = self._point_masses(masses_are_states)
         steps = Steps.find(values[~is_mass], counts[~is_mass])
-        widths = self._widths(steps, is_mass, masses_are_states)
-        is_state = is_mass & masses_are_states
-        ordered = np.repeat(values[~is_state], counts[~is_state])
-        centre, rest = float(ordered[len(ordered) // 2]), values[~is_mass]
-        column = NumberColumn(
-            bounds=self._bounds_of(ordered),
-            masses=values[is_state],
-            mass_widths=widths[is_state],
-            centre=centre,
-            offset=centre if np.ptp(rest) < _FEWEST_FLOATS * np.spacing(abs(centre)) else 0.0,
-            period=self._unrolling(steps),
-            steps=steps,
-        )
-        if self._period is None:
-            column = self._with_support(column, ordered, counts[~is_state])
+        is_shared = (self._recurrences(groups) >= _SHARED_VALUE) | is_mass
+        widths = self._widths(steps, is_mass, is_shared, masses_are_states)
+        column = self._column(steps, is_mass, is_mass & masses_are_states, widths)
         if self.ties is None:
             return LearntNumber(column)
 
-        is_shared = ((counts >= _SHARED_VALUE) | is_mass) & ~is_state
+        # The model remembers the cells of shared values, where they are more than a step, and rounds samples to them.
+        cells, is_spike = _cells(values, widths, is_shared), is_mass & (not masses_are_states)
+        is_ordinary = is_shared & ~is_mass
         if steps is not None:
-            is_shared &= is_mass | (np.abs(steps.nearest(values) - values) < steps.size / 100)
-        cells = _cells(values, widths, (counts >= _SHARED_VALUE) | is_mass)
-        is_irregular = is_shared & (is_mass | (widths > (1.5 * steps.size if steps else 0)))
-        rounding = self._widened_into_gaps(cells, is_mass & ~is_state)[is_irregular]
+            is_ordinary &= np.abs(steps.nearest(values) - values) < _ON_STEP * steps.size
+        is_decimal = steps is not None and steps.decimals is not None  # or else a step's float is not the value's own
+        is_coarse = is_ordinary & (widths > (_COARSER_CELL * steps.size if steps and is_decimal else 0))
+        rounding = self._widened_into_gaps(cells, is_spike)[is_coarse | is_spike]
         column = replace(column, cells=rounding, is_heaped=self._is_heaped(widths, is_mass))
         reported = np.column_stack([values, widths])[is_mass]
         if masses_are_states:
-            heaps = column.to_number(cells[is_shared, 1:].clip(*self.bounds)) if self._period is None else None
+            heaps = column.to_number(cells[is_ordinary, 1:].clip(*column.bounds)) if self._period is None else None
             return LearntNumber(column, widths, reported, heaps)
-        spikes = column.to_number((values + np.array([[-0.5], [0.5]]) * widths)[:, is_mass].clip(*self.bounds))
-        return LearntNumber(
-            column, np.where(is_mass, widths, np.maximum(widths, self.ties.heap_widths)), reported, spikes=spikes
+        spikes = column.to_number((values + np.array([[-0.5], [0.5]]) * widths)[:, is_mass].clip(*column.bounds))
+        jitter_widths = np.where(is_mass, widths, np.maximum(widths, self.ties.heap_widths))
+        return LearntNumber(column, jitter_widths, reported, spikes=spikes)
+
+    def _column(self, steps: Steps | None, is_mass: Bools, is_state: Bools, widths: Floats) -> NumberColumn:
+        """The schema, but for its cells."""
+        values, counts = self._distinct
+        ordered = np.repeat(values[~is_state], counts[~is_state])
+        rest = values[~is_mass]
+        centre = float(ordered[len(ordered) // 2].clip(rest[0], rest[-1]))
+        column = NumberColumn(
+            bounds=self._bounds_of(np.repeat(rest, counts[~is_mass])),
+            masses=values[is_state],
+            mass_widths=widths[is_state],
+            centre=centre,
+            offset=centre if np.ptp(ordered) < _FEWEST_FLOATS * np.spacing(abs(centre)) else 0.0,
+            period=self._unrolling(steps),
+            steps=steps,
         )
+        return column if self._period is not None else _with_support(column, ordered, counts[~is_state])
 
     def _point_masses(self, are_states: bool) -> Bools:
+        """Which distinct values are point masses. At least two are not."""
         values, counts = self._distinct
         if self.ties is None or self._period is not None:
             return np.zeros(len(values), bool)
         is_mass = self.ties.is_point_mass.copy()
-        if are_states and (~is_mass).sum() > 4:  # so that enough values are left to have a spread
+        if are_states and (~is_mass).sum() >= _FEWEST_OTHERS:
             is_mass[[0, -1]] |= counts[[0, -1]] >= max(_END_MASS * counts.sum(), _FIRM_END)
         return is_mass if (~is_mass).sum() > 1 else np.zeros(len(values), bool)
 
-    def _widths(self, steps: Steps | None, is_mass: Bools, masses_are_states: bool) -> Floats:
+    def _widths(self, steps: Steps | None, is_mass: Bools, is_shared: Bools, masses_are_states: bool) -> Floats:
         """The width of each distinct value's cell."""
-        values, counts = self._distinct
+        values = self._distinct[0]
         if self.ties is None:
             return np.zeros(len(values))
         widths = self.ties.widths.copy()
         if steps is not None:
-            is_regular = is_mass | ((counts < _SHARED_VALUE) & masses_are_states)
-            widths = np.where(is_regular, steps.size, np.maximum(widths, steps.size))
-        gaps = np.diff(values[is_mass], prepend=-np.inf, append=np.inf)
-        widths[is_mass] = np.minimum(widths[is_mass], np.minimum(gaps[:-1], gaps[1:]))
+            is_one_step = is_mass | (~is_shared & masses_are_states)
+            widths = np.where(is_one_step, steps.size, np.maximum(widths, steps.size))
+        widths[is_mass] = np.minimum(widths[is_mass], _nearest_gaps(values[is_mass]))
         if not masses_are_states:
-            spread = np.median(np.abs(values - np.median(values)))
-            floor = np.maximum(_SPIKE_FLOATS * np.spacing(np.abs(values)), _SPIKE_SHARE_OF_SPREAD * spread)
+            wanted = _SPIKE_SHARE_OF_SPREAD * np.median(np.abs(values - np.median(values)))
+            floor = np.maximum(_SPIKE_FLOATS * np.spacing(np.abs(values)), np.minimum(wanted, _nearest_gaps(values)))
             widths[is_mass] = np.maximum(widths, floor)[is_mass]
         return widths
 
@@ -173,6 +195,7 @@ class NumberEvidence:
         return cells
 
     def _is_heaped(self, widths: Floats, is_mass: Bools) -> bool:
+        """Whether many rows are at values that are much denser than both of their neighbours."""
         values, counts = self._distinct
         densities = np.pad(counts, 1) / np.pad(np.maximum(np.gradient(values), widths), 1, constant_values=1)
         is_heap = counts / widths > _HEAP_RATIO * np.maximum(densities[:-2], densities[2:])
@@ -181,26 +204,14 @@ class NumberEvidence:
 
     def _bounds_of(self, ordered: Floats) -> tuple[float, float]:
         """The user's. A bound also gives a warp a logarithm, so a column of many magnitudes is bounded at 0."""
-        lower_decile, upper_decile = ordered[[len(ordered) // 10, -1 - len(ordered) // 10]]
-        if self._distinct[0][0] >= 0 and upper_decile > _MANY_MAGNITUDES * lower_decile > 0:
-            return max(self.bounds[0], 0.0), self.bounds[1]
-        return self.bounds
-
-    def _with_support(self, column: NumberColumn, ordered: Floats, counts: Ints) -> NumberColumn:
-        """`ordered` are the values that have a number, and `counts` those of the distinct ones."""
-        lower, upper = natural_limits(ordered[0], ordered[-1])
-        # The density itself keeps to a bound, so its tail there needs no limit.
-        lower = ordered[0] if counts[0] >= _FIRM_END else -np.inf if column.bounds[0] >= lower else lower
-        upper = ordered[-1] if counts[-1] >= _FIRM_END else np.inf if column.bounds[1] <= upper else upper
-        limits = np.array([max(lower, column.bounds[0]), min(upper, column.bounds[1])])
-        tails = Tail.of(-ordered[::-1], -lower), Tail.of(ordered, upper)
-        if (steps := column.steps) is not None:
-            inner = limits + np.array([1, -1]) * steps.size / 2 * (limits == 0) * (limits != ordered[[0, -1]])
-            least, greatest = steps.at_or_above(inner[:1])[0], steps.at_or_below(inner[1:])[0]
-            limits = np.array([min(least, ordered[0]), max(greatest, ordered[-1])])
-        return replace(column, tails=tails, limits=(float(limits[0]), float(limits[1])))
+        (lower, upper), values = self.bounds, self._distinct[0]
+        smaller, larger = np.sort(np.abs(ordered[[len(ordered) // 10, -1 - len(ordered) // 10]]))
+        if not larger > _MANY_MAGNITUDES * smaller > 0:
+            return lower, upper
+        return max(lower, 0.0) if values[0] >= 0 else lower, min(upper, 0.0) if values[-1] <= 0 else upper
 
     def _unrolling(self, steps: Steps | None) -> Period | None:
+        """For a column that wraps round: its period, cut between two steps where the rows are sparsest."""
         if self._period is None:
             return None
         start, length = _turn(self._period)
@@ -211,7 +222,36 @@ class NumberEvidence:
         return Period(start, length, float(cut if steps is None else steps.nearest(np.asarray(cut)) + steps.size / 2))
 
 
+def _with_support(column: NumberColumn, ordered: Floats, counts: Ints) -> NumberColumn:
+    """With its limits and tails. `ordered` are the values that have a number, and `counts` their repeats."""
+    natural, steps = natural_limits(ordered[0], ordered[-1]), column.steps
+    tails, limits = [], []
+    for side, sign in enumerate((-1, 1)):  # the lower end is the upper end of the negated values
+        outward, bound, masses = (sign * ordered)[::sign], sign * column.bounds[side], sign * column.masses
+        last, limit = outward[-1], sign * natural[side]
+        if (masses > last).any():  # a cap, which nothing passes
+            limit = min(limit, masses.max())
+        if counts[-side] >= _FIRM_END:
+            limit = last
+        # The density itself keeps to a bound, so its tail there needs no limit.
+        tails.append(Tail.of(outward, np.inf if last < limit >= bound else limit))
+        limit = min(limit, bound)
+        if steps is not None:
+            # A point mass has its own rows, and a column that never reached 0 is taken to stay off it.
+            inner = np.asarray(limit - steps.size / 2 if limit == 0 or limit in masses else limit)
+            limit = max(float(steps.at_or_below(inner) if side else -steps.at_or_above(-inner)), last)
+        limits.append(float(sign * limit) + 0.0)
+    return replace(column, tails=(tails[0], tails[1]), limits=(limits[0], limits[1]))
+
+
+def _nearest_gaps(values: Floats) -> Floats:
+    """From each of the ascending values to the nearest other."""
+    gaps = np.diff(values, prepend=-np.inf, append=np.inf) if len(values) else np.empty(1)
+    return np.asarray(np.minimum(gaps[:-1], gaps[1:]))
+
+
 def _turn(period: tuple[float, float]) -> tuple[float, float]:
+    """A period's start and length."""
     return period[0], period[1] - period[0]
 
 

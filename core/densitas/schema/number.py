@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from densitas.arrays import Floats
-from densitas.schema.steps import Steps
+from densitas.schema.steps import Steps, least_readings
 from densitas.schema.support import Tail
 from densitas.stored import Stored
 
@@ -91,7 +91,10 @@ class NumberColumn(Stored, kind="number_column"):
 
     def from_number(self, y: Floats) -> Floats:
         """The values that a density's numbers stand for. It never falls as they rise, unless the column wraps round."""
-        x = y.clip(-FARTHEST, FARTHEST) + self.shifts[np.searchsorted(self._cuts, y)]
+        shifts, y = self.shifts[np.searchsorted(self._cuts, y)], y.clip(-FARTHEST, FARTHEST)
+        if self.offset and self.steps is not None:  # round first, while floats still hold a fraction of a step
+            y = self.steps.size * np.rint(y / self.steps.size)
+        x = y + shifts
         if self.period is not None:
             return self.period.wrap(self._rounded(self.period.wrap(x)))
         if self.tails is not None:
@@ -113,7 +116,7 @@ class NumberColumn(Stored, kind="number_column"):
             return np.where(x < self.limits[0], -np.inf, self._let_out(edge) + half_step)
         edge = edge + half_step
         if len(self.cells):
-            below = np.searchsorted(self.cells[:, 0], x, side="right")
+            below = np.searchsorted(least_readings(self.cells[:, 0], self.cells[:, 2] - self.cells[:, 1]), x, "right")
             edge = np.clip(edge, np.r_[-np.inf, self.cells[:, 2]][below], np.r_[self.cells[:, 1], np.inf][below])
         return np.where(x < self.limits[0], -np.inf, np.where(x >= self.limits[1], np.inf, self._let_out(edge)))
 

@@ -43,13 +43,17 @@ class Tail(Stored, kind="tail"):
         excess, room = self.scale * np.log1p(np.maximum(x - self.start, 0) / self.scale), self.limit - self.start
         if room == np.inf:
             return np.where(x > self.start, self.start + excess, x)
-        return np.where(x > self.start, self.limit - room * (room / np.maximum(room + excess, 1e-300)), x)
+        # It is start + room·excess/(room + excess), measured from the nearer end so that no digit is lost.
+        share = room / np.maximum(room + excess, 1e-300)
+        return np.where(
+            x > self.start, np.where(excess < room, self.start + excess * share, self.limit - room * share), x
+        )
 
     def let_out(self, x: Floats) -> Floats:
         """The greatest value that `draw_in` takes to each x or less."""
         room = self.limit - self.start
         with np.errstate(all="ignore"):
-            excess = x - self.start if room == np.inf else room * (room / (self.limit - x)) - room
+            excess = (x - self.start) * (1 if room == np.inf else room / (self.limit - x))
             out = np.where(x > self.start, self.start + self.scale * np.expm1(excess / self.scale), x)
         return np.where(x > self.limit, np.inf, np.where((x == self.limit) & (room > 0), np.inf, out))
 

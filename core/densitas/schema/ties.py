@@ -19,6 +19,7 @@ _LEAST_MASS = 0.005  # of the rows. A rarer value matters too little to be given
 _SURE_MASS = 0.05  # of the rows: a prominent value with this share is a point mass even among heaps
 _MOST_POINT_MASSES = 8  # in a column. Each takes rows away from what is learnt of the numbers
 _CHANCE_REPEATS = 3  # rows at a value, which sparse values may reach by chance
+_APART = 5  # interquartile ranges of the distinct values, from any other, at which a repeated value is a sentinel
 _TIED_SHARE = 0.1  # of the rows, above which ties could make a component or a kernel collapse
 
 
@@ -38,26 +39,11 @@ class ColumnTies:
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
         if len(values) == counts.sum() or len(values) < 2:
             return None
-        # The resolution is the smallest nearby gap between values that are both common, for that neighbourhood.
-        # So it follows rounding to significant digits, and a stray 9.55 among tenths does not halve it.
-        gaps = sliding_window_view(np.pad(np.diff(values), _WINDOW, constant_values=np.inf), 2 * _WINDOW)
-        support = sliding_window_view(np.pad(np.minimum(counts[1:], counts[:-1]), _WINDOW), 2 * _WINDOW)
-        widths = np.where(support >= support.max(1, keepdims=True) * _COMMON, gaps, np.inf).min(1)
-
-        is_point_mass, usual_width, heap_widths = np.zeros(len(values), bool), np.median(widths), widths.copy()
-        around, total = sliding_window_view(np.pad(counts, _WINDOW), 2 * _WINDOW + 1), counts.sum()
-        for i in np.argsort(-counts, kind="stable")[: _MOST_PROMINENT if len(values) > 2 * _WINDOW else 0]:
-            usual = np.sort(around[i])[-3]  # so that one other point mass nearby hides nothing
-            if counts[i] < max(_OVER_USUAL * usual + 2, _OVER_NEXT * around[i, [_WINDOW - 1, _WINDOW + 1]].max()):
-                continue
-            near = slice(max(i - _HEAP_WINDOW, 0), i + _HEAP_WINDOW)
-            peers = np.sort(np.abs(values[near][counts[near] >= counts[i] * _COMMON] - values[i]))[1:]
-            if len(peers) >= _FEWEST_PEERS and counts[i] < _SURE_MASS * total * len(peers):
-                heap_widths[i] = peers[0]
-            elif counts[i] >= _LEAST_MASS * total and is_point_mass.sum() < _MOST_POINT_MASSES:
-                # One that stands apart from the rest, as a sentinel does, is as wide as the rest's resolution.
-                is_point_mass[i] = True
-                widths[i] = heap_widths[i] = min(widths[i], usual_width)
+        widths = _local_resolutions(values, counts)
+        is_point_mass, heap_gaps = _prominent_values(values, counts)
+        # A point mass that stands apart from the rest, as a sentinel does, is as wide as the rest's resolution.
+        widths[is_point_mass] = np.minimum(widths[is_point_mass], np.median(widths))
+        heap_widths = np.where(heap_gaps > 0, heap_gaps, widths)
         # Sparse values that happen to repeat have wide gaps, which say nothing of the resolution.
         for each in (widths, heap_widths):
             widest = 2 * np.median(np.repeat(each, counts - 1)) if counts[~is_point_mass].max() > 1 else np.inf
@@ -84,3 +70,39 @@ class ColumnTies:
         jitter = np.zeros(len(column))
         jitter[order] = (below + above)[index] * (ranks + rng.random(len(order))) / self.counts[index] - below[index]
         return jitter
+
+
+def _local_resolutions(values: Floats, counts: Ints) -> Floats:
+    """For each value, the smallest nearby gap between two values that are both common, for that neighbourhood.
+
+    So it follows rounding to significant digits, and a stray 9.55 among tenths does not halve it.
+    """
+    gaps = sliding_window_view(np.pad(np.diff(values), _WINDOW, constant_values=np.inf), 2 * _WINDOW)
+    support = sliding_window_view(np.pad(np.minimum(counts[1:], counts[:-1]), _WINDOW), 2 * _WINDOW)
+    return np.asarray(np.where(support >= support.max(1, keepdims=True) * _COMMON, gaps, np.inf).min(1))
+
+
+def _prominent_values(values: Floats, counts: Ints) -> tuple[Bools, Floats]:
+    """Which values are point masses; and for each heap of coarser rounding, the gap to the next (0 for any other).
+
+    Both are far commoner than their neighbours, but a heap has others like it nearby. A repeated value that stands far
+    from all the rest has no neighbours to speak of, and is a point mass.
+    """
+    is_point_mass, heap_gaps, total = np.zeros(len(values), bool), np.zeros(len(values)), counts.sum()
+    around, gaps = sliding_window_view(np.pad(counts, _WINDOW), 2 * _WINDOW + 1), np.diff(values)
+    spread = values[3 * (len(values) - 1) // 4] - values[len(values) // 4] or gaps.min()
+    is_apart = (np.minimum(np.r_[np.inf, gaps], np.r_[gaps, np.inf]) > _APART * spread) & (counts >= _CHANCE_REPEATS)
+    has_usual = len(values) > 2 * _WINDOW or 2 * (counts == 1).sum() > len(values) > 2  # count, to stand out from
+    commonest = np.argsort(-counts, kind="stable")
+    for i in commonest[(np.arange(len(values)) < _MOST_PROMINENT) | is_apart[commonest]]:
+        usual = np.sort(around[i])[-3]  # so that one other point mass nearby hides nothing
+        least = max(_OVER_USUAL * usual + 2, _OVER_NEXT * around[i, [_WINDOW - 1, _WINDOW + 1]].max())
+        if not (is_apart[i] or (has_usual and counts[i] >= least)):
+            continue
+        near = slice(max(i - _HEAP_WINDOW, 0), i + _HEAP_WINDOW)
+        peers = np.sort(np.abs(values[near][counts[near] >= counts[i] * _COMMON] - values[i]))[1:]
+        if not is_apart[i] and len(peers) >= _FEWEST_PEERS and counts[i] < _SURE_MASS * total * len(peers):
+            heap_gaps[i] = peers[0]
+        elif counts[i] >= _LEAST_MASS * total and is_point_mass.sum() < _MOST_POINT_MASSES:
+            is_point_mass[i] = True
+    return is_point_mass, heap_gaps

@@ -1,7 +1,7 @@
 """From a dataset to training rows: copies merged, a schema learnt, and ties spread across their cells."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from densitas.arrays import Floats, Ints
 from densitas.columns import Dataset
 from densitas.reports import PointMass
 from densitas.schema import CategoryColumn, NumberColumn, Schema
-from densitas.schema.learning import LearntNumber, NumberEvidence, learn_category
+from densitas.schema.learning import LearntNumber, NumberEvidence
+from densitas.schema.recurrence import learn_category
 from densitas.schema.repeats import find_copies, rows_of_counts
 from densitas.selection.collinearity import thicknesses
+from densitas.selection.dependence import Dependence
 from densitas.selection.rows import Rows, Source
 
 _NEGLIGIBLE_WEIGHT = 1e-200  # of the largest. Smaller ones are raised to it, so that their logarithms stay finite
@@ -49,8 +51,9 @@ class Preparation:
         self._take(
             np.arange(len(self.values)) if counted is None else counted, self._weights if counted is None else None
         )
-        if merges_copies and (copies := find_copies(self.values, list(self.numbers.values()))):
+        if merges_copies and (copies := find_copies(self.values, self.numbers)):
             self._take(copies[0], np.bincount(copies[1], self._weights).astype(float))
+        self._dependence = Dependence(self.values, self.numbers, self._groups)
 
     def _take(self, rows: Ints, weights: Floats | None) -> None:
         self.values = self.values[rows]  # always a copy, since the caller may go on to change their own array
@@ -66,18 +69,25 @@ class Preparation:
         }
 
     @cached_property
-    def _categories(self) -> dict[int, CategoryColumn]:
-        columns = ((j, column.levels) for j, column in enumerate(self._columns))
-        return {j: learn_category(self.values[:, j], len(levels)) for j, levels in columns if levels is not None}
+    def _categories(self) -> dict[int, tuple[CategoryColumn, Ints]]:
+        """Each category's schema and its lone levels, by its place."""
+        return {
+            j: learn_category(self.values[:, j], len(column.levels), self._dependence.groups)
+            for j, column in enumerate(self._columns)
+            if column.levels is not None
+        }
 
     def _learn(self, j: int, masses_are_states: bool, is_all_states: bool) -> tuple[LearntNumber, Floats | None]:
         """Column j's schema, and the jitter that spreads its ties."""
         key, evidence = (j, masses_are_states, is_all_states), self.numbers[j]
         if key not in self._learnt:
-            if self.transforms:
-                learnt = evidence.as_states() if is_all_states else evidence.as_number(masses_are_states)
-            else:
+            groups = self._dependence.groups if self.transforms and masses_are_states else None
+            if not self.transforms:
                 learnt = evidence.as_sent()
+            elif is_all_states and evidence.values_recur(groups):
+                learnt = evidence.as_states(groups)
+            else:
+                learnt = evidence.as_number(masses_are_states, groups)
             jitter, rng = None, np.random.default_rng([self.seed, j])
             if learnt.jitter_widths is not None and evidence.ties is not None:
                 jitter = evidence.ties.jitter(
@@ -91,7 +101,8 @@ class Preparation:
         taken, rng = slice(None) if some is None else some, np.random.default_rng(self.seed)
         learnt = {j: self._learn(j, masses_are_states, j in all_states) for j in self.numbers}
         columns: dict[int, CategoryColumn | NumberColumn] = {j: own.column for j, (own, _) in learnt.items()}
-        schema = Schema(tuple(column for _, column in sorted((columns | self._categories).items())))
+        columns |= {j: column for j, (column, _) in self._categories.items()}
+        schema = Schema(tuple(columns[j] for j in sorted(columns)))
         x, terms = schema.encode(self.values[taken])
         with_number = {j: pair for j, pair in learnt.items() if pair[0].column.has_number}
         numbers, bounds = x[:, : len(with_number)], schema.number_bounds
@@ -106,7 +117,8 @@ class Preparation:
             schema=schema,
             values=self.values[taken],
             log_terms=terms.sum(axis=1),
-            given_groups=None if self._groups is None else self._groups[taken],
+            find_groups=partial(_groups_of, self._dependence, taken),
+            lone_levels={j: lone for j, (_, lone) in self._categories.items()},
             x=x,
             spikes=[np.empty((2, 0)) if own.spikes is None else own.spikes for own, _ in with_number.values()],
             heaps=[np.empty((0, 2)) if own.heaps is None else own.heaps for own, _ in with_number.values()],
@@ -125,6 +137,10 @@ class Preparation:
             PointMass(column=name, value=value, mass=float(np.average(column == value, weights=weights)), width=width)
             for value, width in ([] if learnt.point_masses is None else learnt.point_masses.tolist())
         ]
+
+
+def _groups_of(dependence: Dependence, rows: Ints | slice) -> Ints | None:
+    return None if dependence.groups is None else dependence.groups[rows]
 
 
 def _move_off_the_bounds(numbers: Floats, bounds: Floats, rng: np.random.Generator) -> None:

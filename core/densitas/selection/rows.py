@@ -1,5 +1,6 @@
 """The training rows as an estimator sees them: any subset, behind any warp."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -20,7 +21,6 @@ from densitas.reports import PointMass
 from densitas.schema import Schema
 from densitas.schema.learning import NumberEvidence
 from densitas.selection.collinearity import thicknesses
-from densitas.selection.dependence import find_groups
 from densitas.selection.heaps import fit_heaps
 from densitas.selection.warps import WarpKind, column_edges, fit_warp
 
@@ -39,7 +39,8 @@ class Source:
     values: Floats  # as they were sent
     x: Floats  # their batch, with ties spread
     log_terms: Floats  # what the schema adds to a row's log-density
-    given_groups: Ints | None
+    find_groups: Callable[[], Ints | None]  # a fit with no search may never need them
+    lone_levels: Mapping[int, Ints]  # for each category, by its place: the levels that only one row or group has
     spikes: list[Floats]  # (2, m): both ends of each point mass that is not a state
     heaps: list[Floats]  # (m, 2): both ends of each cell that may be a heap
     evidence: list[NumberEvidence]
@@ -50,7 +51,7 @@ class Source:
     @cached_property
     def groups(self) -> Ints | None:
         """Labels that rows share if they must share a fold."""
-        return find_groups(self.x[:, : len(self.evidence)]) if self.given_groups is None else self.given_groups
+        return self.find_groups()
 
     @cached_property
     def resolutions(self) -> Floats:
@@ -114,6 +115,14 @@ class Rows:
     def groups(self) -> Ints | None:
         """Labels that rows share if they must share a fold."""
         return None if self.source.groups is None else self.source.groups[self.index]
+
+    @property
+    def fresh_values(self) -> Floats:
+        """The rows as they were sent, and as a model that never saw them would read them: a lone level is unseen."""
+        values = self.source.values[self.index]
+        for j, levels in self.source.lone_levels.items():
+            values[np.isin(values[:, j], levels), j] = self.source.schema.columns[j].n_states
+        return values
 
     def rng(self, *purpose: int) -> np.random.Generator:
         """A stream of its own for each purpose, so that results do not depend on the order in which threads run."""

@@ -6,12 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from densitas.arrays import Floats
 from densitas.densities.base import Density
 from densitas.densities.stack import Stack
 from densitas.errors import FitError
 from densitas.numerics.parallel import parallel_map
 from densitas.options import CrossValidation
 from densitas.reports import CrossValidationTable
+from densitas.selection.bias import optimism, refit_gain
 from densitas.selection.cross_validation import CrossValidator, Progress
 from densitas.selection.estimator import Estimator, Member, Method, Result
 from densitas.selection.folds import Fold, can_search, hold_out, k_folds, some_groups
@@ -25,7 +27,6 @@ _GRID_ROWS = 50_000  # for a grid of the caller's own, whose best value is not a
 _WORTH_SUBSAMPLING = 1.6  # times those rows, under which a second stage would cost more than it saved
 # A table too large to search whole holds out about a twentieth, within these limits and this much work.
 _HELD_OUT_SHARE, _HELD_OUT_ROWS, _FEWEST_HELD_OUT, _HELD_OUT_NS = 0.05, (2000, 20_000), 1000, 2e9
-_GAIN_ROWS = 2000  # under which a twentieth of the rows is too few to measure the refit's gain on
 _LAZY_FOLDS, _LAZY_ROWS = 20, 10  # an estimator that costs nothing to fit gets more folds, of this many times the rows
 
 
@@ -35,7 +36,22 @@ class HeldOut:
 
     folds: Sequence[Fold]
     densities: Sequence[Density]
-    gain: float = 0.0  # nats a row, by which the model itself beats them
+    gain: float = 0.0  # nats a row, by which the model on fresh rows beats them on their held-out rows
+
+    def log_likelihood(self, log_densities: Floats) -> tuple[float, float]:
+        """The model's mean log-density on fresh rows, and its standard error, which allows for rows in groups.
+
+        `log_densities` are those of each fold's `test.fresh_values` under its density, one fold after another.
+        """
+        weights = np.concatenate([fold.test.weights * fold.share for fold in self.folds])
+        groups = self.folds[0].test.source.groups
+        index = np.concatenate([fold.test.index for fold in self.folds])
+        labels = np.unique(index if groups is None else groups[index], return_inverse=True)[1]
+        weights, count = weights / weights.sum(), labels.max() + 1
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean = weights @ log_densities
+            errors = np.bincount(labels, weights * (log_densities - mean))
+            return float(mean + self.gain), float(np.sqrt(errors @ errors * count / max(count - 1, 1)))
 
 
 @dataclass(frozen=True)
@@ -144,23 +160,12 @@ def _finish(method: Method, rows: Rows, cv: CrossValidator, results: list[Result
     members = _members(weights, rows)
     latents = _fit(rows, members)
     cv.progress(0.95, "checking on held-out rows")
-    densities = _on_folds(cv, members, list(weights))
-    held_out = HeldOut(cv.folds, densities, _refit_gain(cv, members, densities[0]))
-    lines = candidates(cv, results, weights)
-    return Selection(_assemble(rows, members, latents), members, latents, table(cv, lines), lambda: held_out)
-
-
-def _refit_gain(cv: CrossValidator, members: Sequence[Member], first_fold: Density) -> float:
-    """Rich models gain much from the last fold's rows and from more restarts, which the folds do not see.
-
-    So it is measured: refit on all but a few of the first fold's rows, and compare the two models on those.
-    """
-    rows, fold = cv.rows, cv.folds[0]
-    if rows.effective_size < _GAIN_ROWS or not any(member.estimator.gains_from_refit for member in members):
-        return 0.0
-    probe = hold_out(rows, fold.test_rows[some_groups(fold.test, round(_HELD_OUT_SHARE * len(rows)))])
-    refitted = _assemble(probe.train, members, _fit(probe.train, members))
-    return float(probe.test.weights @ (refitted.log_density(probe.test.x) - first_fold.log_density(probe.test.x)))
+    density, on_folds, gain = _assemble(rows, members, latents), _on_folds(cv, members, list(weights)), 0.0
+    # Samples from a sum over rows lie beside those rows, and are not fresh. Such a model has no restarts to gain from.
+    if not any(member.estimator.keeps_rows for member in members):
+        gain = refit_gain(rows, density, on_folds) - optimism(method, cv, results, weights)
+    held_out = HeldOut(cv.folds, on_folds, gain)
+    return Selection(density, members, latents, table(cv, candidates(cv, results, weights)), lambda: held_out)
 
 
 def _finish_large(

@@ -33,6 +33,7 @@ _WORTH_A_POWER = 4.0  # nats over the whole column, which its three parameters g
 _GRADING = 3.0  # the most by which a spline's interval outgrows the next: more, and its slope would overshoot
 _POWER_KNOT_SPACING, _MOST_POWER_KNOTS = 0.3, 128  # in asinh units, close enough to follow the curve to 1e-4
 _MOST_ANCHORS = 40  # of a quantile warp. They grow as the cube root of the rows, as a histogram's bins do
+_MAGNITUDES_APART = 100  # the ratio of a column's median size to its lower decile, and of the upper to that
 _WIDE_GAP = 2 / 3  # of the way from one anchor to the next, with no row in it
 # Whether the density is flat up to a bound is judged on about this many rows, but on 3% to 15% of them all.
 _EDGE_ROWS, _EDGE_SHARES = 200, (0.03, 0.15)
@@ -79,7 +80,10 @@ def fit_warp(kind: WarpKind, x: Floats, weights: Floats, edges: Floats, spikes: 
         column = _Column(values[rest], own_weights[rest], opened)
         shape = None
         if kind != "linear" and len(column.values) > 2:
-            shape = _quantiles(column) if kind == "quantile" else _flat_to_a_bound(column, edges[j]) or _power(column)
+            if kind == "quantile":
+                shape = _quantiles(column)
+            else:
+                shape = _flat_to_a_bound(column, edges[j]) or _across_magnitudes(column) or _power(column)
         if ends.size:
             masses = on_masses @ own_weights / own_weights.sum()
             shape = _with_point_masses(
@@ -106,6 +110,10 @@ class _Column:
     def normal_scores(self, count: int, outside: float) -> Floats:
         """Evenly spaced, leaving `outside` rows beyond each end."""
         return (1 - np.arange(count) * (2 / (count - 1))) * float(ndtri(min(outside / self.size, 0.2)))
+
+    def anchor_scores(self) -> Floats:
+        """The normal scores at which a quantile warp meets the rows."""
+        return self.normal_scores(int(min(max(1.5 * self.size ** (1 / 3), 4), _MOST_ANCHORS)), 1.5)
 
     def line(self) -> _Shape:
         knots = (self.median + self.scale * np.linspace(-4, 4, 25)).clip(self.values[0], self.values[-1])
@@ -152,6 +160,20 @@ def _flat_density(gaps: Floats, levels: Floats, size: float) -> float:
     return float(levels[k] / gaps[k]) if uneven < _KOLMOGOROV_LIMIT else 0.0
 
 
+def _across_magnitudes(column: _Column) -> _Shape | None:
+    """If its sizes span many magnitudes, on one side of 0 or on both: normal scores, interpolated on a log scale."""
+    sizes = np.abs(column.values[column.values != 0])
+    if not len(sizes):
+        return None
+    unit, small, middle, large = np.quantile(sizes, [0.01, 0.1, 0.5, 0.9])
+    if min(middle / small, large / middle) < _MAGNITUDES_APART:
+        return None
+    unit, scores = max(unit, 1e-100 * large), column.anchor_scores()
+    anchors = np.interp(ndtr(scores), column.levels, np.arcsinh(column.values / unit))
+    knots = unit * np.sinh(np.linspace(anchors[0], anchors[-1], 8 + int(np.ptp(anchors) / _POWER_KNOT_SPACING)))
+    return _Shape(knots, lambda t: np.interp(np.arcsinh(t / unit), anchors, scores))
+
+
 def _power(column: _Column) -> _Shape | None:
     """z = sinh(power·asinh((x − centre)/spread))/power, by the likelihood of a summary of the column, on a grid."""
     scores = column.normal_scores(_SUMMARY_POINTS, 0.5)
@@ -188,7 +210,7 @@ def _power(column: _Column) -> _Shape | None:
 
 def _quantiles(column: _Column) -> _Shape:
     values, levels = column.values, column.levels
-    scores = column.normal_scores(int(min(max(1.5 * column.size ** (1 / 3), 4), _MOST_ANCHORS)), 1.5)
+    scores = column.anchor_scores()
     # A wide gap between two anchors gets its own pair, or the rows beside it would be squeezed into a spike.
     gaps, beside = np.diff(values), []
     for a, b in pairwise(np.searchsorted(levels, ndtr(scores)).clip(0, len(gaps)).tolist()):

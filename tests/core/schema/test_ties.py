@@ -12,7 +12,7 @@ def rng():
 
 
 def merged(x):
-    return find_copies(x, [NumberEvidence(column, (-np.inf, np.inf), None) for column in x.T])
+    return find_copies(x, {j: NumberEvidence(column, (-np.inf, np.inf), None) for j, column in enumerate(x.T)})
 
 
 def test_the_resolution_follows_significant_digits(rng):
