@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from densitas.arrays import Bools, Floats, Ints
+from densitas.arrays import Floats, Ints
 from densitas.numerics.statistics import robust_scale
 
 if TYPE_CHECKING:
