@@ -33,6 +33,16 @@ def test_machines_may_all_start_at_once_on_a_new_database(tmp_path, cluster, s3)
         assert list(tmp_path.iterdir()) == []
 
 
+def test_a_change_of_expose_rows_reaches_another_servers_cache(tmp_path, cluster):
+    keys, query = {"api_key": "full", "query_key": "query"}, {"Authorization": "Bearer query"}
+    with Server(tmp_path, **keys, **cluster) as server, Server(tmp_path, fit_workers=0, **keys, **cluster) as other:
+        path = "/models/" + server.fit(rows(), label="nul\0", **QUICK)["id"]
+        for expose_rows, expected in [(True, 200), (False, 403)] * 2:
+            server.http.patch(path, json={"expose_rows": expose_rows}).raise_for_status()
+            until(lambda: other.http.get(f"{path}/metrics", headers=query).status_code == expected, 3)  # noqa: B023
+        assert len(other.http.get("/models", params={"search": "NUL\0"}).json()["items"]) == 1
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_dead_or_frozen_workers_fit_is_taken_over(tmp_path, cluster, figure, how):
     with Server(tmp_path, fit_workers=0, **cluster) as server, Worker(tmp_path, **cluster) as first:

@@ -174,10 +174,3 @@ def _query_fields(query: bytes) -> list[tuple[str, str]]:
 
 def _size(value: Any) -> int:
     return len(to_json(value, fallback=lambda array: array.tolist()))
-
-
-def planned_dataset(parser: Any, whole_table: bool, plan: Any) -> Any:
-    """A parser's rows, as the data of the fit that `plan` describes."""
-    kinds = {name: kind for name, kind in plan.usual_kinds.items() if kind != "ignore"} | plan.options.kinds
-    parser._options = plan.options.model_copy(update={"kinds": kinds})
-    return parser.dataset(whole_table)

@@ -90,12 +90,12 @@ class Model(BaseModel):
     holds_rows: bool | None = Field(description="Whether its density is a sum over training rows; null until ready")
     expose_rows: bool = Field(description="Whether the query-only key may ask it even so")
     rows: int = Field(description="The rows used")
-    rows_dropped: int = Field(description="The rows left out for a missing value")
+    rows_dropped: int = Field(description="The rows left out, for missing values or a weight of 0")
     columns: list[Column]
     ignored_columns: list[IgnoredColumn]
     bounds: dict[str, tuple[float | None, float | None]]
     point_masses: list[PointMass]
-    warnings: list[str]
+    warnings: list[str] = Field(description="They may quote rows, so the query-only key needs expose_rows to get them")
     error: str | None = Field(description="Why the fit failed")
     created_at: datetime
     finished_at: datetime | None

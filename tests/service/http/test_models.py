@@ -3,6 +3,7 @@ import uuid
 import numpy as np
 import pytest
 
+import densitas
 from tests.service.http.helpers import answer, csv, detail
 
 FIXED = {"method": "kde", "params": {"bandwidth": 0.5}}
@@ -46,6 +47,22 @@ def test_a_retry_with_an_idempotency_key_gives_the_same_model_whatever_the_multi
     assert "Idempotency-Key" in detail(post(rows + 1), 422)
     key = {"Idempotency-Key": "k" * 256}
     assert "Idempotency-Key" in detail(post(rows), 422)
+
+
+def test_a_whole_table_comes_through_the_queue_as_the_library_reads_it(server, rows):
+    table = {
+        "a": [None if row % 7 == 0 else value for row, value in enumerate(rows[:, 0].tolist())],
+        "shop": [None if row % 11 == 0 else "ab"[int(value > -2)] for row, value in enumerate(rows[:, 1])],
+        "visit": [f"v{row // 6}" for row in range(len(rows))],
+    }
+    options = {"method": "mixture", "params": {"components": 2, "covariance": "full"}, "cv": {"groups": "visit"}}
+    path, local = f"/models/{server.fit(table, **options)['id']}", densitas.fit(table, **options)
+    remote = answer(server.http.post(f"{path}/density", json={"points": table, "marginalize_missing": True}))
+    assert remote["log_density"] == pytest.approx(local.log_density(table, marginalize_missing=True))
+    held_out = answer(server.http.get(f"{path}/metrics"))["log_likelihood"]
+    assert held_out == pytest.approx(local.metrics().log_likelihood)
+    ungrouped = densitas.fit(table, **options | {"cv": {}, "kinds": {"visit": "ignore"}})
+    assert held_out != pytest.approx(ungrouped.metrics().log_likelihood)
 
 
 def test_pages_list_each_model_once_newest_first(server, rows):

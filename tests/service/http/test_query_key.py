@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from densitas.questions import QUESTIONS
-from tests.service.http.helpers import answer, detail, npy
+from tests.service.http.helpers import answer, csv, detail, npy
 
 QUERY = {"Authorization": "Bearer query-secret"}
 BANDWIDTH = 0.5
@@ -49,6 +49,14 @@ def test_scores_give_back_rows_only_while_they_are_exposed(guarded, rows):
         assert np.abs(found[:, None] - rows).max(axis=2).min(axis=1).max() < 1e-2
     answer(guarded.http.patch(path, json={"expose_rows": False}))
     assert {response.status_code for response in scores()} == {403}
+
+
+def test_a_warning_that_quotes_a_row_is_withheld(guarded, rows):
+    table = csv(rows.round(3), header="2019,2020")
+    model = guarded.http.post("/models?method=mixture&params.components=1", content=table).json()
+    assert "2019" in model["warnings"][0]
+    assert answer(guarded.http.get(f"/models/{model['id']}", headers=QUERY))["warnings"] == []
+    assert not any(item["warnings"] for item in answer(guarded.http.get("/models?limit=1", headers=QUERY))["items"])
 
 
 def test_a_retrained_model_is_closed_again_and_cannot_silently_shut_the_key_out(guarded, guarded_kde, rows):

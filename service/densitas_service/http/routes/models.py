@@ -17,11 +17,12 @@ from densitas.options import FitOptions
 from densitas.retraining import Plan, plan_like
 from densitas_service.errors import NotFoundError, UnavailableError
 from densitas_service.http import examples, schemas
-from densitas_service.http.access import require_full_access
+from densitas_service.http.access import has_full_access, require_full_access
 from densitas_service.http.bodies import receive_body
 from densitas_service.http.context import ModelName, context
-from densitas_service.http.forms import Form, planned_dataset
+from densitas_service.http.forms import Form
 from densitas_service.http.operations import BINARY, answers, takes_body, takes_query
+from densitas_service.http.parsing.parser import Parser
 from densitas_service.http.parsing.request import Parsing
 from densitas_service.http.plain_options import read_options
 from densitas_service.http.problems import problems
@@ -96,7 +97,7 @@ async def read_fit(request: Request) -> SentFit:
         sent = await parsing.options(FIT, await receive_body(request))
         plan, default_marks = await _planned(request, sent)
         whole_table = method_of(plan.options.method, plan.options.params).models_whole_table
-        dataset = await parsing.rows(planned_dataset, whole_table, plan)
+        dataset = await parsing.rows(Parser.dataset, whole_table, plan)
     service.capacity.hold(request, _COPIES_OF_ROWS * dataset.values.nbytes)
     return SentFit(dataset, plan.options, sent.marks, default_marks)
 
@@ -121,6 +122,12 @@ async def _planned(request: Request, sent: schemas.FitRequest) -> tuple[Plan, Ma
     given = (earlier.options, earlier.description, sent.given_options())
     plan = await service.capacity.run(request, _CHECKING_SECONDS, plan_like, *given)
     return plan, Marks(sent.file_name or earlier.label, earlier.tags)
+
+
+def _shown(request: Request, record: Record) -> schemas.Model:
+    """A warning may quote a line of the training file, so the query-only key gets none unless rows are exposed."""
+    model = schemas.Model.of(record)
+    return model if record.expose_rows or has_full_access(request) else model.model_copy(update={"warnings": []})
 
 
 def _wait_seconds(request: Request) -> float:
@@ -151,14 +158,14 @@ def list_models(request: Request) -> schemas.ModelPage:
     """Newest first, a page at a time."""
     options = _PAGE.query(request.scope["query_string"])
     page = context(request).registry.page(options.limit, options.cursor, options.status, options.search)
-    return schemas.ModelPage(items=[schemas.Model.of(record) for record in page.items], next_cursor=page.cursor)
+    return schemas.ModelPage(items=[_shown(request, record) for record in page.items], next_cursor=page.cursor)
 
 
 @router.get("/models/{id}", summary="Show a model", responses={200: answers(examples.READY), **problems(404)})
 async def get_model(request: Request, id: ModelName, prefer: Prefer = None) -> schemas.Model:
     """Its status, what was read, and what was chosen."""
     record = await run_in_threadpool(context(request).registry.get, id)
-    return schemas.Model.of(await _finished(request, record, _wait_seconds(request)))
+    return _shown(request, await _finished(request, record, _wait_seconds(request)))
 
 
 @router.patch(
