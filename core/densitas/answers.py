@@ -19,6 +19,37 @@ class Outliers:
 
 
 @dataclass(frozen=True)
+class ColumnDrift:
+    """How one column of a batch differs from the training rows': in its values, levels or blanks, or in its relations.
+
+    Its `p_value` allows for the number of columns, and its `distance` is as `Drift` has it.
+    """
+
+    name: str
+    drifted: bool
+    p_value: float
+    distance: float
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Whether a batch still looks like the training rows.
+
+    Attributes:
+        drifted: Whether `p_value` is at most the rate that was asked for. If so, some column has drifted too.
+        p_value: The share of unchanged batches that differ at least as much.
+        distance: From 0 to 1: the largest change in the share of the rows of some kind, such as those below a value.
+            It does not grow with the batch. Chance alone gives about 1/√n.
+        columns: The same for each column that the batch has, in the model's order.
+    """
+
+    drifted: bool
+    p_value: float
+    distance: float
+    columns: list[ColumnDrift]
+
+
+@dataclass(frozen=True)
 class Grid:
     """The density on a grid over one or two columns.
 

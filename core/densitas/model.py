@@ -3,17 +3,19 @@
 import io
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
+from numbers import Real
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from densitas import model_file
-from densitas.answers import Grid, Imputation, Mode, Outliers, Prediction
+from densitas.answers import Drift, Grid, Imputation, Mode, Outliers, Prediction
 from densitas.arrays import Floats
 from densitas.columns import Description, Points, decode_rows, read_given, read_points
 from densitas.densities import kde, tilt, warped  # noqa: F401  (a model file names their kinds)
 from densitas.errors import InputError
+from densitas.inference.drift import Reference, drift
 from densitas.inference.grid import grid
 from densitas.inference.modes import modes
 from densitas.inference.outliers import Calibration, outliers
@@ -35,10 +37,11 @@ _NO_LIMIT = Limits(max_points=2**62)  # the caller holds the points already; a s
 
 
 class Assessment(NamedTuple):
-    """What held-out rows said of a model."""
+    """What held-out rows said of a model, and what it keeps of its rows to judge others by."""
 
     metrics: FitMetrics
     calibration: Calibration | None
+    reference: Reference
 
 
 class Model:
@@ -210,13 +213,24 @@ class Model:
 
     def outliers(self, points: Any, rate: float = 0.01) -> Outliers:
         """Flag strange rows, so that a share `rate` of ordinary ones is flagged too, and name the cells to blame."""
-        if not 0 < rate < 1:
-            raise InputError(f"rate is {rate}; it must be between 0 and 1, such as 0.01")
+        _check_rate(rate)
         calibration = self._assessment.calibration
         if calibration is None:
             raise InputError("this model has no held-out scores to calibrate p-values on; fit it on more rows")
         read, values = self._read_whole(points)
         return outliers(self._whole, calibration, self.sample_rows, values, read, rate)
+
+    def drift(self, points: Any, rate: float = 0.01) -> Drift:
+        """Whether the rows, as a batch, still look like the training rows; by how much not; and in which columns.
+
+        It sees shifted values, new levels, more or fewer blanks, and relations that change while each column looks the
+        same. A share `rate` of unchanged batches is called drifted too, if their rows are independent.
+        """
+        _check_rate(rate)
+        read, values = self._read_whole(points)
+        if not len(values):
+            raise InputError("points has no rows; drift needs a batch to compare with the training rows")
+        return drift(self._whole, self._assessment.reference, values, read, rate)
 
     def predict(self, points: Any, column: str, probabilities: Any = (0.05, 0.5, 0.95)) -> Prediction:
         """The distribution of `column` in each row, given whichever other cells the row has.
@@ -331,6 +345,7 @@ class Model:
             "holds_rows": self.holds_rows,
             "sample_rows": self.sample_rows,
             "calibration": self._assessment.calibration,
+            "reference": self._assessment.reference,
         }
 
     @cached_property
@@ -360,13 +375,18 @@ def load(file: model_file.File) -> Model:
         View(parts["density"], parts["schema"], description.names),
         parts["sample_rows"],
         parts["holds_rows"],
-        Assessment(FitMetrics.model_validate_json(parts["metrics"]), parts["calibration"]),
+        Assessment(FitMetrics.model_validate_json(parts["metrics"]), parts["calibration"], parts["reference"]),
     )
 
 
 def _part(whole: View, columns: tuple[str, ...], given: tuple[tuple[str, float], ...]) -> View:
     with SerialBlas():
         return whole.conditional(dict(given)).marginal(columns)
+
+
+def _check_rate(rate: float) -> None:
+    if not isinstance(rate, Real) or not 0 < rate < 1:
+        raise InputError(f"rate is {rate!r}; it must be between 0 and 1, such as 0.01")
 
 
 def _numbers(values: Any, name: str) -> Floats:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,8 +11,8 @@ from typing import IO, Any
 import joblib
 import numpy as np
 
+from densitas import format_1
 from densitas.errors import ModelFileError
-from densitas.schema import NumberColumn, Schema
 from densitas.stored import Stored
 
 FORMAT_VERSION = 2
@@ -97,15 +96,4 @@ def read(file: File) -> dict[str, Any]:
     if not intact:
         raise ModelFileError("the model file is damaged: its checksum does not match; fetch or fit it again")
     parts = {name: _from_plain(part) for name, part in plain.items()}
-    return _from_format_1(parts) if version == 1 else parts
-
-
-def _from_format_1(parts: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had only numbers, with their bounds, and any member but a mixture held training rows."""
-    summary, columns = json.loads(parts["summary"]), []
-    for column in json.loads(parts["description"])["columns"]:
-        lower, upper = summary["bounds"].get(column["name"], (None, None))
-        bounds = -np.inf if lower is None else lower, np.inf if upper is None else upper
-        columns.append(NumberColumn(bounds, limits=bounds))
-    methods = {member["method"] for member in summary["params"].get("members", [summary])}
-    return parts | {"schema": Schema(tuple(columns)), "holds_rows": methods != {"mixture"}}
+    return format_1.upgrade(parts) if version == 1 else parts

@@ -10,6 +10,7 @@ from scipy import stats
 
 import densitas
 from densitas import InputError, ModelFileError
+from densitas.model_file import FORMAT_VERSION
 
 SD = 0.6  # of b given a, whose mean is 0.8·a
 
@@ -134,7 +135,7 @@ def test_a_flipped_bit_in_the_rows_or_a_cut_file_is_refused(small):
 
 
 def test_a_later_format_is_refused(small, tmp_path):
-    joblib.dump(joblib.load(io.BytesIO(saved(small))) | {"format_version": 2}, tmp_path / "later")
+    joblib.dump(joblib.load(io.BytesIO(saved(small))) | {"format_version": FORMAT_VERSION + 1}, tmp_path / "later")
     with pytest.raises(ModelFileError, match="upgrade"):
         densitas.load(tmp_path / "later")
 

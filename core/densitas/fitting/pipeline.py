@@ -11,7 +11,7 @@ from densitas.arrays import Floats
 from densitas.columns import Dataset, read_dataset
 from densitas.estimators import method_of
 from densitas.fitting.checks import bounds_of, check, periods_of, transforms
-from densitas.fitting.validation import validate
+from densitas.fitting.validation import drift_reference, validate
 from densitas.inference.view import View
 from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.model import Assessment, Model
@@ -99,6 +99,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
     def assess() -> Assessment:
         with SerialBlas():
             validation = validate(rows, description.names, selection.held_out())
+            reference = drift_reference(rows, description)
         partition = None if method.stacks else selection.members[0].estimator.log_partition(selection.latents[0])
         metrics = FitMetrics(
             cv=selection.table,
@@ -108,7 +109,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
             log_partition_se=partition[1] if partition else None,
             fit_seconds=seconds,
         )
-        return Assessment(metrics, validation.calibration)
+        return Assessment(metrics, validation.calibration, reference)
 
     summary = Summary(
         method=options.method,

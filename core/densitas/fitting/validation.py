@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from densitas.arrays import Floats
+from densitas.columns import Description
 from densitas.densities.warp import Warp
+from densitas.inference.drift import Reference, dropped_share
 from densitas.inference.outliers import Calibration, outlier_scores
 from densitas.inference.view import View
 from densitas.numerics.parallel import parallel_map
@@ -14,6 +16,8 @@ from densitas.selection.rows import Rows
 from densitas.selection.select import HeldOut
 
 _OBJECTIVE_NS, _FEWEST_OBJECTIVE_ROWS = 2e8, 200  # of work, that the score objective's rows are cut to
+# Batches are compared with this many cells, within these numbers of rows: more would only help a still larger batch.
+_REFERENCE_CELLS, _REFERENCE_ROWS = 500_000, (5000, 50_000)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,13 @@ def validate(rows: Rows, names: list[str], held_out: HeldOut | None) -> Validati
     calibration = Calibration.of(_outlier_warp(rows), row_hashes(source.values), index, scores - held_out.gain, weights)
     objective = _mean(objectives[known], weights[known]) if views[0].numbers else None
     return Validation(_mean(log_densities + held_out.gain, weights), objective, calibration)
+
+
+def drift_reference(rows: Rows, description: Description) -> Reference:
+    """The summaries of the training rows that batches are compared with."""
+    source = rows.source
+    drawn, weights = rows.draw(int(np.clip(_REFERENCE_CELLS / len(description.names), *_REFERENCE_ROWS)))
+    return Reference.of(source.schema, source.values[rows.index[drawn]], weights, dropped_share(description))
 
 
 def _mean(values: Floats, weights: Floats) -> float | None:
