@@ -1,6 +1,6 @@
 """The answers that are more than one array. A local model and the client return the same types."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
@@ -53,20 +53,27 @@ class Drift:
 class Grid:
     """The density on a grid over one or two columns.
 
-    `density[i]` is at `axes[0][i]`, and `density[i, j]` is at `(axes[0][i], axes[1][j])`. Each axis ascends, but its
-    steps need not be equal. The region where the density is at least `levels[k]` holds `mass[k]` of the probability.
+    Attributes:
+        columns: The name of each axis.
+        axes: Values that each column can hold: ascending numbers, whose steps need not be equal, or a category's
+            levels, as strings.
+        density: `density[i]` is at `axes[0][i]`, and `density[i, j]` is at `(axes[0][i], axes[1][j])`.
+        mass, levels: The region where the density is at least `levels[k]` is the smallest that holds `mass[k]`.
+        weights: For each axis, the width that each point stands for, so that `weights[0] @ density`, or
+            `weights[0] @ density @ weights[1]`, is the probability that the grid covers.
     """
 
     columns: list[str]
-    axes: list[Floats]
+    axes: list[NDArray[Any]]
     density: Floats
     mass: Floats
     levels: Floats
+    weights: list[Floats] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Mode:
-    """A peak of the density."""
+    """A peak of the numeric columns' density, with any categories summed out. `point` has a value for each number."""
 
     point: Floats
     log_density: float

@@ -22,6 +22,8 @@ def upgrade(parts: dict[str, Any]) -> dict[str, Any]:
     schema = Schema(tuple(columns))
     methods = {member["method"] for member in summary["params"].get("members", [summary])}
     return parts | {
+        "options": json.dumps({"method": summary["method"], "bounds": summary["bounds"]}),  # the file kept no more
+        "labels": "{}",
         "schema": schema,
         "holds_rows": methods != {"mixture"},
         "reference": _reference(schema, description, parts["sample_rows"]),

@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from numbers import Real
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ValidationError
 
 from densitas import model_file
 from densitas.answers import Drift, Grid, Imputation, Mode, Outliers, Prediction
@@ -22,8 +24,10 @@ from densitas.inference.outliers import Calibration, outliers
 from densitas.inference.prediction import impute, predict
 from densitas.inference.scoring import point_metrics
 from densitas.inference.view import View
+from densitas.labels import Labels
 from densitas.limits import Limits
 from densitas.numerics.parallel import SerialBlas
+from densitas.options import FitOptions
 from densitas.plots import Layout, plot_candidates, plot_density
 from densitas.reports import FitMetrics, PointMetrics, Summary
 
@@ -55,6 +59,8 @@ class Model:
         columns: The names of the modelled columns.
         description: What was read: each column's kind, range or levels, and what was left out.
         summary: What the fit chose and noticed.
+        options: What it was fitted with, but for a list of weights.
+        label, tags: Your own name for it and notes on it, which `save` keeps. You may set them.
         holds_rows: Whether its density is a sum over training rows, so that its answers could give them away.
         sample_rows: Some training rows, for plots, with levels as their numbers.
         kernels: How many training rows it holds, each under a kernel.
@@ -65,12 +71,16 @@ class Model:
         self,
         description: Description,
         summary: Summary,
+        options: FitOptions,
         whole: View,
         sample_rows: Floats,
         holds_rows: bool,
         assessment: Assessment | Callable[[], Assessment],
     ) -> None:
         self.description, self.summary, self.columns = description, summary, description.names
+        self.options = options
+        self.label: str | None = None
+        self.tags: dict[str, str] = {}
         self.sample_rows, self.holds_rows, self.kernels = sample_rows, holds_rows, whole.density.kernels
         self.cost, self.derivatives_cost = whole.density.cost, whole.density.derivatives_cost
         self._whole, self._pending_assessment = whole, assessment
@@ -287,20 +297,30 @@ class Model:
         columns: Columns = None,
         given: Given = None,
     ) -> Grid:
-        """The density on a grid over one or two columns, with `size` points on an axis.
+        """The density on a grid over one or two columns, with up to `size` points on a number's axis.
 
-        Its `levels` are the densities that bound the smallest region with each `mass`.
+        Without `columns` it covers the numbers, if there are any. A category's axis is its levels. The answer's
+        `levels` are the densities that bound the smallest region with each `mass`.
         """
-        return grid(self.view(columns, given), size, mass)
+        view = self.view(columns, given)
+        if columns is None and view.numbers:
+            view = self.view([view.columns[j] for j in view.numbers], given)
+        found = grid(view, size, mass)
+        axes = [
+            self._decoded(axis[:, None], [name])[:, 0] for name, axis in zip(found.columns, found.axes, strict=True)
+        ]
+        return replace(found, axes=axes)
 
     def modes(self) -> list[Mode]:
-        """The peaks of the numeric columns' density, highest first."""
+        """The peaks of the numeric columns' density, with any categories summed out, highest first."""
         return list(self._modes)
 
     @cached_property
     def _modes(self) -> list[Mode]:
         if not self.description.number_names:
-            raise InputError("this model has no numeric column, so it has no peaks; ask for its levels' density")
+            raise InputError(
+                "this model has no numeric column, and levels have no peaks; `grid` gives their probabilities"
+            )
         return modes(self.view(self.description.number_names))
 
     def plot(
@@ -324,7 +344,7 @@ class Model:
             columns, given: The marginal or conditional to draw.
             show_rows: Whether to draw some training rows under the density.
             range: The (lower, upper) to show of some columns. None leaves an end to be chosen.
-            log: The columns to draw on a logarithmic axis.
+            log: The columns to draw on a logarithmic axis. By default, those that span several powers of ten.
             size: The width and the height, in pixels.
         """
         layout = Layout.checked(format, kind, range, log, size, self.description)
@@ -339,6 +359,8 @@ class Model:
         return {
             "description": self.description.model_dump_json(),
             "summary": self.summary.model_dump_json(),
+            "options": self.options.model_dump_json(),
+            "labels": checked_labels(self.label, self.tags).model_dump_json(),
             "metrics": self._assessment.metrics.model_dump_json(),
             "schema": self._whole.schema,
             "density": self._whole.density,
@@ -369,14 +391,26 @@ def load(file: model_file.File) -> Model:
     """Open a model that any release saved. A joblib file can run code as it loads, so open only files you trust."""
     parts = model_file.read(file)
     description = Description.model_validate_json(parts["description"])
-    return Model(
+    model = Model(
         description,
         Summary.model_validate_json(parts["summary"]),
+        FitOptions.model_validate_json(parts["options"]),
         View(parts["density"], parts["schema"], description.names),
         parts["sample_rows"],
         parts["holds_rows"],
         Assessment(FitMetrics.model_validate_json(parts["metrics"]), parts["calibration"], parts["reference"]),
     )
+    labels = Labels.model_validate_json(parts["labels"])
+    model.label, model.tags = labels.label, labels.tags or {}
+    return model
+
+
+def checked_labels(label: str | None, tags: Mapping[str, str] | None) -> Labels:
+    """A caller's label and tags; `InputError` if they are not short strings."""
+    try:
+        return Labels.model_validate({"label": label, "tags": tags})
+    except ValidationError as error:
+        raise InputError.from_validation(error) from None
 
 
 def _part(whole: View, columns: tuple[str, ...], given: tuple[tuple[str, float], ...]) -> View:

@@ -91,7 +91,7 @@ def small():
         (lambda m: m.sample(1, columns=["x0"], given={"x0": 1}), "named twice"),
         (lambda m: m.sample(1, given={"x0": 1, "x1": 1, "x2": 1}), "no column is left"),
         (lambda m: m.sample(1, given={"x2": -1}), r"within \[0, inf\]"),
-        (lambda m: m.sample(1, given={"x2": "tall"}), "must be a number"),
+        (lambda m: m.sample(1, given={"x2": "tall"}), "'tall' is not a finite number"),
         (lambda m: m.sample(1, given={"x2": 1e17}), "too far from the data"),
         (lambda m: m.sample(-1), "whole numbers"),
         (lambda m: m.outliers([0, 0, 1], rate=1), "rate"),

@@ -1,23 +1,29 @@
 """`fit`: from a table and options to a model."""
 
+import os
 import time
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from densitas.arrays import Floats
 from densitas.columns import Dataset, read_dataset
+from densitas.errors import InputError
 from densitas.estimators import method_of
 from densitas.fitting.checks import bounds_of, check, periods_of, transforms
 from densitas.fitting.validation import drift_reference, validate
 from densitas.inference.view import View
+from densitas.labels import LONGEST_LABEL
 from densitas.limits import DEFAULT_LIMITS, Limits
-from densitas.model import Assessment, Model
+from densitas.model import Assessment, Model, checked_labels, load
+from densitas.model_file import File
 from densitas.numerics.parallel import SerialBlas
 from densitas.options import FitOptions
 from densitas.reports import FitMetrics, Summary
+from densitas.retraining import plan_like, without_row_weights
 from densitas.selection.collinearity import thicknesses
 from densitas.selection.cross_validation import Progress
 from densitas.selection.preparation import Preparation
@@ -30,9 +36,12 @@ _KERNELS_PER_BOUND = 2  # a bound is opened over this many kernel widths at leas
 
 def fit(
     data: Any,
-    method: str = "auto",
+    method: str | None = None,
     params: Mapping[str, Any] | None = None,
     *,
+    like: Model | File | None = None,
+    label: str | None = None,
+    tags: Mapping[str, str] | None = None,
     progress: Progress | None = None,
     limits: Limits = DEFAULT_LIMITS,
     **options: Any,
@@ -42,10 +51,13 @@ def fit(
     Args:
         data: The rows: an array, nested lists, a list of dicts, a dict of columns, a pandas, polars or Arrow frame,
             or a file, as its path or its bytes.
-        method: "auto" or "mixture", which model categories and missing cells too; or "kde", "sme" or "ame", which
-            model the numeric columns of the complete rows.
+        method: "auto" (the default) or "mixture", which model categories and missing cells too; or "kde", "sme" or
+            "ame", which model the numeric columns of the complete rows.
         params: The method's parameters. A number is fixed, a list is the grid to cross-validate, and a missing one
             is searched for. A model's `summary.params` may be given back.
+        like: A model, or its file. Its options, tags and columns' kinds are the defaults for this fit. A list of
+            weights is not inherited, nor are `params` by another method.
+        label, tags: Your own name for the model (by default, the file's), and a dict of strings.
         progress: Called with the fraction done and the name of the stage.
         limits: On the size of the table and of a grid.
         **options: The other fields of `densitas.options.FitOptions`, such as `columns`, `kinds`, `weights`, `bounds`,
@@ -60,11 +72,25 @@ def fit(
         >>> model.columns
         ['minutes', 'depot']
     """
-    parsed = FitOptions.parse({"method": method, "params": params, **options})
+    labels = checked_labels(label, tags)
+    if not isinstance(like, Model | str | os.PathLike | None) and not hasattr(like, "read"):
+        raise InputError("like must be a densitas model, or its file")
+    earlier = like if like is None or isinstance(like, Model) else load(like)
+    given = {"params": params, **options} | ({} if method is None else {"method": method})
+    parsed, kinds = plan_like(earlier.options, earlier.description, given) if earlier else (FitOptions.parse(given), {})
     whole_table = method_of(parsed.method, parsed.params).models_whole_table
-    dataset = read_dataset(data, parsed, limits, whole_table=whole_table, groups=parsed.cv.groups)
+    dataset = read_dataset(data, parsed, limits, whole_table=whole_table, groups=parsed.cv.groups, usual_kinds=kinds)
     check(dataset, parsed, limits)
-    return fit_dataset(dataset, parsed, progress)
+    model = fit_dataset(dataset, parsed, progress)
+    if earlier:
+        model.label, model.tags = earlier.label, dict(earlier.tags)
+    if isinstance(data, str | os.PathLike):
+        model.label = Path(data).name.encode(errors="replace").decode()[:LONGEST_LABEL]
+    if labels.label is not None:
+        model.label = labels.label or None
+    if labels.tags is not None:
+        model.tags = labels.tags
+    return model
 
 
 def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None = None) -> Model:
@@ -125,6 +151,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
     return Model(
         description,
         summary,
+        without_row_weights(options),
         View(selection.density, rows.source.schema, description.names),
         _rows_to_plot(dataset, options.seed),
         any(member.estimator.keeps_rows for member in selection.members),

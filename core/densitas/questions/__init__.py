@@ -9,6 +9,7 @@ from typing import Any
 from densitas.questions.base import PictureQuestion, Query, Question
 from densitas.questions.density import Density, Score
 from densitas.questions.distribution import Cdf, Quantile, Sample
+from densitas.questions.drift import Drift
 from densitas.questions.metrics import MetricsOfFit, MetricsOnPoints
 from densitas.questions.outliers import FindOutliers
 from densitas.questions.prediction import Impute, Predict
@@ -17,6 +18,7 @@ from densitas.questions.shape import DensityGrid, Modes, Plot
 DENSITY = Density()
 SCORE = Score()
 OUTLIERS = FindOutliers()
+DRIFT = Drift()
 PREDICT = Predict()
 IMPUTE = Impute()
 FIT_METRICS = MetricsOfFit()
@@ -32,6 +34,7 @@ QUESTIONS: tuple[Question[Any, Any], ...] = (
     DENSITY,
     SCORE,
     OUTLIERS,
+    DRIFT,
     PREDICT,
     IMPUTE,
     FIT_METRICS,

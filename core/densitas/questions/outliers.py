@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from densitas.answers import Outliers
 from densitas.questions.base import EXAMPLE_POINTS, Query, Question
 from densitas.questions.cost import FIRST_USE_SECONDS, Work
+from densitas.questions.options import RowOptions
 from densitas.questions.writing import Figures, Table, floats
-from densitas.tables import ReadOptions
 
 # To find the columns to blame, each cell of a flagged row is tried at a few ordinary values, a column at a time.
 _TRIALS_PER_CELL = 13
@@ -17,7 +17,7 @@ _SECONDS_PER_COLUMN = 2e-4
 _NUMBERS_PER_ROW = 6  # three figures, and a list of names that takes the room of three more
 
 
-class OutliersOptions(ReadOptions, frozen=True, defer_build=True):
+class OutliersOptions(RowOptions, frozen=True, defer_build=True):
     """The options of `outliers`."""
 
     rate: float = Field(0.01, gt=0, lt=1, description="The share of ordinary rows that will be flagged")

@@ -106,14 +106,14 @@ def drift(view: View, reference: Reference, values: Floats, points: Points, rate
     tested = np.maximum(own[1] + joint[1], 1)
     p_values, culprits = _attribute(own[0] / tested, joint[0] / tested, related)
     np.maximum.at(distances, culprits, joint_distances)
-    found = {view.columns[j]: (p_values[j], distances[j]) for j in sent}
+    found = {view.columns[j]: (float(p_values[j]), float(distances[j])) for j in sent}
     for name, differs in points.off_constant.items():
         off = mean_test(share_sums(0, reference.size), share_sums(differs.sum(), len(differs)), "greater")
         if differs.any():
-            found[name] = float(off), differs.mean()
+            found[name] = float(off), float(differs.mean())
     adjusted = _holm(np.array([p_value for p_value, _ in found.values()])).tolist()
     columns = [
-        ColumnDrift(name, p_value <= rate, p_value, min(float(distance), 1.0))
+        ColumnDrift(name, p_value <= rate, p_value, min(distance, 1.0))
         for (name, (_, distance)), p_value in zip(found.items(), adjusted, strict=True)
     ]
     return Drift(min(adjusted) <= rate, min(adjusted), max(column.distance for column in columns), columns)

@@ -43,7 +43,7 @@ class Histogram(Stored, kind="histogram"):
         """From the levels' numbers, with NaN for a blank."""
         bins = np.nan_to_num(codes, nan=n_levels + 1).astype(np.int64)
         counts, rows = np.bincount(bins, weights, n_levels + 2), np.bincount(bins, minlength=n_levels + 2)
-        return cls(None, counts, float(counts[:-1][rows[:-1] == 1].sum()), np.empty(0), np.empty(0))
+        return cls(None, counts.astype(np.float64), float(counts[:-1][rows[:-1] == 1].sum()), np.empty(0), np.empty(0))
 
     @classmethod
     def of_number(cls, x: Floats, weights: Floats) -> Self:
@@ -61,7 +61,7 @@ class Histogram(Stored, kind="histogram"):
         edges = np.unique(np.r_[below[0], below[tied], above[cuts], above[-1]])
         edges = np.where(np.isin(edges, above[cuts]) | (edges == above[-1]), edges, np.nextafter(edges, -np.inf))
         counts = np.bincount(_bins(edges, x), weights, len(edges) + 2)
-        return cls(edges, counts, 0.0, values[cuts], _normal_scores(shares)[cuts])
+        return cls(edges, counts.astype(np.float64), 0.0, values[cuts], _normal_scores(shares)[cuts])
 
     def count(self, x: Floats) -> Floats:
         """A batch's counts in the same bins."""
