@@ -12,11 +12,13 @@ import numpy as np
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Derivatives
 from densitas.numerics.compiled import compiled, exp
-from densitas.numerics.kernel import kernel_matrices, squared_distances
+from densitas.numerics.kernel import LEAST_EXPONENT, kernel_matrices, squared_distances
 from densitas.numerics.parallel import for_blocks
 from densitas.stored import Stored
 
 _BLOCK_PAIRS = 24_000  # of a point and a centre, handled at once: their two matrices then fit the L2 cache
+_FEWEST_BLOCK_ROWS = 32  # for BLAS to run at speed
+_REACH = 30  # kernel widths. Every kernel is 0 by then, and farther on its polynomial could overflow
 
 
 @compiled
@@ -32,7 +34,7 @@ def _differentiate(
             terms[a] = values[a] + bends[a] * kernel[a]
         for a in range(m):
             exponent = -s * kernel[a]
-            kernel[a] = exp(exponent) if exponent > -200 else 0.0
+            kernel[a] = exp(exponent) if exponent > LEAST_EXPONENT else 0.0
         for j in range(d):
             here, centre, slope = x[i, j], centres[j], slopes[j]
             for a in range(m):
@@ -60,9 +62,9 @@ class Expansion(Stored, kind="expansion"):
 
     centres: Floats  # (m, d)
     s: float
-    values: Floats  # (m,)
-    slopes: Floats  # (m, d)
-    bends: Floats  # (m,)
+    values: Floats  # (m,): the constant in each kernel's polynomial
+    slopes: Floats  # (m, d): its linear coefficients
+    bends: Floats  # (m,): its coefficient of |u|²
 
     @classmethod
     def of_kernels(cls, centres: Floats, s: float, values: Floats) -> Self:
@@ -80,14 +82,14 @@ class Expansion(Stored, kind="expansion"):
         return float((2 * self.s) ** -0.5)
 
     def __call__(self, x: Floats) -> Floats:
+        """f at each row."""
         return np.asarray(evaluate_together([self], x)[0])
 
     def derivatives(self, x: Floats) -> Derivatives:
         """f, its gradient and its Hessian's diagonal."""
         d = x.shape[1]
         out, centres, slopes = np.empty((len(x), 2 * d + 1)), self.centres.T.copy(), self.slopes.T.copy()
-        # Every kernel is 0 by this distance, and farther on its polynomial could overflow.
-        x = x.clip(centres.min(1) - 30 * self.width, centres.max(1) + 30 * self.width)
+        x = x.clip(centres.min(1) - _REACH * self.width, centres.max(1) + _REACH * self.width)
         for_blocks(
             lambda rows: _differentiate(x[rows], centres, self.s, self.values, slopes, self.bends, out[rows]),
             len(x),
@@ -123,5 +125,5 @@ def evaluate_together(functions: Sequence[Expansion], x: Floats) -> Floats:
         if bent:
             out[rows] += np.multiply(kernel, distances, out=distances) @ bends
 
-    for_blocks(work, len(x), first.cost, max(32, _BLOCK_PAIRS // m))
+    for_blocks(work, len(x), first.cost, max(_FEWEST_BLOCK_ROWS, _BLOCK_PAIRS // m))
     return out.T

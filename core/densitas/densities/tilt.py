@@ -19,6 +19,7 @@ from densitas.numerics.statistics import effective_size, log_sum_exp, robust_sca
 _DRAWS = 40_000  # weighted samples behind a marginal or a rejection ceiling: they give a marginal to about 0.3%
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
 _MARGINAL_CENTRES = 120  # of the kernels that a marginal is fitted with: more only follow the samples' noise
+_VIEW_NS, _VIEW_EVALUATIONS = 1e8, 4 * _DRAWS  # of a marginal: the fit of its kernels, and the points that it scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,11 @@ class Tilt(ContinuousDensity, kind="tilt"):
     @property
     def cost(self) -> float:
         return self.base.cost + self.f.cost
+
+    @property
+    def view_cost(self) -> float:
+        """A marginal weighs its samples, is fitted to them, and is then normalised."""
+        return _VIEW_NS + _VIEW_EVALUATIONS * self.cost
 
     def log_pdf(self, x: Floats) -> Floats:
         return self.base.log_density(x) + self.f(x) - self.log_partition

@@ -1,7 +1,8 @@
 """Sums of Gaussian kernels, tiled and threaded: the routine under KDE, SME and AME.
 
 Distances come from direct differences, never from expanded squares, so that offsets and far clusters cost no digits.
-Sources are held column by column, in tiles that fit the L1 cache, and each loop runs along a tile in SIMD lanes.
+The kernels' centres are called sources. They are held column by column, in tiles that fit the L1 cache, and each
+loop runs along a tile in SIMD lanes.
 """
 
 import math
@@ -15,9 +16,14 @@ from densitas.arrays import Floats, Ints
 from densitas.numerics.compiled import LN2, LOG2E, TINIEST_POWER, compiled, exp, exp2
 from densitas.numerics.parallel import for_blocks
 
-_TILE = 256
-_QUERY_BLOCK = 32
-_NO_WEIGHT = -1e308
+TILE_ROWS = 256  # sources in a tile, at most: with a few columns, they fit the L1 cache
+_LANES = 16  # a tile's width is a multiple of this, so that its loops have no scalar remainder
+_QUERY_BLOCK = 32  # points that visit a tile while it is in the cache
+_NO_WEIGHT = -1e308  # the log-weight of the sources that only fill a tile
+LEAST_EXPONENT = -200.0  # under which a kernel is 0, since products of smaller ones would be slow subnormals
+_LEAST_POWER = -400.0  # likewise, in powers of two, for a term that is never squared
+_POWER_ROUNDING = 2e-15  # the relative error of an exponent
+_VARIANCE_ROUNDING = 1e-14  # of the squared mean, under which nothing is left of a variance but rounding
 _SAFE_SUM = 2.0 ** (TINIEST_POWER + 100)  # above this, the terms that exp2 held at its floor do not matter
 _NEGLIGIBLE_POWER = 70.0  # 2⁻⁷⁰ of the largest term: ten million such terms add 1e-14
 
@@ -52,7 +58,7 @@ def _fill_matrices(points: Floats, sources: Floats, s: float, kernel: Floats, di
         squared_distances(points, i, sources, row)
         for a in range(len(row)):
             exponent = -s * row[a]
-            kernel[i, a] = exp(exponent) if exponent > -200 else 0.0  # products of tiny entries would be subnormal
+            kernel[i, a] = exp(exponent) if exponent > LEAST_EXPONENT else 0.0
 
 
 def kernel_matrices(points: Floats, centres: Floats, s: float) -> tuple[Floats, Floats]:
@@ -132,7 +138,10 @@ def _shifted_sums(
 def _moments(
     points: Floats, tiles: Floats, offsets: Floats, rates: Floats, mapping: Floats, shifts: Floats, out: Floats
 ) -> None:
-    """With v = precision·(source − point)·mapping, each point's kernel-weighted sums of v, v², precision and 1."""
+    """With v = precision·(source − point)·mapping, each point's kernel-weighted sums of v, v², precision and 1.
+
+    `shifts` holds each point times `mapping`, and then log₂ of its sum, by which its terms are divided.
+    """
     count, d, width = tiles.shape
     terms, mapped = np.empty(width), np.empty((d, width))
     for t in range(count):
@@ -148,7 +157,7 @@ def _moments(
             total = precision = 0.0
             for a in range(width):
                 power = offsets[t, a] - rates[t, a] * terms[a] - shifts[i, d]
-                term = exp2(min(power, 0.0)) if power > -400 else 0.0
+                term = exp2(min(power, 0.0)) if power > _LEAST_POWER else 0.0
                 total += term
                 terms[a] = term * rates[t, a] * (2 * LN2)
                 precision += terms[a]
@@ -170,14 +179,15 @@ class Sources:
 
     tiles: Floats  # (tiles, d, width)
     offsets: Floats  # (tiles, width): log₂ of each weight over the largest
-    rates: Floats  # (tiles, width)
-    log_top: float
+    rates: Floats  # (tiles, width): by how much log₂ of each term falls for a unit of squared distance
+    log_top: float  # the largest log-weight
 
     @classmethod
     def of(cls, points: Floats, log_weights: Floats, precisions: Floats | None = None) -> Self:
+        """From the (n, d) sources, and the logarithm of each one's weight. No `precisions` stands for ones."""
         n, d = points.shape
-        count = -(-n // _TILE)
-        width = 16 * -(-n // (16 * count))
+        count = math.ceil(n / TILE_ROWS)
+        width = _LANES * math.ceil(n / (_LANES * count))
         padded = np.concatenate([points, np.broadcast_to(points[-1], (count * width - n, d))])
         log_top = float(log_weights.max())
         offsets, rates = np.full(count * width, _NO_WEIGHT), np.full(count * width, LOG2E / 2)
@@ -233,7 +243,7 @@ class Sources:
         mapping = np.ascontiguousarray(whitening.T)
         # Far away, rounding in the exponents is large: the slack keeps the largest term from being lost to it.
         powers = (log_sums - self.log_top) * LOG2E
-        shifts = np.column_stack([points @ mapping, powers - 2e-15 * np.abs(powers)])
+        shifts = np.column_stack([points @ mapping, powers - _POWER_ROUNDING * np.abs(powers)])
         out = np.zeros((n, 2 * d + 2))
         for_blocks(
             lambda rows: _moments(points[rows], self.tiles, self.offsets, self.rates, mapping, shifts[rows], out[rows]),
@@ -243,5 +253,5 @@ class Sources:
         out /= out[:, -1:]
         gradient = out[:, :d]
         spread = out[:, d : 2 * d] - gradient**2
-        spread[spread < 1e-14 * gradient**2] = 0.0  # nothing is left of the variance but rounding
+        spread[spread < _VARIANCE_ROUNDING * gradient**2] = 0.0
         return log_sums[:, 0], gradient, spread - out[:, 2 * d, None] * (whitening**2).sum(1)

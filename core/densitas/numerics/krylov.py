@@ -7,6 +7,8 @@ from scipy.linalg import solveh_banded
 
 from densitas.arrays import Floats
 
+_LEAST_PIVOT = 1e-14  # of the largest diagonal entry, under which a pivot is lost to rounding
+
 
 def solve_shifted(
     product: Callable[[Floats], Floats], b: Floats, shifts: Floats, tolerance: float, most_steps: int
@@ -26,9 +28,9 @@ def solve_shifted(
         vector -= bands[0, steps] * basis[steps] + below * basis[max(steps - 1, 0)]
         vector -= (basis[: steps + 1] @ vector) @ basis[: steps + 1]  # lost orthogonality would slow convergence
         bands[1, steps] = np.linalg.norm(vector)
-        # Each shift's residual follows from the pivots of its LDLᵀ factorisation. One at 0 is lost to rounding.
+        # Each shift's residual follows from the pivots of its LDLᵀ factorisation.
         pivots = bands[0, steps] + shifts - below**2 / pivots
-        pivots[~(pivots > 1e-14 * bands[0].max())] = np.nan
+        pivots[~(pivots > _LEAST_PIVOT * bands[0].max())] = np.nan
         residuals *= bands[1, steps] / pivots
         steps += 1
         if not (residuals > tolerance).any():

@@ -17,10 +17,15 @@ from densitas.machine import cpu_count
 from densitas.numerics.compiled import compiled, in_order
 from densitas.numerics.parallel import for_blocks, parallel_map
 
-_BLOCK = 64
+_BLOCK = 64  # cells along an axis that one matrix product convolves: enough for BLAS to run at speed
+_CELLS_PER_ROW = 32  # along an axis, at most, so that a few rows never pay for a vast lattice
+_MOST_COPIES = 4  # of the lattice, onto each of which one thread spreads its share of the rows
+_GATHER_NS = 40  # to read one point off the lattice
 
 
 class _Design(NamedTuple):
+    """How fine a lattice is, and where it is trusted."""
+
     per_bandwidth: int  # cells
     most_cells: int  # along an axis
     reach: int  # bandwidths, where the kernel is cut
@@ -28,6 +33,7 @@ class _Design(NamedTuple):
     trusted_share: float  # of the total weight: smaller sums might feel the cut
 
 
+# By the number of columns. Two must make do with far coarser cells, since their count is squared.
 _DESIGNS = {1: _Design(40, 2**21, 12, 6.5, 1e-20), 2: _Design(5, 2**11, 9, 4.2, 1e-12)}
 
 
@@ -57,6 +63,7 @@ def _locate(points: Floats, i: int, frame: Floats) -> tuple[float, float]:
 
 @compiled
 def _extent(points: Floats, frame: Floats) -> Floats:
+    """The lower and the upper corner, in cells, of the box that holds the points and the origin."""
     x_low = y_low = x_high = y_high = 0.0
     for i in range(len(points)):
         x, y = _locate(points, i, frame)
@@ -66,7 +73,7 @@ def _extent(points: Floats, frame: Floats) -> Floats:
 
 @compiled
 def _spread(points: Floats, weights: Floats, frame: Floats, cells: Floats) -> None:
-    """`weights` may be empty, for equal ones."""
+    """Add each point's weight to the six cells around it on each axis. `weights` may be empty, for equal ones."""
     height, width = cells.shape
     flat = cells.reshape(-1)
     for i in range(len(points)):
@@ -86,6 +93,7 @@ def _spread(points: Floats, weights: Floats, frame: Floats, cells: Floats) -> No
 
 @compiled
 def _gather(points: Floats, frame: Floats, cells: Floats, margin: int, floor: float, bend: float, out: Floats) -> None:
+    """Interpolate. It is NaN within `margin` cells of an edge, under `floor`, or where the sum curves past `bend`."""
     height, width = cells.shape
     for i in range(len(points)):
         x, y = _locate(points, i, frame)
@@ -135,8 +143,10 @@ def _convolve_down(cells: Floats, taps: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Lattice:
-    frame: Floats
-    cells: Floats
+    """A kernel sum, tabulated."""
+
+    frame: Floats  # where the cells lie: see `_locate`
+    cells: Floats  # (height, width), with a width of 1 for one column
     total_weight: float
 
     @classmethod
@@ -144,7 +154,7 @@ class Lattice:
         """For the sum Σₐ weightₐ·exp(−|(x − rowₐ)·whitening|²/2). Far rows of heavy tails may be left off it."""
         n, d = rows.shape
         per_bandwidth, most_cells, reach, trusted_range, _ = _DESIGNS[d]
-        half = min(most_cells, 32 * n) / 2
+        half = min(most_cells, _CELLS_PER_ROW * n) / 2
         frame = np.vstack([centre, whitening * per_bandwidth, np.zeros(d)])
         low, high = _extent(rows, frame)[:, :d]
         padding = (reach + trusted_range) * per_bandwidth + 6
@@ -156,7 +166,7 @@ class Lattice:
             _spread(rows[part], np.empty(0) if weights is None else weights[part], frame, cells)
             return cells
 
-        share = -(-n // min(cpu_count(), 4))
+        share = -(-n // min(cpu_count(), _MOST_COPIES))
         cells, *others = parallel_map(spread, (slice(start, start + share) for start in range(0, n, share)))
         for other in others:
             cells += other
@@ -167,12 +177,14 @@ class Lattice:
         return cls(frame, cells, float(n if weights is None else weights.sum()))
 
     def log_sums(self, points: Floats) -> Floats:
-        """NaN where the lattice is not to be trusted."""
+        """The logarithm of the sum at each point; NaN where the lattice is not to be trusted."""
         per_bandwidth, _, reach, trusted_range, trusted_share = _DESIGNS[points.shape[1]]
         margin, floor = reach * per_bandwidth + 6, trusted_share * self.total_weight
         bend = 2 + (trusted_range**2 - 1) / per_bandwidth**2
         out = np.empty(len(points))
         for_blocks(
-            lambda part: _gather(points[part], self.frame, self.cells, margin, floor, bend, out[part]), len(points), 40
+            lambda part: _gather(points[part], self.frame, self.cells, margin, floor, bend, out[part]),
+            len(points),
+            _GATHER_NS,
         )
         return np.log(out, out=out)

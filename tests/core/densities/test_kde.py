@@ -54,4 +54,19 @@ def test_a_row_left_out_is_as_if_it_were_never_there():
     x = np.r_[np.random.default_rng(0).normal(size=(300, 3)), [[50.0] * 3]]
     rows, factor = np.array([0, 7, 300]), 0.4 * np.eye(3)
     expected = [KernelDensity(np.delete(x, row, 0), factor).log_density(x[[row]])[0] for row in rows]
-    assert KernelDensity(x, factor).log_density_without(x[rows], rows) == pytest.approx(expected)
+    assert KernelDensity(x, factor).log_density_without_own(x[rows], rows) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n", [50, 30_000], ids=["held whole", "made block by block"])
+def test_each_rows_own_conditional_is_exact(n):
+    """The kernels are a thin ridge, which no grid along the column would resolve."""
+    rng, factor = np.random.default_rng(0), np.array([[0.2, 0], [0.2, 0.001]])
+    kde = KernelDensity(rng.normal(size=(n, 1)) + [0, 1e-3] * rng.normal(size=(n, 1)), factor)
+    points, rows = kde.sample(70, rng), np.array([69, 0, 69])
+    distributions, evidence = kde.predict_number(points, 1)
+    quantiles = distributions.quantile(rows, np.array([0.1, 0.5, 0.9]))
+    assert distributions.cdf(rows, quantiles) == pytest.approx([0.1, 0.5, 0.9], abs=1e-5)
+    conditional, expected = kde.conditional(np.array([0]), points[69, :1])
+    assert evidence[69] == pytest.approx(expected)
+    cdf = stats.norm.cdf(quantiles[0], conditional.rows[:, 0], conditional.factor[0, 0]) @ conditional.weights
+    assert cdf == pytest.approx(0.1, abs=1e-4)

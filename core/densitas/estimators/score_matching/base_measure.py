@@ -6,9 +6,15 @@ from typing import Annotated, Any, Literal, Self, cast
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
+from densitas.arrays import Ints
+from densitas.densities.base import Density
 from densitas.densities.mixture import Mixture
+from densitas.densities.tilt import Tilt
+from densitas.errors import FitError
 from densitas.estimators.mixture import MixtureEstimator
 from densitas.estimators.params import Positive, read_members, write_members
+from densitas.estimators.ties import at_least_resolved
+from densitas.numerics.statistics import robust_scale
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Member, Result
 from densitas.selection.rows import Rows, WarpedRows
@@ -17,6 +23,11 @@ from densitas.selection.warps import WarpKind
 
 _RESTARTS_SHARE = 0.5  # of a whole model's, since the tilt smooths the base, and costs as much again in each query
 _STACKING_STEPS = 60  # enough to tell the warps apart
+_JITTER = 1e-12  # of each variance, added so that a Gaussian on a plane still has a Cholesky factor
+# A density misses the rows if it trails a plain Student-t by 10 nats on half of them, or by 100 on a tenth. A few
+# stray rows, or the heavy tails of the thesis's Cauchy, do neither.
+_MISSED_SHARES, _MISSED_NATS, _PLAIN_DOF = np.array([0.5, 0.1]), np.array([10, 100]), 4
+_JUDGED_ROWS = 500  # on which that is judged
 
 
 class GivenGaussian(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
@@ -74,9 +85,36 @@ def fit_base(base: BaseMeasure, rows: WarpedRows) -> Mixture:
         return base.fit(rows)
     mean = rows.rows.weights @ rows.z
     covariance = np.atleast_2d(np.cov(rows.z.T, aweights=rows.rows.given_weights, ddof=0))
-    covariance += np.diag(1e-9 * np.diag(covariance) + rows.rows.source.resolutions**2 / 4 + 1e-300)
-    factor = np.linalg.cholesky(covariance).astype(np.float64)
+    variances = np.diag(covariance)
+    covariance += np.diag(np.where(variances > 0, _JITTER * variances, 1))  # a fold may hold a column constant
+    factor = np.linalg.cholesky(at_least_resolved(covariance, rows.rows)).astype(np.float64)
     return Mixture(np.zeros(1), mean[None], factor[None], np.array([np.inf]))
+
+
+def check_reach(tilt: Tilt, rows: WarpedRows) -> None:
+    """Raise `FitError` if the base misses the rows, and the tilt has not made up for it.
+
+    f is bounded, so such a model leaves its probability far from the rows too. The yardstick is a plain Student-t
+    with each column's median and spread.
+    """
+    z, weights = rows.draw(_JUDGED_ROWS)
+    centre, scale = robust_scale(z, weights)
+    plain, columns = Mixture.round(centre[None], scale, _PLAIN_DOF), np.arange(z.shape[1])[:, None]
+
+    def misses(density: Density, keep: Ints) -> bool:
+        losses = plain.marginal(keep).log_density(z[:, keep].copy()) - density.log_density(z[:, keep].copy())
+        worst = np.quantile(losses, 1 - _MISSED_SHARES, weights=weights, method="inverted_cdf")
+        return bool((worst > _MISSED_NATS).any())
+
+    missed = [column for column in columns if misses(tilt.base.marginal(column), column)]
+    if missed and misses(tilt, columns[:, 0]):
+        place = f"{centre[missed[0][0]]:.3g} ± {scale[missed[0][0]]:.3g}" + (
+            " in one column" if len(columns) > 1 else ""
+        )
+        raise FitError(
+            f"the base misses the rows, which lie around {place}, so the model would put almost no probability on "
+            'them; give it their mean and variance, or use base "gaussian"'
+        )
 
 
 def _joined(rows: WarpedRows, parts: Sequence[object], weights: Sequence[float]) -> Mixture:

@@ -12,11 +12,9 @@ from pydantic import Field
 from densitas.arrays import Floats
 from densitas.densities.base import Density
 from densitas.densities.expansion import Expansion
-from densitas.densities.mixture import Mixture
 from densitas.densities.partition import TOLERANCE
 from densitas.densities.tilt import Tilt
-from densitas.errors import FitError
-from densitas.estimators.clusters import cluster_means
+from densitas.estimators.clusters import FEWEST_CLUSTER_ROWS, can_compete, cluster_means
 from densitas.estimators.mixture import MixtureEstimator
 from densitas.estimators.params import ClusterSize, Count, PositiveGrid, expects
 from densitas.estimators.score_matching import equations
@@ -25,21 +23,20 @@ from densitas.estimators.score_matching.base_measure import (
     GivenGaussian,
     MixtureStack,
     best_stack,
+    check_reach,
     fit_base,
 )
 from densitas.estimators.score_matching.equations import Problem
 from densitas.estimators.score_matching.search import FOLD_TOLERANCE, MOST_ROWS, TiltSearch, normalised, pose
-from densitas.numerics.statistics import robust_scale, systematic
+from densitas.numerics.statistics import systematic
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Estimator, Member, MemoryNeed, Result, best
 from densitas.selection.rows import Rows, WarpedRows
 
 # As a member of `auto`, a tilt has this many basis functions, and its search takes this many rows: it only has to show
 # whether the mixtures left anything smooth to gain.
-_AUTO_FEATURES, _AUTO_FEATURES_PER_COLUMN, _AUTO_ROWS, _AUTO_CLUSTER_SIZE = 100, 30, 2000, 3
+_AUTO_FEATURES, _AUTO_FEATURES_PER_COLUMN, _AUTO_ROWS = 100, 30, 2000
 _SEARCHED_ROWS = 12_500  # that the memory of a grid is reckoned on
-_MOST_BASE_LOSS = 10.0  # nats for each row and column, by which a fit may trail one round Student-t
-_JUDGED_ROWS = 500  # on which that is judged
 _SMALL_BASE = {"components": 1, "covariance": "diagonal", "dof": 7.0}  # for rows too few to search for one
 
 
@@ -88,7 +85,7 @@ class ScoreMatchingEstimator(Estimator):
         (f,) = self.solve(rows, pose(rows, base, MOST_ROWS), self.s, np.array([self.lambda_]), precise=True)
         tilt = normalised(base, f, FOLD_TOLERANCE if self._is_on_fold else TOLERANCE)
         if isinstance(self.base, GivenGaussian):
-            _check_reach(tilt, rows)
+            check_reach(tilt, rows)
         return tilt
 
     @property
@@ -165,11 +162,13 @@ class ScoreMatchingEstimator(Estimator):
 
     def compete(self, cv: CrossValidator, rivals: Sequence[Result]) -> list[Result]:
         """Its best small tilt of the best mixtures, centred on clusters of rows."""
+        if not can_compete(cv):
+            return []
         rows, (warp, base, on_folds) = cv.rows, best_stack(cv, rivals)
         centres = max(2, _AUTO_FEATURES // self._features_per_centre(rows.n_numbers))
         centres = min(centres, _AUTO_FEATURES_PER_COLUMN * rows.n_numbers, len(rows) // 2)
         template = self._settled(len(rows), rows.n_numbers).replace(
-            warp=warp, base=base, centres=centres, cluster_size=_AUTO_CLUSTER_SIZE
+            warp=warp, base=base, centres=centres, cluster_size=FEWEST_CLUSTER_ROWS
         )
         return [best(TiltSearch(cv, template, template.solve, on_folds, None, None, _AUTO_ROWS).run(extensions=1))]
 
@@ -187,19 +186,6 @@ class ScoreMatchingEstimator(Estimator):
     def _solver_floats(self, centres: int, n_rows: int, n_columns: int) -> float:
         """Eight square matrices over the basis functions."""
         return 8 * (centres * self._features_per_centre(n_columns)) ** 2
-
-
-def _check_reach(tilt: Tilt, rows: WarpedRows) -> None:
-    """f is bounded, so a base that misses the rows leaves the model's probability far from them too."""
-    z, weights = rows.draw(_JUDGED_ROWS)
-    centre, scale = robust_scale(z, weights)
-    plain = Mixture.round(centre[None], scale, dof=4).log_density(z)
-    by_base, by_tilt = (float(np.median(plain - density.log_density(z))) for density in (tilt.base, tilt))
-    if min(by_base, by_tilt) > _MOST_BASE_LOSS * z.shape[1]:
-        raise FitError(
-            f"the base misses the rows, which lie around {', '.join(f'{value:.3g}' for value in centre[:4])}, so the "
-            'model would put almost no probability on them; give it their mean and variance, or use base "gaussian"'
-        )
 
 
 class SmeEstimator(ScoreMatchingEstimator):

@@ -18,6 +18,7 @@ from densitas.densities.partition import TOLERANCE, Nodes, Proposal, cover, quad
 from densitas.densities.tilt import Tilt
 from densitas.errors import FitError
 from densitas.estimators.score_matching.equations import Problem
+from densitas.estimators.ties import spread, with_held_out_rows_spread
 from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.statistics import log_sum_exp
 from densitas.selection.cross_validation import CrossValidator, SearchAxis
@@ -46,7 +47,12 @@ _UNNORMALISED = (
 
 
 def pose(rows: WarpedRows, base: Mixture, most_rows: int) -> Problem:
-    """The score-matching problem over `base`."""
+    """The score-matching problem over `base`.
+
+    Over one Gaussian it is the textbook's, on the rows as they were sent. Over mixtures, any ties are spread first.
+    """
+    if len(base.means) > 1:
+        rows = rows if (untied := spread(rows.rows)) is rows.rows else replace(rows, rows=untied)
     z, weights = rows.draw(most_rows)
     return Problem(z, weights / weights.sum(), base.derivatives(z).gradient)
 
@@ -79,6 +85,7 @@ class TiltSearch:
         lambdas: Values,
         most_rows: int,
     ) -> None:
+        cv = with_held_out_rows_spread(cv)
         self._cv, self._template, self._solve, self._bases = cv, template, solve, bases
         self._warp, self._given_s, self._given_lambdas = template.warp_kind, s, lambdas
         self._is_over_mixtures = len(bases[0].means) > 1

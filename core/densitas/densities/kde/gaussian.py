@@ -1,48 +1,43 @@
 """A Gaussian kernel density estimate: p(x) = Σₐ weightₐ·N(x; rowₐ, widthₐ²·H)."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.densities.base import Derivatives, blurred, bump_landmarks
+from densitas.densities.base import Derivatives, without
 from densitas.densities.continuous import ContinuousDensity
+from densitas.densities.distributions import Distributions
+from densitas.densities.kde.base import KernelSum
 from densitas.densities.mixture import Mixture
-from densitas.numerics.kernel import Sources
+from densitas.numerics.kernel import TILE_ROWS, Sources
 from densitas.numerics.lattice import Lattice
-from densitas.numerics.statistics import log_sum_exp, robust_scale
+from densitas.numerics.statistics import log_sum_exp
 from densitas.numerics.triangular import inverses, refactor
 
 LATTICE_ROWS = 50_000  # in two columns, beyond which a lattice's speed is worth its error of 1e-4 nats
 _LINE_ROWS = 2_000  # in one column a lattice is as good as exact, so it takes over sooner
 _FEW_POINTS = 64  # fewer exact sums than this cost less than sorting the rows
 _FARTHEST = 1e150  # bandwidths: its square is still a float
+_CENTRE_ROWS = 500  # whose median is taken off the rows, so that a far origin costs no digits
+_MOST_OWN_SHARE = 0.9  # of the density at a row, that can be taken off as its own kernel's before digits cancel
+_LEAST_WEIGHT = 1e-300  # of the largest, under which a conditional drops a kernel
+_BLOCK_PAIRS = 2_000_000  # of a row and a kernel, whose conditionals are held at once: about 100 MB
+_MOST_MIXTURE_FLOATS = 10_000_000  # in all of the kernels' matrices, of which a prediction makes four copies
 _ONE_SCALE = np.ones(1)
 
 
 @dataclass(frozen=True, eq=False)
-class KernelDensity(ContinuousDensity, kind="kde"):
+class KernelDensity(KernelSum, ContinuousDensity, kind="kde"):
     """A Gaussian kernel on each row. The sum is exact, or is read off a lattice that vouches for its accuracy."""
-
-    rows: Floats  # (n, d)
-    factor: Floats  # (d, d): H's lower Cholesky factor
-    weights: Floats | None = None  # (n,), summing to 1
-    widths: Floats | None = None  # (n,)
-
-    @property
-    def n_numbers(self) -> int:
-        return int(self.rows.shape[1])
 
     @cached_property
     def cost(self) -> float:
         return 100.0 if self._uses_lattice else 30 + len(self.rows) * (1 + self.n_numbers / 12)
-
-    @property
-    def kernels(self) -> int:
-        return len(self.rows)
 
     @cached_property
     def _uses_lattice(self) -> bool:
@@ -50,7 +45,7 @@ class KernelDensity(ContinuousDensity, kind="kde"):
 
     @cached_property
     def _centre(self) -> Floats:
-        return np.asarray(np.median(self.rows[:: 1 + len(self.rows) // 500], axis=0))
+        return np.asarray(np.median(self.rows[:: 1 + len(self.rows) // _CENTRE_ROWS], axis=0))
 
     @cached_property
     def _whitening(self) -> Floats:
@@ -83,7 +78,7 @@ class KernelDensity(ContinuousDensity, kind="kde"):
         """Sources in compact tiles (strips along one column, cut along the other), and each row's place among them."""
         order = np.argsort(self.rows[:, 0])
         if self.n_numbers == 2:
-            strips = np.array_split(order, math.isqrt(len(order) // 256) + 1)
+            strips = np.array_split(order, math.isqrt(len(order) // TILE_ROWS) + 1)
             order = np.concatenate(
                 [strip[np.argsort(self.rows[strip, 1])[:: (-1) ** i]] for i, strip in enumerate(strips)]
             )
@@ -110,7 +105,6 @@ class KernelDensity(ContinuousDensity, kind="kde"):
         return log_sums + self._log_constant
 
     def log_densities(self, x: Floats, bandwidths: Floats) -> Floats:
-        """(bandwidths, points): the log-density with every kernel widened by each factor in turn."""
         log_sums = self._sources.log_sums(self._whiten(x), bandwidths**-2.0).T
         return np.asarray(log_sums + (self._log_constant - self.n_numbers * np.log(bandwidths))[:, None])
 
@@ -121,8 +115,8 @@ class KernelDensity(ContinuousDensity, kind="kde"):
         offsets /= 1 if self.widths is None else self.widths[rows] ** 2
         log_all = self.log_pdf(x) - self._log_constant
         own = np.exp(np.minimum(self._log_heights(self.n_numbers)[rows] - offsets / 2 - log_all, 0))
-        log_sums = log_all + np.log1p(-np.minimum(own, 0.9))
-        alone = own > 0.9  # subtracting would cancel, so sum again
+        log_sums = log_all + np.log1p(-np.minimum(own, _MOST_OWN_SHARE))
+        alone = own > _MOST_OWN_SHARE
         if alone.any():
             sources, places = self._sorted if self._uses_lattice else (self._sources, np.arange(len(self.rows)))
             log_sums[alone] = sources.pruned_log_sums(whitened[alone], skip=places[rows[alone]])
@@ -132,13 +126,8 @@ class KernelDensity(ContinuousDensity, kind="kde"):
         log_sums, gradient, curvature = self._sources.derivatives(self._whiten(x), self._whitening)
         return Derivatives(log_sums + self._log_constant, gradient, curvature)
 
-    def sample(self, n: int, rng: np.random.Generator) -> Floats:
-        chosen = rng.choice(len(self.rows), n, p=self.weights)
-        noise = rng.standard_normal((n, self.n_numbers)) @ self.factor.T
-        return np.asarray(self.rows[chosen] + (noise if self.widths is None else noise * self.widths[chosen, None]))
-
-    def marginal(self, keep: Ints) -> Self:
-        return replace(self, rows=np.ascontiguousarray(self.rows[:, keep]), factor=refactor(self.factor, keep))
+    def _noise(self, n: int, rng: np.random.Generator) -> Floats:
+        return rng.standard_normal((n, self.n_numbers))
 
     def conditional(self, given: Ints, values: Floats) -> tuple[Self, float]:
         rest, p = self.others(given), len(given)
@@ -147,7 +136,7 @@ class KernelDensity(ContinuousDensity, kind="kde"):
         distances = (whitened**2).sum(1) / (1 if self.widths is None else self.widths**2)
         log_weights = self._log_heights(p) - distances / 2
         weights = np.exp(log_weights - log_weights.max())
-        alive = weights > 1e-300
+        alive = weights > _LEAST_WEIGHT
         rows = np.ascontiguousarray(self.rows[alive][:, rest] + whitened[alive] @ factor[p:, :p].T)
         widths = None if self.widths is None else self.widths[alive]
         density = type(self)(rows, factor[p:, p:].copy(), weights[alive] / weights[alive].sum(), widths)
@@ -155,15 +144,39 @@ class KernelDensity(ContinuousDensity, kind="kde"):
 
     def as_mixture(self) -> Mixture:
         """The same density, with a matrix for each kernel. That takes more memory, and answers row by row sooner."""
-        n = len(self.rows)
-        factors = self.factor * (np.ones(n) if self.widths is None else self.widths)[:, None, None]
-        log_weights = np.full(n, -math.log(n)) if self.weights is None else np.log(self.weights)
-        return Mixture(log_weights, self.rows, factors, np.full(n, np.inf))
+        factors = self.factor * self.row_widths[:, None, None]
+        return Mixture(np.log(self.row_weights), self.rows, factors, np.full(len(self.rows), np.inf))
 
-    def smoothed(self, columns: Ints) -> Self:
-        spreads = robust_scale(self.rows, np.ones(len(self.rows)) if self.weights is None else self.weights)[1]
-        return replace(self, factor=blurred(self.factor, columns, spreads))
+    def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
+        """Exactly, as a mixture does, unless a matrix for each kernel would take too much memory."""
+        if self.rows.size * self.n_numbers > _MOST_MIXTURE_FLOATS:
+            return super().predict_number(x, column)
+        mixture, block_rows = self.as_mixture(), max(1, _BLOCK_PAIRS // len(self.rows))
+        if len(x) <= block_rows:
+            return mixture.predict_number(x, column)
+        return _BlockwiseConditionals(mixture, x, column, block_rows), self.log_density(without(x, column))
 
-    def landmarks(self, column: int) -> Floats:
-        width = float(np.linalg.norm(self.factor[column]))
-        return bump_landmarks(self.rows[:, column], width if self.widths is None else width * self.widths)
+
+@dataclass(frozen=True)
+class _BlockwiseConditionals(Distributions):
+    """One column's distribution given each row of `given`. They are too large to keep, so each block is made anew."""
+
+    mixture: Mixture
+    given: Floats
+    column: int
+    block_rows: int
+
+    def _ask(self, ask: Callable[[Distributions, Ints, Floats], Floats], rows: Ints, arguments: Floats) -> Floats:
+        distinct, numbers = np.unique(rows, return_inverse=True)
+        out = np.empty(len(rows))
+        for start in range(0, len(distinct), self.block_rows):
+            block = self.mixture.predict_number(self.given[distinct[start : start + self.block_rows]], self.column)[0]
+            at = np.flatnonzero((start <= numbers) & (numbers < start + self.block_rows))
+            out[at] = ask(block, numbers[at] - start, arguments[at])
+        return out
+
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        return self._ask(lambda block, own, x: block.cdf(own, x), rows, x)
+
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        return self._ask(lambda block, own, levels: block.quantile(own, levels), rows, levels)

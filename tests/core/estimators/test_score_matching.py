@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from densitas.fitting.score_matching import Problem, ame, exact_sme, sme_at_centres
 
 from densitas.densities.expansion import Expansion
+from densitas.estimators.score_matching.equations import Problem, ame, exact_sme, sme_at_centres
 
 RNG = np.random.default_rng(0)
 X, POINTS, WEIGHTS = RNG.normal(size=(25, 3)), RNG.normal(size=(10, 3)), RNG.dirichlet(np.ones(25))

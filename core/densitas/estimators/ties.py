@@ -1,0 +1,44 @@
+"""Keeping kernel estimates from collapsing on tied rows.
+
+A transformed fit has its ties spread before any estimator sees them. With `transform: "none"` they are still there,
+and a held-out row then rewards a spike on its twins. Where there are no such ties, all of this changes nothing.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from densitas.arrays import Floats
+from densitas.selection.cross_validation import CrossValidator
+from densitas.selection.rows import Rows
+
+_LEAST_WIDTH = 0.5  # of a cell. Gaussians this wide on evenly spaced values sum to a level curve, within 1.5%
+_SPREAD_STREAM = 5  # of the rows' random streams
+
+
+def least_widths(rows: Rows) -> Floats:
+    """For each column, the standard deviation under which a kernel would be a spike."""
+    return _LEAST_WIDTH * rows.source.resolutions
+
+
+def at_least_resolved(covariance: Floats, rows: Rows) -> Floats:
+    """The covariance; with the `least_widths` added, if in some direction it is thinner than they are."""
+    floor, scales = np.diag(least_widths(rows) ** 2), np.sqrt(np.diag(covariance) + least_widths(rows) ** 2)
+    is_resolved = np.linalg.eigvalsh((covariance - floor) / np.outer(scales, scales))[0] > 0
+    return covariance if is_resolved else covariance + floor
+
+
+def spread(rows: Rows) -> Rows:
+    """The rows, each moved to a random place in the cell that was rounded to it, and kept within the bounds."""
+    if not rows.source.resolutions.any():
+        return rows
+    x = rows.x + rows.source.resolutions * rows.rng(_SPREAD_STREAM).uniform(-0.5, 0.5, rows.x.shape)
+    lower, upper = rows.source.schema.number_bounds.T
+    return replace(rows, x=np.where((lower < x) & (x < upper), x, rows.x))
+
+
+def with_held_out_rows_spread(cv: CrossValidator) -> CrossValidator:
+    """The same folds, on which a candidate is scored across each held-out row's cell, and not at its centre."""
+    if not cv.rows.source.resolutions.any():
+        return cv
+    return replace(cv, folds=[replace(fold, test=spread(fold.test)) for fold in cv.folds])
