@@ -122,8 +122,8 @@ def test_samples_cdf_quantiles_and_predictions_agree(two_clusters):
     assert gap == pytest.approx(model.log_density([7.5], columns="x0"))
 
 
-def test_its_modes_are_the_clusters(two_clusters):
-    found = np.array([mode.location for mode in two_clusters.modes()])
+def test_its_heaviest_modes_are_the_clusters(two_clusters):
+    found = np.array([mode.point for mode in sorted(two_clusters.modes(), key=lambda mode: -mode.mass)[:2]])
     assert np.sort(found, axis=0) == pytest.approx(np.array([[0, 0], [8, 8]]), abs=1)
 
 

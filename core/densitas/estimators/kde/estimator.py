@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
@@ -182,13 +181,11 @@ class KdeEstimator(ScalableEstimator):
             yield MemoryNeed(f"clusters of {self.cluster_size} rows need", floats, "raise params.cluster_size")
 
     def search(self, cv: CrossValidator) -> list[Result]:
-        if self._is_compact:
-            if not cv.by_likelihood:
-                raise InputError(
-                    "cv.criterion: the score objective needs a density that is smooth and positive, which the "
-                    f"{self.kernel} kernel does not give; leave the criterion out"
-                )
-            cv = replace(cv, adds_background=True)  # or one held-out row that no kernel reaches would score −∞
+        if self._is_compact and not cv.by_likelihood:
+            raise InputError(
+                "cv.criterion: the score objective needs a density that is smooth and positive, which the "
+                f"{self.kernel} kernel does not give; leave the criterion out"
+            )
         is_free = cv.rows.source.transforms and self.bandwidth is None
         return self._search(cv, cv.warp_kinds(self.warp) if is_free else [self.warp or cv.rows.plain_warp], is_free)
 

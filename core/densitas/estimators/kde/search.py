@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from densitas.arrays import Floats
 from densitas.densities.base import Density
-from densitas.densities.kde import KernelSum
+from densitas.densities.kde import CompactKernelDensity, KernelSum
 from densitas.estimators.ties import least_widths
 from densitas.numerics.statistics import robust_scale
 from densitas.selection.cross_validation import CrossValidator, SearchAxis
@@ -56,8 +57,24 @@ class BandwidthSearch(Generic[Variant]):
         self._cv, self.variant = cv, variant
         self._unscaled = cv.on_folds(variant.warp_kind, lambda rows, _: variant.unscaled(rows))
         self._held_out = cv.on_folds(variant.warp_kind, lambda rows, k: rows.forward(cv.folds[k].test.x))
-        self._floor = least_bandwidth(self._unscaled[0], cv.rows)
+        self._least_bandwidth = least_bandwidth(self._unscaled[0], cv.rows)
         self._tried: dict[float, Result] = {}
+        self._backgrounds: list[Floats] | None = None
+        if not cv.rows.source.transforms and (
+            cv.adds_background or isinstance(self._unscaled[0], CompactKernelDensity)
+        ):
+            self._cv = replace(cv, adds_background=False)
+            self._backgrounds = cv.on_folds(variant.warp_kind, self._log_background)
+
+    def _log_background(self, rows: WarpedRows, k: int) -> Floats:
+        """At fold k's held-out rows, a trace of density that bounds what a row beyond every kernel's reach can cost.
+
+        An untransformed model will have no background. So this one is widened to the kernel's own shape: one that
+        followed each column's spread could beat every bandwidth, and the search would choose among them blindly.
+        """
+        background, widths = rows.background, np.linalg.norm(self._unscaled[k].factor, axis=1)
+        factors = np.diag(widths * (np.diag(background.factors[0]) / widths).max())[None]
+        return replace(background, factors=factors).log_density(self._held_out[k][0]) + math.log(rows.background_weight)
 
     @property
     def results(self) -> list[Result]:
@@ -78,13 +95,13 @@ class BandwidthSearch(Generic[Variant]):
         """Score them all. One that would collapse on ties cannot be chosen, unless none is wider."""
         self._try(sorted(set(bandwidths)))
         for bandwidth, result in self._tried.items():
-            if bandwidth < min(self._floor, max(bandwidths)):
+            if bandwidth < min(self._least_bandwidth, max(bandwidths)):
                 self._tried[bandwidth] = result.rejected(_TOO_NARROW, keeps_score=True)
 
     def try_grid(self, near: float | None) -> None:
         """Try a coarse grid around `near`, or Scott's rule, and extend it while its best value is on an edge."""
         steps = 1 if near else 2  # on each side
-        centre = max(near or self._by_scotts_rule(), self._floor * _RATIO**steps)
+        centre = max(near or self._by_scotts_rule(), self._least_bandwidth * _RATIO**steps)
         probes = self._held_out[0][0][:_PROBED_ROWS]
         while np.isneginf(self._unscaled[0].log_densities(probes, np.array([centre]))).mean() > 0.5:
             centre *= 2
@@ -92,14 +109,14 @@ class BandwidthSearch(Generic[Variant]):
         self._try(axis.values)
         for extension in range(_MOST_EXTENSIONS):
             before = self.score
-            self._try(axis.extend(self.bandwidth, 2 + extension // 2, self._floor))
+            self._try(axis.extend(self.bandwidth, 2 + extension // 2, self._least_bandwidth))
             if self.score - before < _LEAST_GAIN:
                 break
 
     def refine(self) -> None:
         """Try a finer grid around the best bandwidth."""
         finer = (self.bandwidth * _RATIO**step for step in _FINE_STEPS)
-        self._try([bandwidth for bandwidth in finer if bandwidth >= self._floor])
+        self._try([bandwidth for bandwidth in finer if bandwidth >= self._least_bandwidth])
 
     def _by_scotts_rule(self) -> float:
         rows, unscaled = self._cv.rows, self._unscaled[0]
@@ -114,10 +131,12 @@ class BandwidthSearch(Generic[Variant]):
         if not bandwidths:
             return
         # Each fold's sums are threaded already, and split more evenly than the folds would.
-        folds = [
-            self.variant.log_densities(unscaled, z, bandwidths) + log_jacobian
-            for unscaled, (z, log_jacobian) in zip(self._unscaled, self._held_out, strict=True)
-        ]
+        folds = []
+        for k, (z, log_jacobian) in enumerate(self._held_out):
+            log_densities = self.variant.log_densities(self._unscaled[k], z, bandwidths)
+            if self._backgrounds is not None:
+                log_densities = np.logaddexp(log_densities, self._backgrounds[k])
+            folds.append(log_densities + log_jacobian)
         for i, bandwidth in enumerate(bandwidths):
             estimator, fitted = self.variant.replace(bandwidth=bandwidth), partial(self._fitted, bandwidth)
             self._tried[bandwidth] = self._cv.result(estimator, fitted, [fold[i] for fold in folds])
