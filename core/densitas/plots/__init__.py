@@ -16,10 +16,10 @@ __all__ = ["Layout", "plot_candidates", "plot_density"]
 def plot_density(
     view: View, description: Description, masses: Sequence[PointMass], rows: Floats | None, layout: Layout
 ) -> bytes:
-    """A curve, contours or a corner plot, by the number of columns. `rows` are training rows to draw too."""
-    from densitas.plots import densities, panels, style
+    """One column, a pair, a corner plot or an overview, by the number of columns. `rows` are training rows to draw too."""
+    from densitas.plots import densities, scene, style
 
-    return style.picture(partial(densities.draw, scene=panels.scene(view, description, masses, rows)), layout.format)
+    return style.picture(partial(densities.draw, scene=scene.scene_of(view, description, masses, rows, layout)), layout)
 
 
 def plot_candidates(metrics: FitMetrics, layout: Layout) -> bytes:
@@ -28,4 +28,4 @@ def plot_candidates(metrics: FitMetrics, layout: Layout) -> bytes:
 
     if metrics.cv is None:
         raise InputError("this model was not cross-validated, as every parameter was fixed; leave one to be searched")
-    return style.picture(partial(candidates.draw, table=metrics.cv, final=metrics.log_likelihood), layout.format)
+    return style.picture(partial(candidates.draw, table=metrics.cv, final=metrics.log_likelihood), layout)

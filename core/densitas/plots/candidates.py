@@ -9,18 +9,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from densitas.arrays import Floats
-from densitas.plots.style import INK, QUIET, SERIES, percent
-from densitas.plots.words import describe, ranked
+from densitas.plots.style import INK, QUIET, SERIES, Page
+from densitas.plots.words import describe, percent, ranked
 from densitas.reports import Candidate, CrossValidationTable
 
 _CRITERIA = {
     "log_likelihood": "held-out log-likelihood (higher is better)",
     "score_objective": "held-out score objective (lower is better)",
 }
-_SCALES = ("bandwidth", "components", "s", "lambda")
-_METHODS = ("mixture", "kde", "sme", "ame", "auto")
-_MOST_RANKED = 18
-_CHOICE: dict[str, Any] = {
+_SCALES = ("bandwidth", "components", "s", "lambda")  # the parameters that can be an axis
+_MOST_RANKED = 18  # candidates: a line each, on one screen
+_CHOICE: dict[str, Any] = {  # the ring around the chosen candidate
     "marker": "o",
     "markersize": 11,
     "markerfacecolor": "none",
@@ -29,19 +28,19 @@ _CHOICE: dict[str, Any] = {
 }
 
 
-def draw(figure: Figure, table: CrossValidationTable, final: float | None) -> None:
-    """`final` is the held-out log-likelihood of the model itself."""
+def draw(page: Page, table: CrossValidationTable, final: float | None) -> None:
+    """Draw the search in the form that suits it. `final` is the held-out log-likelihood of the model itself."""
     scored = [one for one in table.candidates if one.score is not None]
     varied = [name for name in _SCALES if len({one.params.get(name) for one in scored}) > 1]
     comparable = len({one.method for one in scored}) == 1 and all(
         isinstance(one.params.get(name), int | float) for one in scored for name in varied
     )
     if comparable and varied == ["s", "lambda"]:
-        _surface(figure, table, scored)
+        _surface(page.figure(), table, scored)
     elif comparable and len(varied) == 1 and len(series := _series(scored, varied[0])) <= len(SERIES):
-        _curves(figure, table, series, varied[0])
+        _curves(page.figure(), table, series, varied[0])
     else:
-        _ranking(figure, table, final)
+        _ranking(page, table, final)
 
 
 def _series(scored: Sequence[Candidate], name: str) -> dict[str, list[Candidate]]:
@@ -103,11 +102,12 @@ def _curves(figure: Figure, table: CrossValidationTable, series: dict[str, list[
     figure.legend(loc="outside lower center", ncols=2, fontsize=8.5)
 
 
-def _ranking(figure: Figure, table: CrossValidationTable, final: float | None) -> None:
+def _ranking(page: Page, table: CrossValidationTable, final: float | None) -> None:
     shown = ranked(table, _MOST_RANKED)
-    figure.set_size_inches(8.6, 1.2 + 0.26 * len(shown))
+    figure = page.figure(8.6, 1.2 + 0.26 * len(shown))
     scores, weights = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
-    places, colours = range(len(shown)), [SERIES[_METHODS.index(one.method)] for one in shown]
+    methods = sorted({one.method for one in shown})
+    places, colours = range(len(shown)), [SERIES[methods.index(one.method) % len(SERIES)] for one in shown]
     scores.scatter(np.array([one.score for one in shown]), places, c=colours, s=34)
     scores.set_yticks(places, [describe(one.method, one.params) for one in shown], size=8.5, color=INK)
     scores.set(xlabel=_CRITERIA[table.criterion], ylim=(len(shown) - 0.4, -0.6))

@@ -1,189 +1,253 @@
-"""Drawing a density: a curve over a histogram, contours over the rows, or a corner plot of both."""
+"""Laying a density's panels out on the page, with their names, their key and their notes."""
 
-from typing import Any
+import math
+from collections.abc import Sequence
 
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.legend_handler import HandlerTuple
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, PercentFormatter
 
-from densitas.arrays import Floats
-from densitas.plots.panels import MASSES, Curve, Frame, Scene, Surface
-from densitas.plots.style import BLUE, INK, ORANGE, QUIET, SHADES, label, percent
+from densitas.plots import marks, ticks
+from densitas.plots.frames import Frame, LevelFrame, NumberFrame
+from densitas.plots.marks import Inches
+from densitas.plots.panels import Bars, Curve, Panel, Table, Violins
+from densitas.plots.regions import MASSES
+from densitas.plots.scene import Scene
+from densitas.plots.style import BLUE, INK, ORANGE, QUIET, ROWS, SHADES, Page
+from densitas.plots.ticks import CHARACTER_INCHES, TICK_POINTS
+from densitas.plots.words import label, text_width, value_text
 
-_BARS = "#d3dae3"
-_SPIKE_MARK: dict[str, Any] = {
-    "color": ORANGE,
-    "marker": 6,
-    "markersize": 4,
-    "linestyle": "",
-    "clip_on": False,
-    "zorder": 4,
-}
-_SPIKE_LINE: dict[str, Any] = {
-    "color": ORANGE,
-    "linewidth": 1.2,
-    "linestyle": (0, (4, 2)),
-    "clip_on": False,
-    "zorder": 4,
-}
+# Lengths are in inches. Pictures of many panels are placed by hand: a layout engine would take longer than the rest.
+_LEVEL_HEIGHT = 0.24  # of a line in a list of levels
+_CORNER_PANEL, _CORNER_GAP = 1.5, 0.1
+_OVERVIEW_WIDTH, _OVERVIEW_ACROSS, _OVERVIEW_ROW = 11, 4, 1.95
+_PAIRS_ACROSS, _PAIRS_ROW = 3, 3.0
+_NAME_ROOM, _TICK_ROOM, _KEY_ROOM, _EDGE = 0.42, 0.3, 0.45, 0.15
+_SMALL_LABEL = 16  # characters of a level's label beside a small panel
+_LABEL_SHARE = 0.35  # of a picture's width, that the labels of one large panel may take
+_NOTE_LINES = 3  # on which a note may run, before it is cut
+_MEASURES = {"linear": "density", "log": "density per power of ten", "time": "density per day"}
 
 
-def draw(figure: Figure, scene: Scene) -> None:
-    frames = scene.frames
-    if len(frames) > 2:
-        _corner(figure, scene)
-        return
-    axes = figure.subplots()
-    if len(frames) == 1:
-        _curve(axes, frames[0], scene.curves[0])
-        axes.set_ylabel("density")
+def draw(page: Page, scene: Scene) -> None:
+    """Draw the scene in its own arrangement."""
+    {"single": _single, "pair": _pair, "corner": _corner, "overview": _overview}[scene.arrangement](page, scene)
+
+
+def _fill(axes: Axes, panel: Panel, inches: Inches) -> None:
+    axes.tick_params(labelsize=TICK_POINTS)
+    if isinstance(panel, Bars):
+        marks.bars(axes, panel, inches, is_upright=True)
+    elif isinstance(panel, Curve):
+        marks.curve(axes, panel, inches)
+    elif isinstance(panel, Table):
+        marks.table(axes, panel, inches)
+    elif isinstance(panel, Violins):
+        marks.violins(axes, panel, inches)
     else:
-        figure.set_size_inches(7, 5.4)
-        _contours(axes, frames[0], frames[1], scene.surfaces[0, 1], scene.rows, dot=7)
-        _mark(axes.yaxis, frames[1])
-    _mark(axes.xaxis, frames[0])
-    axes.legend(handles=_key(scene), loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0.2)
-    if notes := _notes(scene):
-        figure.supxlabel("\n".join(notes), x=0.99, ha="right", fontsize=8.5, color=QUIET)
+        marks.regions(axes, panel, inches)
 
 
-def _corner(figure: Figure, scene: Scene) -> None:
-    """Placed by hand, in inches: a layout engine would take longer than all the rest."""
-    d = len(scene.frames)
-    side, left, bottom = max(7, 1.5 * d), 1.0, 0.7
-    figure.set_size_inches(side, side - left + bottom)
-    figure.set_layout_engine(None)
-    cells = figure.add_gridspec(
-        d, d, left=left / side, bottom=bottom / side, right=0.98, top=0.98, wspace=0.08, hspace=0.08
-    )
-    rows = None if scene.rows is None else scene.rows[:: len(scene.rows) // 1001 + 1]
-    for j, y in enumerate(scene.frames):
-        for i, x in enumerate(scene.frames[: j + 1]):
-            axes = figure.add_subplot(cells[j, i])
-            axes.set(xticks=[], yticks=[])
-            axes.tick_params(labelsize=8)
-            if i == j:
-                _curve(axes, x, scene.curves[i])
-                axes.spines.left.set_visible(False)
-            else:
-                pair = None if rows is None else rows[:, [i, j]]
-                _contours(axes, x, y, scene.surfaces.get((i, j)), pair, dot=9 / d)
-            for axis, frame, outer in ((axes.xaxis, x, j == d - 1), (axes.yaxis, y, i == 0 and j > 0)):
-                if outer:
-                    _mark(axis, frame, ticks=3 if d > 4 else 4, longest=int(13 * side / d))
-                    axis.label.set_fontsize(10.5 if d < 5 else 9)
-                    # In full where they fit, as there is little room for a shared offset or power of ten.
-                    if not frame.is_time and len(f"{max(axis.get_majorticklocs(), key=abs):.12g}") < 8:
-                        axis.set_major_formatter(lambda value, _: f"{value:.12g}".replace("-", "−"))
-    figure.align_labels()
-    legend = figure.legend(handles=_key(scene), loc="upper right", bbox_to_anchor=(0.98, 0.98))
-    notes = "\n".join(_notes(scene))
-    figure.text(
-        0.97, 0.97 - 0.23 * (len(legend.texts) + 0.5) / side, notes, ha="right", va="top", size=8.5, color=QUIET
-    )
+def _is_list(frame: Frame) -> bool:
+    return isinstance(frame, LevelFrame) and frame.order == "commonest"
 
 
-def _curve(axes: Axes, frame: Frame, curve: Curve) -> None:
-    x, density = _placed(frame, curve.x), curve.density
-    top = density.max()
-    if curve.histogram is None:
-        axes.fill_between(x, density, color=SHADES[0], linewidth=0)
+def _label_room(frame: Frame, most: int) -> float:
+    """The width of a frame's longest label, if none may have more than `most` characters."""
+    if isinstance(frame, LevelFrame):
+        return CHARACTER_INCHES * min(max(map(text_width, frame.labels)), most)
+    is_long = frame.scale != "linear" or any(spike.is_aside for spike in frame.marked)
+    return CHARACTER_INCHES * (9 if is_long or max(abs(frame.start), abs(frame.stop)) >= 1e4 else 5)
+
+
+def _foot_room(frame: Frame, inches: float, most: int) -> float:
+    """The height of the labels under a horizontal axis of that length."""
+    if ticks.is_slanted(frame, inches):
+        return _TICK_ROOM + _label_room(frame, most) * math.sin(math.radians(ticks.SLANT_DEGREES))
+    return _TICK_ROOM * (1.5 if isinstance(frame, NumberFrame) and frame.scale == "time" else 1)
+
+
+def _single(page: Page, scene: Scene) -> None:
+    (frame,), panel = scene.frames, scene.panels[0, 0]
+    assert isinstance(panel, Bars | Curve)
+    is_list = _is_list(frame)
+    figure = page.figure(7, max(1.2 + _LEVEL_HEIGHT * len(panel.places), 2.4) if is_list else 4.4)
+    axes, (width, height) = figure.subplots(), figure.get_size_inches()
+    if isinstance(panel, Bars) and is_list:
+        most = int(_LABEL_SHARE * width / CHARACTER_INCHES)
+        marks.bars(axes, panel, (width - _label_room(frame, most) - _EDGE, height - 1), is_upright=False)
+        axes.tick_params(labelsize=TICK_POINTS)
+        ticks.mark(axes.yaxis, frame, height - 1, most)
+        axes.set_title(ticks.title(frame, width / 2), loc="left", size=10.5)
+        measure = axes.xaxis
     else:
-        heights, edges = curve.histogram
-        axes.stairs(heights, _placed(frame, edges), fill=True, color=_BARS, linewidth=0)
-        top = max(top, heights.max())
-    axes.plot(x, density, color=BLUE, linewidth=1.6)
-    axes.set(xlim=_limits(frame), ylim=(0, 1.12 * top))
-    if frame.spikes:
-        places = _placed(frame, np.array([spike.value for spike in frame.spikes]))
-        axes.plot(places, np.zeros(len(places)), **_SPIKE_MARK)
-    for rank, (spike, mass) in enumerate(zip(frame.large_spikes, curve.spike_masses, strict=True)):
-        place, on_left = _placed(frame, spike.value), spike.value < (frame.start + frame.stop) / 2
-        axes.axvline(float(place), **_SPIKE_LINE)
-        axes.annotate(
-            percent(mass) if frame.is_time else f"{percent(mass)} at {spike.value:g}",
-            (place, 1),
-            xycoords=("data", "axes fraction"),
-            xytext=(4 if on_left else -4, -11 * (rank % 4)),
-            textcoords="offset points",
-            ha="left" if on_left else "right",
-            va="top",
-            size=8.5,
-            color=ORANGE,
+        _fill(axes, panel, (width - 0.8, height - 1))
+        ticks.mark(axes.xaxis, frame, width - 0.8, _SMALL_LABEL)
+        axes.set_xlabel(ticks.title(frame, width - 1))
+        measure = axes.yaxis
+    if isinstance(panel, Curve):
+        measure.set_label_text(_MEASURES[panel.frame.scale])
+        measure.set_major_formatter(FuncFormatter(lambda value, _: value_text(value)))
+    else:
+        measure.set_label_text("probability")
+        measure.set_major_formatter(PercentFormatter(1))
+    _caption(figure, scene)
+
+
+def _pair(page: Page, scene: Scene) -> None:
+    (((i, j), panel),) = scene.panels.items()
+    x, y = scene.frames[i], scene.frames[j]
+    height = min(1.9 + 0.55 * len(y.values), max(5.4, 1.9 + 0.3 * len(y.values))) if isinstance(y, LevelFrame) else 5.4
+    is_crowded = ticks.is_slanted(x, 5)
+    figure = page.figure(8.5 if is_crowded else 7, height + is_crowded)
+    axes, (width, height) = figure.subplots(), figure.get_size_inches()
+    most = int(_LABEL_SHARE * min(width, 1.2 * height) / CHARACTER_INCHES)
+    across = max(width - _label_room(y, most) - _NAME_ROOM - _EDGE - scene.is_heatmap, 1)
+    inches = across, max(height - _foot_room(x, across, most) - _NAME_ROOM - _KEY_ROOM, 0.5)
+    if scene.is_heatmap and not isinstance(panel, Bars | Curve):
+        axes.tick_params(labelsize=TICK_POINTS)
+        cells, meaning = marks.heatmap(axes, panel, inches)
+        text = PercentFormatter(1) if isinstance(panel, Table) else FuncFormatter(lambda value, _: value_text(value))
+        bar = figure.colorbar(cells, label=meaning, format=text, aspect=30)
+        bar.ax.tick_params(labelsize=TICK_POINTS)
+    else:
+        _fill(axes, panel, inches)
+    _name_axes(axes, x, y, inches, most)
+    _caption(figure, scene)
+
+
+def _name_axes(axes: Axes, x: Frame | None, y: Frame | None, inches: Inches, most: int, size: float = 10.5) -> None:
+    for axis, frame, length in ((axes.xaxis, x, inches[0]), (axes.yaxis, y, inches[1])):
+        if frame is None:
+            axis.set_ticks([])
+        else:
+            ticks.mark(axis, frame, length, most)
+            axis.set_label_text(ticks.title(frame, length * 10.5 / size), size=size)
+
+
+def _add_axes(figure: Figure, left: float, top: float, inches: Inches) -> Axes:
+    """Axes whose top left corner is that far from the figure's."""
+    width, height = figure.get_size_inches()
+    return figure.add_axes((left / width, 1 - (top + inches[1]) / height, inches[0] / width, inches[1] / height))
+
+
+def _corner(page: Page, scene: Scene) -> None:
+    """Each column on the diagonal, and each pair below it."""
+    frames, count = scene.frames, len(scene.frames)
+    side = max(6.2 / count, _CORNER_PANEL)
+    left = _NAME_ROOM + _EDGE + max(_label_room(frame, _SMALL_LABEL) for frame in frames[1:])
+    if ticks.is_slanted(frames[0], side):
+        left = max(left, _label_room(frames[0], _SMALL_LABEL))
+    bottom = _NAME_ROOM + max(_foot_room(frame, side - _CORNER_GAP, _SMALL_LABEL) for frame in frames)
+    figure = page.figure(left + count * side + _EDGE, bottom + count * side + _EDGE, is_constrained=False)
+    width, height = figure.get_size_inches()
+    across, down = (width - left - _EDGE) / count, (height - bottom - _EDGE) / count
+    inches = across - _CORNER_GAP, down - _CORNER_GAP
+    for (i, j), panel in scene.panels.items():
+        axes = _add_axes(figure, left + i * across, _EDGE + j * down + _CORNER_GAP, inches)
+        _fill(axes, panel, inches)
+        axes.spines.left.set_visible(i != j)
+        x, y = frames[i] if j == count - 1 else None, frames[j] if i == 0 < j else None
+        _name_axes(axes, x, y, inches, _SMALL_LABEL, size=9)
+        # The names line up, whatever their ticks' lengths.
+        axes.xaxis.set_label_coords(0.5, (_NAME_ROOM - bottom) / inches[1])
+        axes.yaxis.set_label_coords((_NAME_ROOM - left) / inches[0], 0.5)
+    handles, labels = _key(figure)
+    figure.legend(handles, labels, loc="upper right", handler_map={tuple: HandlerTuple(None)}, fontsize=9)
+    notes = _wrapped(scene.notes, width / 3)
+    figure.text(1 - _EDGE / width, 1 - (0.2 + 0.2 * len(labels)) / height, notes, ha="right", va="top", size=TICK_POINTS, color=QUIET)
+
+
+def _overview(page: Page, scene: Scene) -> None:
+    """Each column by itself, and under them the pairs that are most closely related."""
+    frames, pairs = scene.frames, [(i, j) for i, j in scene.panels if i != j]
+    single_rows, pair_rows = math.ceil(len(frames) / _OVERVIEW_ACROSS), math.ceil(len(pairs) / _PAIRS_ACROSS)
+    fixed = 2 * _KEY_ROOM + _TICK_ROOM * bool(pairs)
+    rows_height = single_rows * _OVERVIEW_ROW + pair_rows * _PAIRS_ROW
+    figure = page.figure(_OVERVIEW_WIDTH, fixed + rows_height, is_constrained=False)
+    width, height = figure.get_size_inches()
+    squeeze = (height - fixed) / rows_height
+
+    across, down = (width - _EDGE) / _OVERVIEW_ACROSS, squeeze * _OVERVIEW_ROW
+    inches = across - 2 * _EDGE, max(down - _NAME_ROOM - _TICK_ROOM, 0.2)
+    for j, frame in enumerate(frames):
+        row, column = divmod(j, _OVERVIEW_ACROSS)
+        axes = _add_axes(figure, 1.5 * _EDGE + column * across, _KEY_ROOM + row * down + _NAME_ROOM, inches)
+        axes.set_title(ticks.title(frame, inches[0] * 1.1), loc="left", size=9.5, pad=4, y=1)
+        axes.set_yticks([])
+        panel = scene.panels[j, j]
+        if isinstance(panel, Bars) and _is_list(frame):
+            marks.bars(axes, panel, inches, is_upright=False, names_inside=True)
+            axes.set(xticks=[], ylim=(max(len(panel.places), 5) - 0.4, -0.6))  # few bars are no thicker than five
+            axes.spines.bottom.set_visible(False)
+        else:
+            _fill(axes, panel, inches)
+            ticks.mark(axes.xaxis, frame, inches[0], _SMALL_LABEL)
+        axes.spines.left.set_visible(False)
+
+    top = _KEY_ROOM + single_rows * down + _TICK_ROOM
+    if pairs:
+        figure.text(1.5 * _EDGE / width, 1 - top / height, "The most closely related pairs", size=10.5, weight="bold")
+    across, down = (width - _EDGE) / _PAIRS_ACROSS, squeeze * _PAIRS_ROW
+    for rank, (i, j) in enumerate(pairs):
+        row, column = divmod(rank, _PAIRS_ACROSS)
+        left = _NAME_ROOM + _EDGE + _label_room(frames[j], _SMALL_LABEL)
+        length = max(across - left - _EDGE, 0.3)
+        inches = length, max(down - _foot_room(frames[i], length, _SMALL_LABEL) - _NAME_ROOM - _EDGE, 0.3)
+        axes = _add_axes(figure, _EDGE + column * across + left, top + row * down + _EDGE, inches)
+        _fill(axes, scene.panels[i, j], inches)
+        _name_axes(axes, frames[i], frames[j], inches, _SMALL_LABEL, size=9)
+    _caption(figure, scene)
+
+
+def _caption(figure: Figure, scene: Scene) -> None:
+    """The key above the panels, and the notes below them."""
+    handles, labels = _key(figure)
+    width, is_constrained = figure.get_size_inches()[0], figure.get_layout_engine() is not None
+    if handles:
+        needed = sum(0.55 + CHARACTER_INCHES * len(text) for text in labels)
+        figure.legend(
+            handles,
+            labels,
+            loc="outside upper right" if is_constrained else "upper right",
+            ncols=math.ceil(len(labels) / math.ceil(needed / width)),
+            handler_map={tuple: HandlerTuple(None)},
+            fontsize=9,
         )
+    if scene.notes:
+        notes = _wrapped(["; ".join(scene.notes)], width - 2 * _EDGE)
+        figure.supxlabel(notes, x=0.99, ha="right", fontsize=TICK_POINTS, color=QUIET)
 
 
-def _contours(axes: Axes, x: Frame, y: Frame, surface: Surface | None, rows: Floats | None, dot: float) -> None:
-    if surface is not None:
-        # Levels must rise strictly, but a flat stretch of the density can make two of them equal.
-        levels, first = np.unique(surface.levels, return_index=True)
-        field = _placed(x, surface.x), _placed(y, surface.y), surface.height.T
-        bands = [*levels, max(surface.height.max(), levels[-1]) + 1]
-        axes.contourf(*field, levels=bands, colors=[SHADES[k] for k in first])
-        axes.contour(*field, levels=levels, colors=BLUE, linewidths=0.35 + 0.25 * first, linestyles="solid")
-    if rows is not None:
-        crowd = min(1, (400 / len(rows)) ** 0.4)
-        dots = _placed(x, rows[:, 0]), _placed(y, rows[:, 1])
-        axes.scatter(
-            *dots, s=dot * crowd, color=INK, alpha=0.6 * crowd**0.5, linewidths=0, zorder=3, rasterized=dot < 7
-        )
-    for spike in x.large_spikes:
-        axes.axvline(float(_placed(x, spike.value)), **_SPIKE_LINE)
-    for spike in y.large_spikes:
-        axes.axhline(float(_placed(y, spike.value)), **_SPIKE_LINE)
-    axes.set(xlim=_limits(x), ylim=_limits(y))
+def _wrapped(notes: Sequence[str], inches: float) -> str:
+    width = int(inches / CHARACTER_INCHES)
+    return "\n".join(label(note, width, _NOTE_LINES) for note in notes)
 
 
-def _placed(frame: Frame, values: Floats | float) -> Floats:
-    """Matplotlib counts time in days since 1970."""
-    return np.asarray(values / (86_400 if frame.is_time else 1))
-
-
-def _limits(frame: Frame) -> Floats:
-    return _placed(frame, np.array([frame.start, frame.stop]))
-
-
-def _mark(axis: Axis, frame: Frame, ticks: int = 7, longest: int = 60) -> None:
-    axis.set_label_text(label(frame.name, longest))
-    if frame.is_time:
-        dates = AutoDateLocator(minticks=ticks // 2, maxticks=ticks + 1)  # type: ignore[no-untyped-call]
-        axis.set_major_locator(dates)
-        axis.set_major_formatter(ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
-    else:
-        axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2))
-
-
-def _key(scene: Scene) -> list[Artist]:
-    key: list[Artist] = []
-    if scene.curves:
-        key.append(Line2D([], [], color=BLUE, linewidth=1.6, label="model"))
-    if scene.surfaces:
-        for mass, shade in reversed(list(zip(MASSES, SHADES, strict=True))):
-            key.append(Patch(facecolor=shade, edgecolor=BLUE, linewidth=0.5, label=f"{mass:.0%} region"))
-    if scene.rows is not None:
-        dots = Line2D([], [], color=INK, alpha=0.6, marker="o", markersize=2.5, linestyle="", label="rows")
-        key.append(dots if scene.surfaces else Patch(color=_BARS, label="rows"))
-    if any(frame.large_spikes for frame in scene.frames):
-        key.append(Line2D([], [], label="point mass", **_SPIKE_LINE))
-    elif scene.curves and any(frame.spikes for frame in scene.frames):
-        key.append(Line2D([], [], label="point mass", **_SPIKE_MARK))
-    return key
-
-
-def _notes(scene: Scene) -> list[str]:
-    notes = []
-    if scene.given:
-        notes.append(label("given " + ", ".join(f"{name} = {value:g}" for name, value in scene.given.items()), 70))
-    if scene.columns_left_out:
-        notes.append(f"the first {len(scene.frames)} of {len(scene.frames) + scene.columns_left_out} columns")
-    if scene.surfaces and any(frame.spikes for frame in scene.frames):
-        notes.append("regions leave the point masses out")
-    if scene.beyond >= 0.01:
-        notes.append(f"{'up to ' * (len(scene.frames) > 1)}{percent(scene.beyond)} lies beyond the frame")
-    return notes
+def _key(figure: Figure) -> tuple[list[Artist | tuple[Artist, ...]], list[str]]:
+    """A handle and a label for each kind of mark that has been drawn."""
+    drawn = {(artist.get_label(), isinstance(artist, Line2D)) for axes in figure.axes for artist in axes.get_children()}
+    kinds = {kind for kind, _ in drawn}
+    entries: list[tuple[str, bool, Artist]] = [
+        ("model", (marks.MODEL, True) in drawn, Line2D([], [], color=BLUE, linewidth=1.6)),
+        ("model", (marks.MODEL, False) in drawn, Patch(color=SHADES[2])),
+        ("rows", marks.HISTOGRAM in kinds, Patch(color=ROWS)),
+        ("rows", marks.ROW_SHARES in kinds, Line2D([], [], color=QUIET, linewidth=1.2)),
+        ("rows", marks.DOTS in kinds, Line2D([], [], color=INK, alpha=0.6, marker="o", markersize=2.5, linestyle="")),
+        *(
+            (f"{mass:.0%} region", marks.REGIONS in kinds, Patch(facecolor=shade, edgecolor=BLUE, linewidth=0.5))
+            for mass, shade in zip(MASSES[::-1], SHADES[::-1], strict=True)
+        ),
+        ("median and quartiles", marks.QUARTILES in kinds, Line2D([], [], color=INK, marker="o", markersize=4.5, markerfacecolor="white")),
+        ("area is probability", marks.BUBBLES in kinds, Line2D([], [], color=SHADES[2], marker="o", markersize=8, linestyle="")),
+        ("point mass", marks.POINT_MASS in kinds, Line2D([], [], color=ORANGE, marker="o", markersize=4.5, linewidth=1)),
+    ]
+    key: dict[str, tuple[Artist, ...]] = {}
+    for text, is_drawn, handle in entries:
+        if is_drawn:
+            key[text] = (*key.get(text, ()), handle)
+    return list(key.values()), list(key)

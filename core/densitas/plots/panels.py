@@ -1,166 +1,183 @@
-"""The numbers behind a picture of a density. Nothing here draws.
+"""The numbers behind each panel of a picture. Nothing here draws.
 
-A point mass is far taller than anything around it, so it is marked apart, and curves and contours show the rest.
+A column by itself is read off its exact marginal. Pairs are counted from samples, since one draw serves every pair,
+whatever the method; `regions.py` has the exact picture of two numbers.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from densitas.arrays import Bools, Floats
-from densitas.columns import Description
-from densitas.inference.grid import axis, enclosing_levels, log_density_on
+from densitas.arrays import Floats, Ints
+from densitas.inference.grid import enclosing_levels
 from densitas.inference.view import View
-from densitas.reports import PointMass
+from densitas.plots.frames import Frame, LevelFrame, NumberFrame, probabilities_of
+from densitas.plots.regions import MASSES, Regions, Surface
 
-MASSES = (0.95, 0.9, 0.5)
-MOST_COLUMNS = 8
-_SAMPLES, _SMOOTHED_SAMPLES, _LEVEL_SAMPLES = 20_000, 300_000, 10_000
-_BINS = 96
-_COSTLY = 20_000  # nanoseconds a point, past which a pair of columns too is drawn from samples
-_SPIKE_WIDTHS = 4  # how far a point mass reaches to each side
+_EVEN_NODES, _QUANTILE_NODES = 400, 200  # of a curve. Those at quantiles find any peak too narrow for the even ones
+# A histogram of n rows has this times √n bins, within these limits. A heaped column's has fewer, to level the heaps.
+_BINS_PER_ROOT, _FEWEST_BINS, _MOST_BINS, _MOST_HEAPED_BINS = 1.8, 10, 60, 24
+_SAMPLE_BINS = 96  # along a number, into which samples are counted
+_BLUR_BINS, _HEAPED_BLUR_BINS = 1.25, 2.25  # the blur that hides the counts' noise, and that which hides heaps too
+_FEWEST_SAMPLES = 30  # from which a shape is drawn
+_FAINTEST = 1e-4  # of the highest count: no region is drawn below it
 
 
 @dataclass(frozen=True)
-class Frame:
-    """The stretch of a column that is shown."""
+class Bars:
+    """The probability of each level or whole number, and the share of the rows at it."""
 
-    name: str
-    is_time: bool
-    start: float
-    stop: float
-    spikes: list[PointMass]
-
-    @property
-    def large_spikes(self) -> list[PointMass]:
-        """Those that get a line and a label. Lines for many slight ones would bury the picture."""
-        return [spike for spike in self.spikes if spike.mass >= 0.04]
-
-    def holds(self, x: Floats) -> Bools:
-        return (x >= self.start) & (x <= self.stop)
+    frame: Frame
+    places: Floats
+    probabilities: Floats
+    row_shares: Floats | None
 
 
 @dataclass(frozen=True)
 class Curve:
-    x: Floats
+    """A number's density on the page, apart from its point masses, and a histogram of the rows."""
+
+    frame: NumberFrame
+    places: Floats
     density: Floats
-    spike_masses: list[float]  # the model's, for each of the frame's large spikes
     histogram: tuple[Floats, Floats] | None  # heights and edges
 
 
 @dataclass(frozen=True)
-class Surface:
-    x: Floats
-    y: Floats
-    height: Floats  # (x, y), rising with the density
-    levels: Floats  # the heights that enclose MASSES
+class Table:
+    """The probability of each pair of levels, (x, y)."""
+
+    x: LevelFrame
+    y: LevelFrame
+    probabilities: Floats
 
 
 @dataclass(frozen=True)
-class Scene:
-    frames: list[Frame]
-    curves: list[Curve]  # one for each column, unless there are two
-    surfaces: dict[tuple[int, int], Surface]
-    rows: Floats | None
-    given: dict[str, float]
-    beyond: float  # the largest share of the probability that a column's frame leaves out
-    columns_left_out: int
+class Violins:
+    """The distribution of a number at each level of a category."""
+
+    levels: LevelFrame
+    number: NumberFrame
+    is_upright: bool  # whether the number runs up the page
+    edges: Floats
+    shares: Floats  # (levels, bins): of each level's probability
+    spike_shares: Floats  # (levels, marked point masses)
+    quartiles: Floats  # (levels, 3): their places, or NaN for a level that is too rare
 
 
-def scene(whole: View, description: Description, masses: Sequence[PointMass], rows: Floats | None) -> Scene:
-    whole = whole.marginal([whole.columns[j] for j in whole.numbers] or [whole.one_number()])
-    view = whole.marginal(whole.columns[:MOST_COLUMNS]) if len(whole.columns) > MOST_COLUMNS else whole
-    d = len(view.columns)
-    exact = d == 1 or (d == 2 and view.density.cost < _COSTLY)
-    samples = view.sample(_SAMPLES if exact else _SMOOTHED_SAMPLES, np.random.default_rng(0))
-    frames = [_frame(description, masses, view, j, samples[:_SAMPLES, j]) for j in range(d)]
-    singles = [view] if d == 1 else [view.marginal([name]) for name in view.columns]
-    rows = None if rows is None else rows[:, list(map(description.names.index, view.columns))]
-    curves = [] if d == 2 else [_curve(singles[j], frames[j], None if rows is None else rows[:, j]) for j in range(d)]
-    if d == 2 and exact:
-        surfaces = {(0, 1): _exact_surface(view, singles, frames, samples)}
+Panel = Bars | Curve | Table | Violins | Regions
+
+
+def single(view: View, frame: Frame, samples: Floats, rows: Floats | None) -> Bars | Curve:
+    """The panel of a view's one column."""
+    rows = None if rows is None or np.isnan(rows).all() else rows[~np.isnan(rows)]
+    if isinstance(frame, LevelFrame):
+        places, probabilities = np.arange(len(frame.values), dtype=np.float64), frame.probabilities
+    elif frame.bars is not None and frame.column.steps is not None:
+        places = frame.on_scale(frame.bars)
+        probabilities = probabilities_of(view, frame.bars, frame.column.steps.size / 2)
     else:
-        surfaces = _sampled_surfaces(frames, samples)
-    beyond = max(1 - float(frame.holds(x).mean()) for frame, x in zip(frames, samples.T, strict=True))
-    return Scene(frames, curves, surfaces, rows, dict(view.given), beyond, len(whole.columns) - d)
+        return _curve(view, frame, samples, rows)
+    if rows is None:
+        return Bars(frame, places, probabilities, None)
+    counts = np.bincount(_bin_numbers(frame.place(rows), _edges(frame)), minlength=len(places) + 1)
+    return Bars(frame, places, probabilities, counts[:-1] / len(rows))
 
 
-def _off_spikes(spikes: Sequence[PointMass], x: Floats) -> Bools:
-    off = np.ones(len(x), dtype=np.bool_)
-    for spike in spikes:
-        off &= np.abs(x - spike.value) > _SPIKE_WIDTHS * spike.width
-    return off
+def _curve(view: View, frame: NumberFrame, samples: Floats, rows: Floats | None) -> Curve:
+    sampled = np.sort(frame.spread(samples))
+    quantiles = sampled[~np.isnan(sampled)][:: len(samples) // _QUANTILE_NODES]
+    places = np.union1d(np.linspace(frame.start, frame.stop, _EVEN_NODES), quantiles)
+    values = frame.beside_spikes(places)
+    density = np.exp(view.smoothed.log_density(values[:, None])) * frame.stretch(places)
+    lower, upper = frame.column.limits if frame.column.period is None else (-np.inf, np.inf)
+    half_step = 0 if frame.column.steps is None else frame.column.steps.size / 2
+    density[(values < lower - half_step) | (values > upper + half_step)] = 0
+    return Curve(frame, places, density, None if rows is None else _histogram(frame, rows))
 
 
-def _frame(description: Description, masses: Sequence[PointMass], view: View, j: int, samples: Floats) -> Frame:
-    """Nearly all of the probability; but a heavy tail is cut where it would squeeze the bulk into a corner."""
-    name = view.columns[j]
-    spikes = [spike for spike in masses if spike.column == name]
-    rest = samples[_off_spikes(spikes, samples)]
-    if len(rest) < 50:  # then the spikes are all that there is to see
-        spikes, rest = [], samples
-    first, low, high, last = np.quantile(rest, [0.001, 0.05, 0.95, 0.999])
-    bulk = high - low
-    spikes = [spike for spike in spikes if low - 5 * bulk < spike.value < high + 5 * bulk]  # not a code such as -999
-    ends = [max(first, low - 0.9 * bulk), min(last, high + 0.9 * bulk), *(spike.value for spike in spikes)]
-    margin = 0.04 * np.ptp(ends)
-    start, stop = max(min(ends) - margin, view.numbers[j].bounds[0]), min(max(ends) + margin, view.numbers[j].bounds[1])
-    is_time = description.by_name[name].kind == "time"
-    return Frame(name, is_time, float(start), float(stop), spikes)
+def _histogram(frame: NumberFrame, rows: Floats) -> tuple[Floats, Floats]:
+    places = frame.spread(rows)
+    most = _MOST_HEAPED_BINS if frame.column.is_heaped else _MOST_BINS
+    count = int(np.clip(_BINS_PER_ROOT * np.sqrt((~np.isnan(places)).sum()), _FEWEST_BINS, most))
+    edges = np.linspace(frame.start, frame.stop, count + 1)
+    return np.bincount(_bin_numbers(places, edges), minlength=count + 1)[:-1] / (len(rows) * np.diff(edges)), edges
 
 
-def _nodes(single: View, frame: Frame, size: int) -> Floats:
-    if not frame.spikes:
-        return axis(single, frame.start, frame.stop, size)
-    nodes = np.linspace(frame.start, frame.stop, size)
-    return nodes[_off_spikes(frame.spikes, nodes)]
+def _edges(frame: Frame) -> Floats:
+    """Of the bins into which a column is counted: one for each level or bar, if it has those."""
+    if isinstance(frame, LevelFrame):
+        return np.arange(len(frame.values) + 1) - 0.5
+    return np.linspace(frame.start, frame.stop, 1 + (_SAMPLE_BINS if frame.bars is None else len(frame.bars)))
 
 
-def _curve(single: View, frame: Frame, rows: Floats | None) -> Curve:
-    x = _nodes(single, frame, 600)
-    reaches = [spike.value + _SPIKE_WIDTHS * spike.width * np.array([-1, 1]) for spike in frame.large_spikes]
-    masses = [float(np.ptp(single.cdf(reach))) for reach in reaches]
-    return Curve(x, np.exp(log_density_on(single, [x])), masses, None if rows is None else _histogram(frame, rows))
+def _bin_numbers(places: Floats, edges: Floats) -> Ints:
+    """Which of the equal bins each place is in; or one past the last, if it is in none."""
+    count = len(edges) - 1
+    position = (places - edges[0]) / (edges[-1] - edges[0]) * count
+    return np.where((position >= 0) & (position <= count), np.minimum(position, count - 1), count).astype(np.int64)
 
 
-def _histogram(frame: Frame, rows: Floats) -> tuple[Floats, Floats] | None:
-    """Each bin spans a whole number of the column's rounding steps: otherwise the bars would form a comb."""
-    shown = rows[frame.holds(rows) & ~np.isin(rows, [spike.value for spike in frame.spikes])]
-    if len(values := np.unique(shown)) < 2:
-        return None
-    width = (frame.stop - frame.start) / np.clip(1.8 * np.sqrt(len(shown)), 10, 64)
-    step = max(np.diff(values).min(), width * 1e-6)
-    width = max(1, round(width / step)) * step
-    edges = values[0] - step / 2 + width * np.arange(np.ceil((np.ptp(values) + step / 2) / width + 1e-9) + 1)
-    return np.histogram(shown, edges)[0] / (len(rows) * width), edges
+@dataclass(frozen=True)
+class Counted:
+    """A column's samples, sorted into bins."""
+
+    frame: Frame
+    samples: Floats
+    edges: Floats
+    bins: Ints
+    blur: float  # in bins
+
+    @classmethod
+    def of(cls, frame: Frame, samples: Floats) -> "Counted":
+        """Samples at a point mass or beyond the frame get the bin one past the last."""
+        edges = _edges(frame)
+        if isinstance(frame, LevelFrame) or frame.bars is not None:
+            return cls(frame, samples, edges, _bin_numbers(frame.place(samples), edges), 0.0)
+        blur = _HEAPED_BLUR_BINS if frame.column.is_heaped else _BLUR_BINS
+        return cls(frame, samples, edges, _bin_numbers(frame.spread(samples), edges), blur)
 
 
-def _exact_surface(view: View, singles: Sequence[View], frames: Sequence[Frame], samples: Floats) -> Surface:
-    x, y = (_nodes(single, frame, 160) for single, frame in zip(singles, frames, strict=True))
-    rest = samples[_off_spikes(frames[0].spikes, samples[:, 0]) & _off_spikes(frames[1].spikes, samples[:, 1])]
-    sampled = view.log_density((rest if len(rest) else samples)[:_LEVEL_SAMPLES])
-    levels = enclosing_levels(sampled, MASSES)
-    return Surface(x, y, np.maximum(log_density_on(view, [x, y]), levels[0] - 50), levels)
+def pair(x: Counted, y: Counted, rows: Floats | None) -> Table | Violins | Regions:
+    """The panel of two columns. `rows` are drawn if both are numbers."""
+    shape = len(x.edges), len(y.edges)
+    counts = np.bincount(x.bins * shape[1] + y.bins, minlength=shape[0] * shape[1]).reshape(shape).astype(np.float64)
+    blurred = gaussian_filter(counts[:-1, :-1], (x.blur, y.blur))
+    if isinstance(x.frame, NumberFrame) and isinstance(y.frame, NumberFrame):
+        is_rest = ~x.frame.is_spike(x.samples) & ~y.frame.is_spike(y.samples)
+        if is_rest.sum() < _FEWEST_SAMPLES or not blurred.any() or min(blurred.shape) < 2:
+            return Regions(x.frame, y.frame, [], np.empty(0), rows)
+        heights = np.log(np.maximum(np.pad(blurred, (0, 1)), _FAINTEST**2 * blurred.max()))
+        levels = enclosing_levels(heights[x.bins[is_rest], y.bins[is_rest]], MASSES)
+        surface = Surface(_centres(x.edges), _centres(y.edges), heights[:-1, :-1])
+        return Regions(x.frame, y.frame, [surface], np.maximum(levels, np.log(_FAINTEST * blurred.max())), rows)
+    if isinstance(x.frame, LevelFrame) and isinstance(y.frame, LevelFrame):
+        return Table(x.frame, y.frame, blurred / len(x.bins))
+    return _violins(x, y, blurred, True) if isinstance(x.frame, LevelFrame) else _violins(y, x, blurred.T, False)
 
 
-def _sampled_surfaces(frames: Sequence[Frame], samples: Floats) -> dict[tuple[int, int], Surface]:
-    """Lightly smoothed histograms of the samples: one draw serves every pair of columns, whatever the method."""
-    centres, bins, rest = [], [], []
-    for frame, x in zip(frames, samples.T, strict=True):
-        edges = np.linspace(frame.start, frame.stop, _BINS + 1)
-        centres.append(np.r_[frame.start, edges[1:-2] + np.diff(edges[1:-1]) / 2, frame.stop])
-        position = np.floor((x - frame.start) / (frame.stop - frame.start) * _BINS)
-        bins.append(np.clip(position + 1, 0, _BINS + 1).astype(np.int64))  # the first and last lie beyond the frame
-        rest.append(_off_spikes(frame.spikes, x))
-    surfaces = {}
-    for i, j in combinations(range(len(frames)), 2):
-        cells = (bins[i] * (_BINS + 2) + bins[j])[rest[i] & rest[j]]
-        if len(cells):
-            counts = np.bincount(cells, minlength=(_BINS + 2) ** 2).reshape(_BINS + 2, -1)
-            height = gaussian_filter(counts[1:-1, 1:-1].astype(np.float64), 1.25)
-            levels = enclosing_levels(np.pad(height, 1).ravel()[cells[:_SAMPLES]], MASSES)
-            surfaces[i, j] = Surface(centres[i], centres[j], height, np.maximum(levels, height.max() * 1e-4))
-    return surfaces
+def _centres(edges: Floats) -> Floats:
+    """With the first and the last at the very ends, so that contours reach the frame."""
+    return np.asarray(np.r_[edges[0], edges[1:-2] + np.diff(edges[1:-1]) / 2, edges[-1]])
+
+
+def _violins(levels: Counted, number: Counted, counts: Floats, is_upright: bool) -> Violins:
+    frame = number.frame
+    assert isinstance(levels.frame, LevelFrame) and isinstance(frame, NumberFrame)
+    shares, spike_shares = np.zeros(counts.shape), np.zeros((len(counts), len(frame.marked)))
+    quartiles = np.full((len(counts), 3), np.nan)
+    for level in range(len(counts)):
+        values = number.samples[levels.bins == level]
+        if len(values) < _FEWEST_SAMPLES:
+            continue
+        # A rare level has few samples, whose noise takes more blur: as much as Silverman's rule gives.
+        spread = np.sqrt(np.cov(np.arange(counts.shape[1]), aweights=counts[level] + 1e-9, ddof=0))
+        shares[level] = gaussian_filter(counts[level], 0.5 * spread * len(values) ** -0.2 * bool(number.blur))
+        shares[level] /= len(values)
+        spike_shares[level] = [np.mean(np.abs(values - spike.value) <= spike.reach) for spike in frame.marked]
+        if frame.column.period is None:
+            found = np.quantile(values, [0.25, 0.5, 0.75], method="inverted_cdf")
+            beyond = np.nan_to_num(frame.on_scale(found), nan=frame.start)
+            quartiles[level] = np.where(np.isnan(frame.place(found)), beyond, frame.place(found))
+    return Violins(levels.frame, frame, is_upright, number.edges, shares, spike_shares, quartiles)

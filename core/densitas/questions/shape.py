@@ -1,16 +1,17 @@
 """The shape of the density: its values on a grid, its peaks, and its picture."""
 
 import math
-from typing import Any, ClassVar, Literal
+import re
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from densitas import answers
 from densitas.limits import Limits
 from densitas.questions.base import PictureQuestion, Query, Question, check_length
 from densitas.questions.cost import Work
-from densitas.questions.options import NoOptions, Numbers, ViewOptions
+from densitas.questions.options import Cell, NoOptions, Numbers, ViewOptions
 from densitas.questions.writing import Figures, Table, floats, whole_rows
 
 _USUAL_GRID_SIZE = 128  # points along an axis, when the caller leaves it to the model
@@ -36,10 +37,13 @@ class GridAnswer(BaseModel, defer_build=True):
     """The density at each point of a grid."""
 
     columns: list[str]
-    axes: list[Figures] = Field(description="One for each column, ascending; the steps need not be equal")
+    axes: list[Figures | list[str]] = Field(
+        description="One for each column: a category's levels, or ascending numbers whose steps need not be equal"
+    )
     density: Figures | list[Figures] = Field(description="density[i][j] is at (axes[0][i], axes[1][j])")
     mass: list[float]
     levels: Figures = Field(description="The region where the density is at least levels[k] holds mass[k]")
+    weights: list[Figures] = Field(description="For each axis, the width that each point stands for in a sum")
 
 
 class DensityGrid(Question[GridOptions, answers.Grid]):
@@ -58,6 +62,7 @@ class DensityGrid(Question[GridOptions, answers.Grid]):
         "density": [0.0001, 0.011, 0.0001],
         "mass": [0.95],
         "levels": [0.009],
+        "weights": [[310.0, 85.3, 310.0]],
     }
 
     def ask(self, query: Query[GridOptions]) -> answers.Grid:
@@ -75,7 +80,8 @@ class DensityGrid(Question[GridOptions, answers.Grid]):
 
     def from_json(self, members: dict[str, Any]) -> answers.Grid:
         arrays = {name: floats(members[name]) for name in ("density", "mass", "levels")}
-        return answers.Grid(members["columns"], [floats(axis) for axis in members["axes"]], **arrays)
+        axes, weights = [whole_rows([axis])[0] for axis in members["axes"]], list(map(floats, members["weights"]))
+        return answers.Grid(members["columns"], axes, **arrays, weights=weights)
 
     def to_table(self, result: answers.Grid, query: Query[GridOptions]) -> Table:
         coordinates = [axis.ravel() for axis in np.meshgrid(*result.axes, indexing="ij")]
@@ -103,7 +109,10 @@ class ModesAnswer(BaseModel, defer_build=True):
 
 
 class Modes(Question[NoOptions, list[answers.Mode]]):
-    """The peaks of the density, highest first."""
+    """The peaks of the density, highest first.
+
+    They are those of the numeric columns, with any categories summed out.
+    """
 
     name = "modes"
     options = NoOptions
@@ -121,7 +130,7 @@ class Modes(Question[NoOptions, list[answers.Mode]]):
         return Work(evaluations=_CLIMB_EVALUATIONS, seconds=_CLIMB_SECONDS)
 
     def to_json(self, result: list[answers.Mode], query: Query[NoOptions]) -> dict[str, Any]:
-        return {"columns": query.columns, "modes": [vars(mode) for mode in result]}
+        return {"columns": query.model.description.number_names, "modes": [vars(mode) for mode in result]}
 
     def from_json(self, members: dict[str, Any]) -> list[answers.Mode]:
         return [
@@ -136,19 +145,43 @@ class Modes(Question[NoOptions, list[answers.Mode]]):
 
     def to_table(self, result: list[answers.Mode], query: Query[NoOptions]) -> Table:
         rows = [[*mode.point, mode.log_density, mode.density, mode.mass] for mode in result]
-        names = [*query.columns, "log_density", "density", "mass"]
+        names = [*query.model.description.number_names, "log_density", "density", "mass"]
         return [(name, [row[index] for row in rows]) for index, name in enumerate(names)]
+
+
+def _ends(value: Any) -> Any:
+    """Text such as `0,50` or `,50` as a lower and an upper end."""
+    return [end.strip() or None for end in value.split(",")] if isinstance(value, str) else value
+
+
+def _sides(value: Any) -> Any:
+    """Text such as `800x500`, alone or as the one item of a list, as a width and a height."""
+    text = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return re.split("[x×,]", text) if isinstance(text, str) else value
+
+
+Ends = Annotated[list[Cell | None], Field(min_length=2, max_length=2), BeforeValidator(_ends)]
+Sides = Annotated[list[int], Field(min_length=2, max_length=2), BeforeValidator(_sides)]
 
 
 class PlotOptions(ViewOptions, frozen=True):
     """The options of `plot`."""
 
     format: Literal["png", "svg"] = "png"
-    kind: Literal["density", "cv"] = Field("density", description="The density, or the cross-validation's results")
+    kind: Literal["density", "heatmap", "cv"] = Field(
+        "density", description="The density; that of two columns as a heat map; or the cross-validation's results"
+    )
+    range: dict[str, Ends] | None = Field(
+        None, description="The lower and upper end to show of a column, such as 0,50. An empty end is chosen"
+    )
+    log: list[str] | None = Field(
+        None, description="The columns to draw on a logarithmic axis. By default, those that span several powers of ten"
+    )
+    size: Sides | None = Field(None, description="The width and the height in pixels, such as 800x500")
 
 
 class Plot(PictureQuestion[PlotOptions]):
-    """A curve, contours or a corner plot; or the cross-validation's results.
+    """A picture of the density, or of the cross-validation's results.
 
     With the query-only key, the training rows are left out of the picture.
     """
@@ -157,8 +190,8 @@ class Plot(PictureQuestion[PlotOptions]):
     options = PlotOptions
 
     def ask(self, query: Query[PlotOptions]) -> bytes:
-        options = query.options
-        return query.model.plot(options.format, kind=options.kind, show_rows=query.show_rows, **query.view)
+        choices = query.options.model_dump(include={"format", "kind", "range", "log", "size"})
+        return query.model.plot(**choices, show_rows=query.show_rows, **query.view)
 
     def work(self, query: Query[PlotOptions]) -> Work:
         if query.options.kind == "cv":

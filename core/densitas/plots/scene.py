@@ -1,0 +1,149 @@
+"""What a picture of a density shows: which columns, in which panels, and with what notes. Nothing here draws."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+from scipy.stats import entropy
+
+from densitas.arrays import Floats, Ints
+from densitas.columns import Description
+from densitas.errors import InputError
+from densitas.inference.view import View
+from densitas.plots import panels
+from densitas.plots.frames import Frame, LevelFrame, NumberFrame, frame_of
+from densitas.plots.layout import Layout
+from densitas.plots.panels import Counted, Panel
+from densitas.plots.regions import Regions, exact_regions
+from densitas.plots.words import label, percent, value_text
+from densitas.reports import PointMass
+
+Arrangement = Literal["single", "pair", "corner", "overview"]
+
+# The most columns in a corner plot, which has a panel for every pair. A category's labels need larger panels.
+_CORNER_NUMBERS, _CORNER_MIXED = 8, 6
+_OVERVIEW_COLUMNS, _OVERVIEW_PAIRS = 24, 6
+_MOST_LEVELS: dict[Arrangement, int] = {"single": 40, "pair": 20, "corner": 8, "overview": 8}
+_FRAME_SAMPLES = 20_000  # enough to place a frame's ends
+_PAIR_SAMPLES = 100_000  # enough for smooth regions, and for the shape of a level that one row in 3,000 has
+_CORNER_ROWS = 1000  # dots in a small panel: more would blot it
+_RELATION_BINS = 8  # of equal probability, into which a number is cut to measure how it depends on another column
+_RELATED = 0.02  # nats of mutual information, under which a pair shows nothing
+_REDUNDANT = 0.65  # of the lesser entropy. A pair that shares more says one thing twice, as a code and its name do
+_NOTED = 0.01  # the share beyond a frame that is owned up to
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A picture's panels. They are keyed by their columns' places in `frames`: (x, y), or (x, x) for one column."""
+
+    arrangement: Arrangement
+    frames: list[Frame]
+    panels: dict[tuple[int, int], Panel]
+    notes: list[str]
+    is_heatmap: bool = False
+
+
+def scene_of(
+    whole: View, description: Description, masses: Sequence[PointMass], rows: Floats | None, layout: Layout
+) -> Scene:
+    """The scene of a view. `rows` are training rows to show too, in all of the model's columns."""
+    is_heatmap, arrangement = layout.kind == "heatmap", _arrangement(whole)
+    if is_heatmap and arrangement != "pair":
+        raise InputError(f"a heat map shows two columns, not {len(whole.columns)}; choose them with columns or given")
+    view = whole.marginal(whole.columns[:_OVERVIEW_COLUMNS])
+    marginals = [view.marginal([name]) for name in view.columns]
+    samples = view.sample(_FRAME_SAMPLES if arrangement == "single" else _PAIR_SAMPLES, np.random.default_rng(0)).T.copy()
+    few = samples[:, :_FRAME_SAMPLES]
+    frames = [
+        frame_of(marginal, description.by_name[name], few[j], masses, layout, _MOST_LEVELS[arrangement])
+        for j, (name, marginal) in enumerate(zip(view.columns, marginals, strict=True))
+    ]
+    rows = None if rows is None or is_heatmap else rows[:, [description.names.index(name) for name in view.columns]]
+
+    shown: dict[tuple[int, int], Panel] = {}
+    if arrangement != "pair":
+        for j, (marginal, frame) in enumerate(zip(marginals, frames, strict=True)):
+            shown[j, j] = panels.single(marginal, frame, few[j], None if rows is None else rows[:, j])
+    if arrangement == "pair" and isinstance(frames[0], NumberFrame) and isinstance(frames[1], NumberFrame):
+        shown[0, 1] = exact_regions(view, frames[0], frames[1], rows)
+    elif arrangement != "single":
+        pairs = _related_pairs(view, few) if arrangement == "overview" else list(combinations(range(len(frames)), 2))
+        counted = {j: Counted.of(frames[j], samples[j]) for j in set(np.ravel(pairs).tolist())}
+        for i, j in pairs:
+            if arrangement != "corner" and _label_length(frames[i]) > _label_length(frames[j]):
+                i, j = j, i  # long labels read best down the side
+            shown[i, j] = panels.pair(counted[i], counted[j], None if rows is None else rows[:_CORNER_ROWS, [i, j]])
+
+    notes = _notes(whole, description, frames, few)
+    is_sampled = arrangement != "pair" and any(isinstance(panel, Regions) for panel in shown.values())
+    if is_sampled and any(isinstance(frame, NumberFrame) and frame.marked for frame in frames):
+        notes.append("regions leave the point masses out")
+    return Scene(arrangement, frames, shown, notes, is_heatmap)
+
+
+def _arrangement(view: View) -> Arrangement:
+    count = len(view.columns)
+    if count <= 2:
+        return "single" if count == 1 else "pair"
+    return "corner" if count <= (_CORNER_NUMBERS if len(view.numbers) == count else _CORNER_MIXED) else "overview"
+
+
+def _label_length(frame: Frame) -> int:
+    return max(map(len, frame.labels)) if isinstance(frame, LevelFrame) and frame.order != "number" else 0
+
+
+def _related_pairs(view: View, samples: Floats) -> list[tuple[int, int]]:
+    """The pairs with the most mutual information. No column is in two, and none is paired with its own double."""
+    codes = [_coarse_codes(values, j in view.numbers) for j, values in enumerate(samples)]
+    entropies = [entropy(np.bincount(column)) for column in codes]
+    strengths, doubles = {}, set()
+    for i, j in combinations(range(len(codes)), 2):
+        joint = np.bincount(codes[i] * (codes[j].max() + 1) + codes[j]) / len(codes[i])
+        shared = entropies[i] + entropies[j] + np.log(joint[joint > 0]) @ joint[joint > 0]
+        if shared <= _REDUNDANT * min(entropies[i], entropies[j]):
+            strengths[i, j] = shared
+        elif shared > _REDUNDANT * max(entropies[i], entropies[j]):
+            doubles.add((i, j))
+    chosen: list[tuple[int, int]] = []
+    used: set[int] = set()
+    for pair in sorted(strengths, key=strengths.__getitem__, reverse=True):
+        if strengths[pair] > _RELATED and used.isdisjoint(pair):
+            chosen.append(pair)
+            used.update(pair, *(double for double in doubles if set(double) & set(pair)))
+    return chosen[:_OVERVIEW_PAIRS]
+
+
+def _coarse_codes(values: Floats, is_number: bool) -> Ints:
+    if is_number:
+        return np.searchsorted(np.quantile(values, np.arange(1, _RELATION_BINS) / _RELATION_BINS), values)
+    return np.minimum(values, _OVERVIEW_COLUMNS).astype(np.int64)  # the rarer levels count as one
+
+
+def _notes(view: View, description: Description, frames: Sequence[Frame], samples: Floats) -> list[str]:
+    notes = []
+    if view.given:
+        notes.append("given " + ", ".join(_held(name, value, description) for name, value in view.given.items()))
+    if len(frames) < len(view.columns):
+        notes.append(f"the first {len(frames)} of {len(view.columns):,} columns")
+    beyond = max(
+        (
+            np.isnan(frame.place(values)).mean()
+            for frame, values in zip(frames, samples, strict=True)
+            if isinstance(frame, NumberFrame) or frame.order == "number"
+        ),
+        default=0.0,
+    )
+    if beyond >= _NOTED:
+        notes.append(f"{'up to ' * (len(frames) > 1)}{percent(beyond)} lies beyond the frame")
+    if any(isinstance(frame, NumberFrame) and frame.column.is_heaped and frame.bars is None for frame in frames):
+        notes.append("much-repeated values are smoothed")
+    return notes
+
+
+def _held(name: str, value: float, description: Description) -> str:
+    about = description.by_name[name]
+    text = value_text(value, about.kind == "time") if about.levels is None else about.levels[int(value)]
+    return f"{label(name)} = {label(text)}"
