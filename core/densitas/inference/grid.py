@@ -58,7 +58,7 @@ def scored_samples(view: View) -> tuple[Floats, Floats]:
 
 def enclosing_levels(sampled: Floats, mass: Sequence[float] | Floats) -> Floats:
     """The greatest levels t with P(log p(X) ≥ t) ≥ mass, from log p at the model's own samples (Hyndman 1996)."""
-    return np.asarray(np.quantile(sampled, 1 - np.asarray(mass), method="inverted_cdf")) - _LEVEL_SLACK
+    return np.asarray(np.quantile(sampled, 1 - np.asarray(mass), method="inverted_cdf") - _LEVEL_SLACK)
 
 
 def _checked_masses(mass: Sequence[float] | Floats) -> Floats:

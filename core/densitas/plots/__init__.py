@@ -16,7 +16,7 @@ __all__ = ["Layout", "plot_candidates", "plot_density"]
 def plot_density(
     view: View, description: Description, masses: Sequence[PointMass], rows: Floats | None, layout: Layout
 ) -> bytes:
-    """One column, a pair, a corner plot or an overview, by the number of columns. `rows` are training rows to draw too."""
+    """One panel, a corner plot or an overview, by the number of columns. `rows` are training rows to draw too."""
     from densitas.plots import densities, scene, style
 
     return style.picture(partial(densities.draw, scene=scene.scene_of(view, description, masses, rows, layout)), layout)

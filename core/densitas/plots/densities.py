@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.legend_handler import HandlerTuple
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 from densitas.plots import marks, ticks
 from densitas.plots.frames import Frame, LevelFrame, NumberFrame
@@ -52,6 +54,14 @@ def _fill(axes: Axes, panel: Panel, inches: Inches) -> None:
         marks.regions(axes, panel, inches)
 
 
+def _plain_numbers() -> FuncFormatter:
+    return FuncFormatter(lambda value, _: value_text(value))
+
+
+def _percentages() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{value_text(100 * share)}%")
+
+
 def _is_list(frame: Frame) -> bool:
     return isinstance(frame, LevelFrame) and frame.order == "commonest"
 
@@ -67,7 +77,7 @@ def _label_room(frame: Frame, most: int) -> float:
 def _foot_room(frame: Frame, inches: float, most: int) -> float:
     """The height of the labels under a horizontal axis of that length."""
     if ticks.is_slanted(frame, inches):
-        return _TICK_ROOM + _label_room(frame, most) * math.sin(math.radians(ticks.SLANT_DEGREES))
+        return _TICK_ROOM / 2 + _label_room(frame, most) * math.sin(math.radians(ticks.SLANT_DEGREES))
     return _TICK_ROOM * (1.5 if isinstance(frame, NumberFrame) and frame.scale == "time" else 1)
 
 
@@ -83,7 +93,7 @@ def _single(page: Page, scene: Scene) -> None:
         axes.tick_params(labelsize=TICK_POINTS)
         ticks.mark(axes.yaxis, frame, height - 1, most)
         axes.set_title(ticks.title(frame, width / 2), loc="left", size=10.5)
-        measure = axes.xaxis
+        measure: Axis = axes.xaxis
     else:
         _fill(axes, panel, (width - 0.8, height - 1))
         ticks.mark(axes.xaxis, frame, width - 0.8, _SMALL_LABEL)
@@ -91,10 +101,10 @@ def _single(page: Page, scene: Scene) -> None:
         measure = axes.yaxis
     if isinstance(panel, Curve):
         measure.set_label_text(_MEASURES[panel.frame.scale])
-        measure.set_major_formatter(FuncFormatter(lambda value, _: value_text(value)))
+        measure.set_major_formatter(_plain_numbers())
     else:
         measure.set_label_text("probability")
-        measure.set_major_formatter(PercentFormatter(1))
+        measure.set_major_formatter(_percentages())
     _caption(figure, scene)
 
 
@@ -111,7 +121,7 @@ def _pair(page: Page, scene: Scene) -> None:
     if scene.is_heatmap and not isinstance(panel, Bars | Curve):
         axes.tick_params(labelsize=TICK_POINTS)
         cells, meaning = marks.heatmap(axes, panel, inches)
-        text = PercentFormatter(1) if isinstance(panel, Table) else FuncFormatter(lambda value, _: value_text(value))
+        text = _percentages() if isinstance(panel, Table) else _plain_numbers()
         bar = figure.colorbar(cells, label=meaning, format=text, aspect=30)
         bar.ax.tick_params(labelsize=TICK_POINTS)
     else:
@@ -159,7 +169,15 @@ def _corner(page: Page, scene: Scene) -> None:
     handles, labels = _key(figure)
     figure.legend(handles, labels, loc="upper right", handler_map={tuple: HandlerTuple(None)}, fontsize=9)
     notes = _wrapped(scene.notes, width / 3)
-    figure.text(1 - _EDGE / width, 1 - (0.2 + 0.2 * len(labels)) / height, notes, ha="right", va="top", size=TICK_POINTS, color=QUIET)
+    figure.text(
+        1 - _EDGE / width,
+        1 - (0.2 + 0.2 * len(labels)) / height,
+        notes,
+        ha="right",
+        va="top",
+        size=TICK_POINTS,
+        color=QUIET,
+    )
 
 
 def _overview(page: Page, scene: Scene) -> None:
@@ -228,7 +246,7 @@ def _wrapped(notes: Sequence[str], inches: float) -> str:
     return "\n".join(label(note, width, _NOTE_LINES) for note in notes)
 
 
-def _key(figure: Figure) -> tuple[list[Artist | tuple[Artist, ...]], list[str]]:
+def _key(figure: Figure) -> tuple[list[Any], list[str]]:
     """A handle and a label for each kind of mark that has been drawn."""
     drawn = {(artist.get_label(), isinstance(artist, Line2D)) for axes in figure.axes for artist in axes.get_children()}
     kinds = {kind for kind, _ in drawn}
@@ -242,9 +260,21 @@ def _key(figure: Figure) -> tuple[list[Artist | tuple[Artist, ...]], list[str]]:
             (f"{mass:.0%} region", marks.REGIONS in kinds, Patch(facecolor=shade, edgecolor=BLUE, linewidth=0.5))
             for mass, shade in zip(MASSES[::-1], SHADES[::-1], strict=True)
         ),
-        ("median and quartiles", marks.QUARTILES in kinds, Line2D([], [], color=INK, marker="o", markersize=4.5, markerfacecolor="white")),
-        ("area is probability", marks.BUBBLES in kinds, Line2D([], [], color=SHADES[2], marker="o", markersize=8, linestyle="")),
-        ("point mass", marks.POINT_MASS in kinds, Line2D([], [], color=ORANGE, marker="o", markersize=4.5, linewidth=1)),
+        (
+            "median and quartiles",
+            marks.QUARTILES in kinds,
+            Line2D([], [], color=INK, marker="o", markersize=4.5, markerfacecolor="white"),
+        ),
+        (
+            "area is probability",
+            marks.BUBBLES in kinds,
+            Line2D([], [], color=SHADES[2], marker="o", markersize=8, linestyle=""),
+        ),
+        (
+            "point mass",
+            marks.POINT_MASS in kinds,
+            Line2D([], [], color=ORANGE, marker="o", markersize=4.5, linewidth=1),
+        ),
     ]
     key: dict[str, tuple[Artist, ...]] = {}
     for text, is_drawn, handle in entries:

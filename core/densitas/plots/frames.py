@@ -24,14 +24,17 @@ from densitas.tables.names import shown
 _MOST_SLOTS = 12  # values of a rounded number that are each given a slot, as a category's levels are
 _MOST_BARS = 60  # values that are drawn as a bar each, and not as a curve
 _TAIL, _BULK_TAIL = 0.001, 0.05  # the probability beyond each end of a frame, and of the bulk within it
-_LONGEST_TAIL = 0.9  # times the bulk's width: a longer tail is cut, or it would squeeze the bulk into a corner
+# Times the bulk's width. A longer tail is cut, or it would squeeze the bulk into a corner.
+_LONGEST_TAIL, _LONGEST_LOG_TAIL = 0.9, 0.4
 _NEAR_MASS = 3  # times the bulk's width, within which a point mass is shown in its place. Farther, it is a code
 _MARGIN = 0.04  # of the frame, left clear at each end
 _ASIDE, _MOST_ASIDE = 0.1, 2  # a far point mass is set this share of the frame aside; and so many on each side
 _LEAST_MASS = 0.01  # that is marked: lines for many slight ones would bury the picture
 _FEWEST_SAMPLES = 50  # off the point masses, with fewer of which the masses are all that there is to see
 _SPIKE_WIDTHS = 4  # how far to each side a kernel smooths a point mass
-_SKEWED = 10  # the 95th percentile over the median, past which a positive column is drawn on a logarithmic axis
+# A positive column gets a logarithmic axis if its 95th percentile is this many times its median, and this many times
+# its 5th. An exponential's are 4.3 and 58 times, and it reads well without.
+_SKEWED, _WIDE = 5.5, 60
 _FINEST = 1e-7  # a frame narrower than this share of its values is measured from an origin, for its ticks to differ
 
 
@@ -250,9 +253,9 @@ def _at_spikes(spikes: Sequence[Spike], values: Floats) -> Bools:
 
 
 def _is_skewed(rest: Floats, about: Column, column: NumberColumn, wanted: tuple[float, float]) -> bool:
-    least, median, high = np.quantile(rest, [_TAIL, 0.5, 1 - _BULK_TAIL])
+    least, low, median, high = np.quantile(rest, [_TAIL, _BULK_TAIL, 0.5, 1 - _BULK_TAIL])
     is_free = about.kind == "number" and column.period is None and np.isinf(wanted).all()
-    return bool(is_free and least > 0 and high > _SKEWED * median)
+    return bool(is_free and least > 0 and high > max(_SKEWED * median, _WIDE * low))
 
 
 def _with_ends(frame: NumberFrame, rest: Floats, spikes: Sequence[Spike], wanted: tuple[float, float]) -> NumberFrame:
@@ -268,7 +271,8 @@ def _with_ends(frame: NumberFrame, rest: Floats, spikes: Sequence[Spike], wanted
         step = 0.0 if column.steps is None else column.steps.size
         bulk = high - low or last - first
         if frame.scale != "linear" or last - first > _MOST_SLOTS * step:
-            first, last = max(first, low - _LONGEST_TAIL * bulk), min(last, high + _LONGEST_TAIL * bulk)
+            tail = bulk * (_LONGEST_LOG_TAIL if frame.scale == "log" else _LONGEST_TAIL)
+            first, last = max(first, low - tail), min(last, high + tail)
         masses = frame.on_scale(np.array([spike.value for spike in spikes if spike.probability >= _LEAST_MASS]))
         ends = [first, last, *masses[(masses > low - _NEAR_MASS * bulk) & (masses < high + _NEAR_MASS * bulk)]]
         margin = _MARGIN * (np.ptp(ends) or abs(first) or 1)

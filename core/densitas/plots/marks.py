@@ -8,7 +8,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 
-from densitas.arrays import Floats
+from densitas.arrays import Bools, Floats
 from densitas.plots.frames import Frame, LevelFrame, NumberFrame
 from densitas.plots.panels import Bars, Curve, Table, Violins
 from densitas.plots.regions import Regions
@@ -25,9 +25,11 @@ POINT_MASS, QUARTILES, REGIONS, BUBBLES = "point mass", "quartiles", "regions", 
 _HEAT = LinearSegmentedColormap.from_list("heat", ["white", SHADES[1], "#4f8fd0", BLUE, "#0b2447"])
 _HEADROOM = 1.12  # times the tallest mark
 _BAR = 0.78  # of a slot
+_TALL_MASS = 0.3  # the probability from which the largest point mass stands as tall as the curve
 _LABELLED_MASSES = 4  # in a panel: more labels would run into each other
 _DOTS_AT_FULL_SIZE = 400  # rows, past which dots shrink and fade
 _VALUE_INCHES = 5.5 * CHARACTER_INCHES  # that a percentage needs
+_LEAST_PIECE = 0.015  # of a level, that a detached piece of its violin must hold: less is a fleck of noise
 _THINNEST = 0.01  # of a violin's width, under which it is not drawn, so that an empty stretch looks empty
 
 
@@ -89,13 +91,15 @@ def curve(axes: Axes, panel: Curve, inches: Inches) -> None:
 
 
 def _stems(axes: Axes, frame: NumberFrame, top: float, inches: Inches) -> None:
-    """A probability has no height on a density's scale, so the stems are measured against each other, and labelled."""
+    """A probability has no height on a density's scale, so each stem is labelled with it."""
     spikes, (left, right) = frame.marked, frame.limits
     label_height = np.inf
     for rank, spike in enumerate(spikes):
-        height = top * max(spike.probability / spikes[0].probability, 0.12)
+        height = top * np.sqrt(spike.probability / max(spikes[0].probability, _TALL_MASS))
         place = spike.place
-        axes.plot([place, place], [0, height], color=ORANGE, marker="o", markevery=[1], markersize=4.5, label=POINT_MASS)
+        axes.plot(
+            [place, place], [0, height], color=ORANGE, marker="o", markevery=[1], markersize=4.5, label=POINT_MASS
+        )
         if rank < (_LABELLED_MASSES if inches[0] > 2 else 2):
             label_height = min(height, label_height - 0.16 * _HEADROOM * top / inches[1])
             on_left = place < (left + right) / 2
@@ -181,7 +185,7 @@ def violins(axes: Axes, panel: Violins, inches: Inches) -> None:
         widths = shares / max(shares.max(), 1e-300) * min(1.0, 2 * (1 - panel.spike_shares[level].sum()))
         widths = np.repeat(widths, 2) if is_stepped else widths
         for run in np.split(np.arange(len(widths)), np.flatnonzero(np.diff(widths > _THINNEST)) + 1):
-            if widths[run[0]] > _THINNEST:
+            if widths[run[0]] > _THINNEST and shares[run // (1 + is_stepped)].sum() > _LEAST_PIECE:
                 across = level + _BAR / 2 * np.r_[widths[run], -widths[run[::-1]]]
                 outlines.append(_oriented(panel, across, np.r_[along[run], along[run[::-1]]]).T)
     axes.add_collection(PolyCollection(outlines, facecolors=SHADES[1], edgecolors=BLUE, linewidths=0.5), autolim=False)
@@ -208,8 +212,8 @@ def _mass_bubbles(axes: Axes, panel: Violins, inches: Inches) -> None:
     """A bubble's area is the share of its level that is at the point mass."""
     slots, diameter = np.arange(len(panel.shares), dtype=np.float64), min(_BAR * _slot_points(panel, inches), 20)
     for spike, shares in zip(panel.number.marked, panel.spike_shares.T, strict=True):
-        places = _oriented(panel, slots, np.full(len(slots), spike.place))
-        axes.scatter(*places, s=shares * diameter**2, color=ORANGE, linewidths=0, zorder=3, label=POINT_MASS)
+        x, y = _oriented(panel, slots, np.full(len(slots), spike.place))
+        axes.scatter(x, y, s=shares * diameter**2, color=ORANGE, linewidths=0, zorder=3, label=POINT_MASS)
     set_limits(axes, *((panel.levels, panel.number) if panel.is_upright else (panel.number, panel.levels)))
 
 
@@ -226,7 +230,7 @@ def table(axes: Axes, panel: Table, inches: Inches) -> None:
     set_limits(axes, panel.x, panel.y)
 
 
-def _cell_labels(axes: Axes, probabilities: Floats, is_dark: Any) -> None:
+def _cell_labels(axes: Axes, probabilities: Floats, is_dark: Bools) -> None:
     for (x, y), probability in np.ndenumerate(probabilities):
         if probability >= 0.001:  # samples say little of anything rarer
             colour = "white" if is_dark[x, y] else INK

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+
 from densitas.arrays import Floats, Ints
 from densitas.inference.grid import enclosing_levels
 from densitas.inference.view import View
@@ -20,6 +21,7 @@ _EVEN_NODES, _QUANTILE_NODES = 400, 200  # of a curve. Those at quantiles find a
 _BINS_PER_ROOT, _FEWEST_BINS, _MOST_BINS, _MOST_HEAPED_BINS = 1.8, 10, 60, 24
 _SAMPLE_BINS = 96  # along a number, into which samples are counted
 _BLUR_BINS, _HEAPED_BLUR_BINS = 1.25, 2.25  # the blur that hides the counts' noise, and that which hides heaps too
+_BLUR_PER_IQR = 0.2  # the most that a curve is blurred, so that a peak beside a long tail keeps its shape
 _FEWEST_SAMPLES = 30  # from which a shape is drawn
 _FAINTEST = 1e-4  # of the highest count: no region is drawn below it
 
@@ -90,11 +92,31 @@ def _curve(view: View, frame: NumberFrame, samples: Floats, rows: Floats | None)
     quantiles = sampled[~np.isnan(sampled)][:: len(samples) // _QUANTILE_NODES]
     places = np.union1d(np.linspace(frame.start, frame.stop, _EVEN_NODES), quantiles)
     values = frame.beside_spikes(places)
-    density = np.exp(view.smoothed.log_density(values[:, None])) * frame.stretch(places)
+    exact = view.log_density(values[:, None])
+    histogram = None if rows is None else _histogram(frame, rows)
+    if not np.allclose(exact, view.smoothed.log_density(values[:, None])):
+        return Curve(frame, *_levelled(view, frame, quantiles), histogram)
+    density = np.exp(exact) * frame.stretch(places)
     lower, upper = frame.column.limits if frame.column.period is None else (-np.inf, np.inf)
     half_step = 0 if frame.column.steps is None else frame.column.steps.size / 2
     density[(values < lower - half_step) | (values > upper + half_step)] = 0
-    return Curve(frame, places, density, None if rows is None else _histogram(frame, rows))
+    return Curve(frame, places, density, histogram)
+
+
+def _levelled(view: View, frame: NumberFrame, quantiles: Floats) -> tuple[Floats, Floats]:
+    """Places, and the density there of a column that has heaps: the cdf's own probabilities, blurred."""
+    edges = np.linspace(frame.start, frame.stop, _EVEN_NODES + 1)
+    values, period = frame.values_at(edges), frame.column.period
+    if period is None:
+        cdf = view.cdf(values)
+    else:
+        cdf = view.cdf(period.wrap(values)) + (values - period.start) // period.length
+    for spike in frame.spikes:
+        cdf -= spike.probability * (values >= spike.value)
+    blur = _HEAPED_BLUR_BINS / _SAMPLE_BINS * _EVEN_NODES
+    if len(quantiles) > 1:
+        blur = min(blur, _BLUR_PER_IQR * np.ptp(np.quantile(quantiles, [0.25, 0.75])) / (edges[1] - edges[0]))
+    return _centres(edges), gaussian_filter(np.diff(cdf).clip(0) / np.diff(edges), blur)
 
 
 def _histogram(frame: NumberFrame, rows: Floats) -> tuple[Floats, Floats]:
@@ -108,7 +130,7 @@ def _histogram(frame: NumberFrame, rows: Floats) -> tuple[Floats, Floats]:
 def _edges(frame: Frame) -> Floats:
     """Of the bins into which a column is counted: one for each level or bar, if it has those."""
     if isinstance(frame, LevelFrame):
-        return np.arange(len(frame.values) + 1) - 0.5
+        return np.arange(-0.5, len(frame.values), dtype=np.float64)
     return np.linspace(frame.start, frame.stop, 1 + (_SAMPLE_BINS if frame.bars is None else len(frame.bars)))
 
 

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Literal
 
 import numpy as np
-from scipy.stats import entropy
+from scipy.special import entr
 
 from densitas.arrays import Floats, Ints
 from densitas.columns import Description
@@ -32,6 +32,8 @@ _CORNER_ROWS = 1000  # dots in a small panel: more would blot it
 _RELATION_BINS = 8  # of equal probability, into which a number is cut to measure how it depends on another column
 _RELATED = 0.02  # nats of mutual information, under which a pair shows nothing
 _REDUNDANT = 0.65  # of the lesser entropy. A pair that shares more says one thing twice, as a code and its name do
+_WELL_SHOWN = 0.6  # of a category's probability, that the levels in a small panel must hold for it to be paired
+_NOTED_BLANKS = 0.1  # the share of a column's cells that must be blank to set its rows visibly apart from the model
 _NOTED = 0.01  # the share beyond a frame that is owned up to
 
 
@@ -55,7 +57,9 @@ def scene_of(
         raise InputError(f"a heat map shows two columns, not {len(whole.columns)}; choose them with columns or given")
     view = whole.marginal(whole.columns[:_OVERVIEW_COLUMNS])
     marginals = [view.marginal([name]) for name in view.columns]
-    samples = view.sample(_FRAME_SAMPLES if arrangement == "single" else _PAIR_SAMPLES, np.random.default_rng(0)).T.copy()
+    samples = view.sample(
+        _FRAME_SAMPLES if arrangement == "single" else _PAIR_SAMPLES, np.random.default_rng(0)
+    ).T.copy()
     few = samples[:, :_FRAME_SAMPLES]
     frames = [
         frame_of(marginal, description.by_name[name], few[j], masses, layout, _MOST_LEVELS[arrangement])
@@ -70,7 +74,7 @@ def scene_of(
     if arrangement == "pair" and isinstance(frames[0], NumberFrame) and isinstance(frames[1], NumberFrame):
         shown[0, 1] = exact_regions(view, frames[0], frames[1], rows)
     elif arrangement != "single":
-        pairs = _related_pairs(view, few) if arrangement == "overview" else list(combinations(range(len(frames)), 2))
+        pairs = _related_pairs(frames, few) if arrangement == "overview" else list(combinations(range(len(frames)), 2))
         counted = {j: Counted.of(frames[j], samples[j]) for j in set(np.ravel(pairs).tolist())}
         for i, j in pairs:
             if arrangement != "corner" and _label_length(frames[i]) > _label_length(frames[j]):
@@ -78,6 +82,8 @@ def scene_of(
             shown[i, j] = panels.pair(counted[i], counted[j], None if rows is None else rows[:_CORNER_ROWS, [i, j]])
 
     notes = _notes(whole, description, frames, few)
+    if rows is not None:
+        notes += _row_notes(description, view.columns, len(rows))
     is_sampled = arrangement != "pair" and any(isinstance(panel, Regions) for panel in shown.values())
     if is_sampled and any(isinstance(frame, NumberFrame) and frame.marked for frame in frames):
         notes.append("regions leave the point masses out")
@@ -95,14 +101,13 @@ def _label_length(frame: Frame) -> int:
     return max(map(len, frame.labels)) if isinstance(frame, LevelFrame) and frame.order != "number" else 0
 
 
-def _related_pairs(view: View, samples: Floats) -> list[tuple[int, int]]:
+def _related_pairs(frames: Sequence[Frame], samples: Floats) -> list[tuple[int, int]]:
     """The pairs with the most mutual information. No column is in two, and none is paired with its own double."""
-    codes = [_coarse_codes(values, j in view.numbers) for j, values in enumerate(samples)]
-    entropies = [entropy(np.bincount(column)) for column in codes]
+    codes = [_coarse_codes(frame, values) for frame, values in zip(frames, samples, strict=True)]
+    entropies = [_entropy(column) for column in codes]
     strengths, doubles = {}, set()
     for i, j in combinations(range(len(codes)), 2):
-        joint = np.bincount(codes[i] * (codes[j].max() + 1) + codes[j]) / len(codes[i])
-        shared = entropies[i] + entropies[j] + np.log(joint[joint > 0]) @ joint[joint > 0]
+        shared = entropies[i] + entropies[j] - _entropy(codes[i] * (codes[j].max() + 1) + codes[j])
         if shared <= _REDUNDANT * min(entropies[i], entropies[j]):
             strengths[i, j] = shared
         elif shared > _REDUNDANT * max(entropies[i], entropies[j]):
@@ -116,10 +121,17 @@ def _related_pairs(view: View, samples: Floats) -> list[tuple[int, int]]:
     return chosen[:_OVERVIEW_PAIRS]
 
 
-def _coarse_codes(values: Floats, is_number: bool) -> Ints:
-    if is_number:
+def _entropy(codes: Ints) -> float:
+    return float(entr(np.bincount(codes) / len(codes)).sum())
+
+
+def _coarse_codes(frame: Frame, values: Floats) -> Ints:
+    """A few codes for a column's values; but only one if its panel could show too little of it."""
+    if isinstance(frame, NumberFrame):
         return np.searchsorted(np.quantile(values, np.arange(1, _RELATION_BINS) / _RELATION_BINS), values)
-    return np.minimum(values, _OVERVIEW_COLUMNS).astype(np.int64)  # the rarer levels count as one
+    if frame.probabilities.sum() < _WELL_SHOWN:
+        return np.zeros(len(values), np.int64)
+    return np.nan_to_num(frame.place(values), nan=len(frame.values)).astype(np.int64)
 
 
 def _notes(view: View, description: Description, frames: Sequence[Frame], samples: Floats) -> list[str]:
@@ -140,6 +152,17 @@ def _notes(view: View, description: Description, frames: Sequence[Frame], sample
         notes.append(f"{'up to ' * (len(frames) > 1)}{percent(beyond)} lies beyond the frame")
     if any(isinstance(frame, NumberFrame) and frame.column.is_heaped and frame.bars is None for frame in frames):
         notes.append("much-repeated values are smoothed")
+    return notes
+
+
+def _row_notes(description: Description, names: Sequence[str], count: int) -> list[str]:
+    """Why the rows that are drawn may differ from the model."""
+    notes = [f"a sample of the {description.rows:,} rows is drawn"] if count < description.rows else []
+    blanks = {name: share for name in names if (share := description.by_name[name].missing) >= _NOTED_BLANKS}
+    if blanks:
+        worst = sorted(blanks, key=blanks.__getitem__, reverse=True)[:3]
+        listed = ", ".join(f"{label(name, 24)} {percent(blanks[name])}" for name in worst)
+        notes.append(f"the model allows for blank cells ({listed})")
     return notes
 
 

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import Formatter, MaxNLocator
 
 from densitas.arrays import Floats
 from densitas.plots.frames import Frame, LevelFrame, NumberFrame
@@ -18,6 +18,7 @@ SLANT_DEGREES = 40  # of labels that do not fit side by side
 _LINE_INCHES = 1.15 * TICK_POINTS / 72
 _NAME_CHARACTERS_PER_INCH = 12
 _TICK_INCHES = 0.6  # between the ticks of a number, at least
+_OVERHANG = 0.12  # inches by which a label may pass the end of its axis, without meeting the next panel's
 _CLEARANCE = 0.06  # of the frame, that is kept free of ticks beside a point mass that is set aside
 _FIRST_DAY, _LAST_DAY = -719_000, 2_932_000  # since 1970, between which Matplotlib knows the dates
 
@@ -52,7 +53,7 @@ def _stride(frame: LevelFrame, inches: float) -> int:
 
 def mark(axis: Axis, frame: Frame, inches: float, label_width: int) -> None:
     """Tick an axis that is `inches` long. A level's label is cut to `label_width` characters."""
-    is_across = axis.axis_name == "x"
+    is_across = isinstance(axis, XAxis)
     if isinstance(frame, NumberFrame):
         places, labels = _number_ticks(frame, inches, is_across)
         axis.set_ticks(places, labels)
@@ -73,8 +74,9 @@ def mark(axis: Axis, frame: Frame, inches: float, label_width: int) -> None:
     axis.set_ticks(range(0, len(labels), stride), [label(text) for text in labels[::stride]])
 
 
-def _number_ticks(frame: NumberFrame, inches: float, is_across: bool) -> tuple[list[float], list[str]]:
-    inches *= (frame.stop - frame.start) / np.ptp(frame.limits)
+def _number_ticks(frame: NumberFrame, length: float, is_across: bool) -> tuple[list[float], list[str]]:
+    left, right = frame.limits
+    inches = length * (frame.stop - frame.start) / (right - left)
     for count in range(int(np.clip(inches / _TICK_INCHES + 1, 2, 9)), 0, -1):
         places, labels = _round_places(frame, count)
         widest = (max(map(len, labels), default=0) + 1) * CHARACTER_INCHES if is_across else _LINE_INCHES
@@ -86,6 +88,7 @@ def _number_ticks(frame: NumberFrame, inches: float, is_across: bool) -> tuple[l
         (place, text)
         for place, text in zip(places.tolist(), labels, strict=True)
         if all(abs(place - spike.place) > clearance for spike in aside)
+        and not (is_across and (right - place) / (right - left) * length + _OVERHANG < len(text) * CHARACTER_INCHES / 2)
     ]
     ticks += [(spike.place, value_text(spike.value, frame.scale == "time")) for spike in aside]
     return [place for place, _ in ticks], [text for _, text in ticks]
@@ -128,7 +131,7 @@ def _date_labels(places: Floats, dates: AutoDateLocator) -> list[str]:
     """Short labels, with what they share, such as the year, under the last."""
     if not len(places):
         return []
-    formatter = ConciseDateFormatter(dates)  # type: ignore[no-untyped-call]
+    formatter: Formatter = ConciseDateFormatter(dates)  # type: ignore[no-untyped-call]
     labels = formatter.format_ticks(places.tolist())
     if shared := formatter.get_offset():
         labels[-1] += f"\n{shared}"

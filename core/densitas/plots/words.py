@@ -44,7 +44,9 @@ def percent(share: float) -> str:
     """To two figures, as 36% or 0.42%. A share short of the whole is never rounded up to it."""
     if share < 5e-5:
         return "0%"
-    return f"{100 * share:.{1 if share > 0.99 else 0}f}%".replace(".0%", "%") if share >= 0.095 else f"{100 * share:.2g}%"
+    return (
+        f"{100 * share:.{1 if share > 0.99 else 0}f}%".replace(".0%", "%") if share >= 0.095 else f"{100 * share:.2g}%"
+    )
 
 
 def value_text(value: float, is_time: bool = False) -> str:
