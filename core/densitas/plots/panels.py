@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-
 from densitas.arrays import Floats, Ints
 from densitas.inference.grid import enclosing_levels
 from densitas.inference.view import View

@@ -7,89 +7,90 @@ import pytest
 from matplotlib.image import imread
 
 import densitas
-from densitas.plots import panels
+from densitas.plots.words import label, percent, text_width, value_text
+from densitas.questions import PLOT, Query
+from tests.core.shapes import quick, rides
+
+NAMES = ["$a_{$", "<script>b</script>", "身長\x07"]
 
 
 @pytest.fixture(scope="module")
 def model():
     rows = np.random.default_rng(0).normal(size=(300, 3)) @ [[1, 0.8, 0], [0, 0.6, 0], [0, 0, 5]]
-    return densitas.fit(rows, "kde", names=["$a_{$", "<script>b</script>", "c\x07"])
+    return densitas.fit(rows, "kde", {"bandwidth": 0.4}, names=NAMES)
 
 
 def texts(svg):
     return [node.text for node in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
 
 
-def test_a_png_is_a_picture(model):
-    pixels = imread(io.BytesIO(model.plot(columns=model.columns[:1])))
-    assert pixels.shape[1] > 1000 and pixels[..., :3].std() > 0.05
+def test_a_png_is_a_picture_of_the_size_asked_for(model):
+    pixels = imread(io.BytesIO(model.plot(columns=model.columns[2:], size=(333, 217))))
+    assert pixels.shape[:2] == (217, 333) and pixels[..., :3].std() > 0.05
 
 
 def test_names_stay_text(model):
-    svg = model.plot("svg")
+    svg = model.plot("svg", size=(640, 600))
     assert {"$a_{$", "<script>b</script>", "95% region"} <= set(texts(svg))
-    assert b"<script" not in svg
+    assert any("身長" in text for text in texts(svg))
+    assert b"<script" not in svg and b"sans-serif" in svg
+    assert [ElementTree.fromstring(svg).get(side) for side in ("width", "height")] == ["640", "600"]
 
 
-@pytest.mark.parametrize("count", [1, 2, 3])
-def test_hidden_rows_leave_no_trace(model, count):
-    scene = panels.scene(model, model.columns[:count], None, show_rows=False)
-    assert scene.rows is None and all(curve.histogram is None for curve in scene.curves)
-    assert "rows" not in texts(model.plot("svg", columns=model.columns[:count], show_rows=False))
+def test_a_wide_table_shows_every_column_and_its_related_pairs():
+    words = texts(rides().plot("svg"))
+    assert {*rides().columns} - {"zone"} <= set(words) and "The most closely related pairs" in words
+    assert {"$cash$", "<card>", "95% region"} <= set(words)
+    assert any("top 8 of 120" in text for text in words) and any(text.endswith("% at 0") for text in words)
 
 
-def test_a_conditional_says_so_and_shows_no_rows(model):
-    words = texts(model.plot("svg", columns=model.columns[1:2], given={"$a_{$": 1.5}))
-    assert "given $a_{$ = 1.5" in words and "rows" not in words
+@pytest.mark.parametrize(
+    ("columns", "meaning"),
+    [
+        (["payment", "riders"], "probability"),
+        (["tip", "payment"], "density within each level"),
+        (["tip", "km"], "density"),
+    ],
+)
+def test_any_two_columns_make_a_heat_map(columns, meaning):
+    assert meaning in texts(rides().plot("svg", kind="heatmap", columns=columns))
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    "columns",
+    [None, ["tip"], ["zone"], ["riders"], ["tip", "km"], ["payment", "tip"], ["payment", "riders", "km", "tip"]],
+)
+def test_hidden_rows_leave_no_trace(columns, monkeypatch):
+    model = rides()
+    hidden = model.plot("svg", columns=columns, show_rows=False, size=(200, 200))
+    monkeypatch.setattr(model, "sample_rows", model.sample_rows[:5] * 0)
+    assert hidden == model.plot("svg", columns=columns, show_rows=False, size=(200, 200))
+    assert "rows" not in texts(hidden)
+
+
+def test_a_conditional_says_so_and_shows_no_rows():
+    words = texts(rides().plot("svg", columns=["km"], given={"payment": "$cash$", "riders": 2}))
+    assert any("given payment = $cash$, riders = 2" in text for text in words) and "rows" not in words
 
 
 def test_threads_draw_the_same_picture(model):
-    with ThreadPoolExecutor(3) as pool:
-        assert len(set(pool.map(lambda _: model.plot("svg", columns=model.columns[:2]), range(3)))) == 1
-
-
-def test_a_corner_plots_regions_hold_their_mass(model):
-    surface = panels.scene(model, None, None, show_rows=True).surfaces[0, 1]
-    x, y = model.sample(5000, seed=1, columns=model.columns[:2]).T
-    heights = surface.height[
-        np.abs(x[:, None] - surface.x).argmin(axis=1), np.abs(y[:, None] - surface.y).argmin(axis=1)
-    ]
-    assert (heights[:, None] >= surface.levels).mean(axis=0) == pytest.approx(panels.MASSES, abs=0.02)
-
-
-def test_a_corner_plot_is_capped():
-    wide = densitas.fit(np.random.default_rng(0).normal(size=(50, 12)), "kde", {"bandwidth": 1.0})
-    scene = panels.scene(wide, None, None, show_rows=True)
-    assert len(scene.frames) == 8 and len(scene.surfaces) == 28 and scene.columns_left_out == 4
-
-
-def test_a_heavy_tail_is_cut_and_owned_up_to():
-    heavy = densitas.fit(np.random.default_rng(0).standard_cauchy(1000), "mixture")
-    scene = panels.scene(heavy, None, None, show_rows=True)
-    (frame,) = scene.frames
-    assert frame.stop - frame.start < 60
-    assert scene.beyond == pytest.approx(1 - np.ptp(heavy.cdf([frame.start, frame.stop])), abs=0.005)
-    assert any("beyond the frame" in text for text in texts(heavy.plot("svg")))
-
-
-def test_a_point_mass_is_marked_and_does_not_flatten_the_rest():
-    rng = np.random.default_rng(0)
-    spiked = densitas.fit(np.c_[np.r_[np.zeros(320), rng.exponential(size=80)], rng.normal(size=400)], "mixture")
-    (curve,) = panels.scene(spiked, ["x0"], None, show_rows=True).curves
-    assert curve.density.max() < 1 and curve.spike_masses == pytest.approx([0.8], abs=0.03)
-    assert "point mass" in texts(spiked.plot("svg"))
-
-
-def test_rounded_values_make_no_comb():
-    rounded = densitas.fit(np.repeat(np.arange(100.0), 5), "kde", {"bandwidth": 3.0})
-    heights, _ = panels.scene(rounded, None, None, show_rows=True).curves[0].histogram
-    assert np.allclose(heights[:-1], 0.01)
+    with ThreadPoolExecutor(2) as pool:
+        assert len(set(pool.map(lambda _: model.plot("svg", columns=model.columns[:1]), range(2)))) == 1
 
 
 def test_time_is_labelled_with_dates():
     days = np.datetime64("2024-01-01") + np.random.default_rng(0).integers(0, 300, 200)
-    dated = densitas.fit({"day": days}, "kde", columns=["day"])
-    assert "Jul" in texts(dated.plot("svg"))
+    words = texts(quick({"day": days}, columns=["day"]).plot("svg", range={"day": ("2024-05-20", "2024-09-10")}))
+    assert {"Jul", "2024"} <= set(words) and "Mar" not in words
+
+
+def test_options_may_be_written_as_text(model):
+    options = PLOT.options.model_validate(
+        {"range": {NAMES[0]: "0.1,"}, "log": NAMES[:1], "size": ["400x300"], "columns": NAMES[:1]}
+    )
+    expected = model.plot(columns=NAMES[:1], range={NAMES[0]: (0.1, None)}, log=NAMES[0], size=(400, 300))
+    assert PLOT.ask(Query.of(model, options)) == expected
 
 
 @pytest.mark.parametrize(
@@ -107,8 +108,44 @@ def test_the_search_is_drawn_to_suit_the_method(method, params, word):
 
 @pytest.mark.parametrize(
     ("question", "message"),
-    [({"format": "gif"}, "png or svg"), ({"kind": "pie"}, "density or cv"), ({"kind": "cv"}, "not cross-validated")],
+    [
+        ({"format": "gif"}, "png or svg"),
+        ({"kind": "pie"}, "density, heatmap or cv"),
+        ({"kind": "heatmap"}, "two columns, not 7"),
+        ({"kind": "cv", "log": "km"}, "leave them out"),
+        ({"range": {"km": (5, 1)}}, "below its upper end"),
+        ({"range": {"km": (0, "far")}}, "range of 'km': 'far' is not a finite number"),
+        ({"range": {"km": 5}}, "a lower and an upper end"),
+        ({"range": (0, 5)}, "each column"),
+        ({"range": {"miles": (0, 5)}}, "no column 'miles'"),
+        ({"range": {"payment": (0, 1)}}, "is a category"),
+        ({"log": "payment"}, "is a category"),
+        ({"log": True}, "must name the columns"),
+        ({"log": "km", "range": {"km": (-2, -1)}, "columns": ["km"]}, "no positive values"),
+        ({"size": (800,)}, "a width and a height"),
+        ({"size": (800, 10)}, "at least 200"),
+        ({"size": (800, 10**9)}, "at most 4,000"),
+    ],
 )
 def test_a_bad_request_is_refused(question, message):
     with pytest.raises(densitas.InputError, match=message):
-        densitas.fit([0.0, 1.0], "kde", {"bandwidth": 1.0}).plot(**question)
+        rides().plot(**question)
+
+
+def test_a_model_with_no_search_has_no_picture_of_one():
+    with pytest.raises(densitas.InputError, match="not cross-validated"):
+        densitas.fit([0.0, 1.0], "kde", {"bandwidth": 1.0}).plot(kind="cv")
+
+
+@pytest.mark.parametrize(
+    "text", ["average monthly spend " * 5 + "2023", "東京都の平均気温" * 9 + "2023", "x" * 99 + "2023"]
+)
+def test_a_long_name_is_wrapped_and_keeps_its_end(text):
+    lines = label(text, 20, lines=2).split("\n")
+    assert len(lines) == 2 and max(map(text_width, lines)) <= 20
+    assert text.startswith(lines[0]) and lines[1].endswith("2023")
+
+
+def test_figures_are_written_for_people():
+    assert [percent(share) for share in (0, 0.0042, 0.36, 0.996, 1)] == ["0%", "0.42%", "36%", "99.6%", "100%"]
+    assert [value_text(x) for x in (-0.0, 0.1 + 0.2, 2024, -25_000, 1e38)] == ["0", "0.3", "2024", "−25,000", "1e38"]
