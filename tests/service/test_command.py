@@ -58,6 +58,18 @@ def test_fit_gives_the_librarys_model_and_says_what_it_read(run, tmp_path):
     assert np.array_equal(densitas.load(tmp_path / "m").log_density(TABLE), expected.log_density(TABLE))
 
 
+def test_fit_takes_kinds_periods_groups_and_labels_and_can_be_repeated_like_a_model(run, tmp_path):
+    rows = "".join(f"{n // 3},{n * 37 % 360},{n % 4 + 10},{np.sin(n):.3f}\n" for n in range(90))
+    (table := tmp_path / "winds.csv").write_text("mast,bearing,zip,speed\n" + rows)
+    flags = "-m mixture -p components=1 --kinds zip=category --periods bearing=0:360 --groups mast --tag year=2024"
+    err = run("fit", table, "-o", tmp_path / "first", "--label", "Winds", *flags.split())[2]
+    assert err.startswith("Winds, year=2024\n") and "category: zip: 10, 11, 12, 13" in err
+    run("fit", table, "-o", tmp_path / "second", "--like", tmp_path / "first", "--seed", 4)
+    first, second = (densitas.load(tmp_path / name) for name in ("first", "second"))
+    assert (first.options.periods, first.options.cv.groups) == ({"bearing": (0, 360)}, "mast")
+    assert second.options == first.options.model_copy(update={"seed": 4}) and second.tags == {"year": "2024"}
+
+
 def test_fit_reads_a_pipe_with_the_readers_options(run, tmp_path):
     flags = "-q -m kde -p bandwidth=1 --missing -200 --names a,b --decimal , --header false"
     assert run("fit", "-o", tmp_path / "m", *flags.split(), stdin=b"1,5;2\n-200;3\n2,5;7\n") == (0, b"", "")
@@ -95,6 +107,29 @@ def test_outliers_can_list_the_flagged_rows_alone(run, saved):
     rows = b"distance_km,minutes,weight_kg\n5,25,2\n5,500,2\n"
     header, (row, _, _, flagged, blamed) = cells(run("outliers", saved, "--flagged", stdin=rows))
     assert (header[0], row, flagged, blamed.split("|")[0]) == ("row", "2", "true", "minutes")
+
+
+def test_predictions_and_filled_blanks_are_the_librarys(run, saved):
+    model, rows = densitas.load(saved), b"distance_km,minutes,weight_kg,depot\n5,,2,city\n25,50,,\n"
+    found = model.predict(rows, "minutes", [0.1, 0.9])
+    expected = np.column_stack([found.prediction, found.quantiles, found.log_density, found.cdf])
+    flags = ["--column", "minutes", "--probabilities", "0.1,0.9"]
+    assert np.array_equal(numbers(run("predict", saved, *flags, stdin=rows)), expected, equal_nan=True)
+    assert cells(run("impute", saved, "--seed", 1, stdin=rows))[1:] == model.impute(rows, 1).rows.astype(str).tolist()
+    densities = numbers(run("density", saved, "--marginalize-missing", stdin=rows))[:, 0]
+    assert np.array_equal(densities, model.log_density(rows, marginalize_missing=True))
+
+
+def test_with_input_keeps_each_flagged_rows_own_cells(run, saved):
+    rows = b"parcel;distance_km;minutes;weight_kg;note\n006;5,0;25;2;\n007;5,0;500;2;@home\n"
+    header, row = cells(run("outliers", saved, "--flagged", "--with-input", stdin=rows))
+    assert header[:6] == ["parcel", "distance_km", "minutes", "weight_kg", "note", "row"]
+    assert row[:6] == ["007", "5,0", "500", "2", "'@home", "2"]
+
+
+def test_a_model_is_compared_against_another_file(run, saved):
+    figures = dict(zip(*cells(run("metrics", saved, TABLE, "--against", saved)), strict=True))
+    assert (figures["rows"], figures["difference"]) == ("400", "0.0")
 
 
 def test_flagged_rows_keep_their_numbers_in_json(run, saved):
@@ -162,6 +197,8 @@ def test_names_cannot_become_formulas_or_terminal_codes(run, tmp_path):
         ("sample MODEL -o MODEL", "also an input"),
         ("sample MODEL -g minutes=soon", "given 'minutes'"),
         ("density MODEL TABLE -c speed", "no column 'speed'"),
+        ("impute MODEL TABLE --with-input -o rows.json", "writes CSV"),
+        ("predict MODEL TABLE --column speed", "no column 'speed'"),
         ("plot MODEL -o picture.gif", "png or svg"),
     ],
 )

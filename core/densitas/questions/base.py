@@ -54,11 +54,6 @@ class Query(Generic[Options]):
         return cls(model, options, view, model.view(**view).columns if view else model.columns)
 
     @property
-    def chosen_columns(self) -> list[str] | None:
-        """The `columns` argument for `read_points`: None unless the caller chose some."""
-        return self.columns if self.view else None
-
-    @property
     def n_points(self) -> int:
         """The number of rows that were sent."""
         return 0 if self.points is None else len(self.points.values)
@@ -123,7 +118,7 @@ class Question(ABC, Generic[Options, Result]):
         """The `columns` and `optional` arguments of `read_points`, as the model's own method would choose them."""
         if query.view and not query.view["columns"]:  # as with no `given`, the rows may hold the numbers alone
             return query.columns, [name for name in query.columns if name in query.model.description.category_names]
-        return query.chosen_columns, self.optional_columns(query.options)
+        return query.columns if query.view else None, self.optional_columns(query.options)
 
     def check(self, query: Query[Options], limits: Limits) -> None:
         """Raise `LimitError` if the options ask for too long an answer. The reader has limited the rows already."""
@@ -143,7 +138,7 @@ class Question(ABC, Generic[Options, Result]):
     def to_table_with_input(self, result: Result, query: Query[Options]) -> Table:
         """`to_table`, after the rows' own columns if `with_input` asked for them."""
         table = self.to_table(result, query)
-        sent = getattr(query.points, "sent", None)
+        sent = query.points.sent if query.points else None
         return table if sent is None else beside(sent, table, self.suffix)
 
     def to_array(self, result: Result) -> Floats | None:

@@ -12,9 +12,10 @@ import orjson
 from numpy.typing import ArrayLike, NDArray
 
 from densitas import questions
-from densitas.answers import Grid, Imputation, Mode, Outliers, Prediction
+from densitas.answers import Drift, Grid, Imputation, Mode, Outliers, Prediction
 from densitas.arrays import Floats
 from densitas.errors import FitError, InputError
+from densitas.options import FitOptions
 from densitas.questions import PictureQuestion, Question
 from densitas.questions.base import Result
 from densitas.reports import FitMetrics, PointMetrics
@@ -49,6 +50,21 @@ class RemoteModel:
     def id(self) -> str:
         """The model's id. For an alias, it is that of the model to which the alias points now."""
         return self.info().id
+
+    @property
+    def label(self) -> str | None:
+        """Your own name for the model."""
+        return self.info().label
+
+    @property
+    def tags(self) -> dict[str, str]:
+        """Your own notes on the model."""
+        return self.info().tags
+
+    @property
+    def options(self) -> FitOptions:
+        """What the model was fitted with, but for a list of weights."""
+        return FitOptions.model_validate(self.info().options)
 
     def update(
         self, *, label: str | None = None, tags: Mapping[str, str] | None = None, expose_rows: bool | None = None
@@ -161,6 +177,15 @@ class RemoteModel:
             rate: The share of ordinary rows that will be flagged too.
         """
         return self._ask(questions.OUTLIERS, points, rate=rate)
+
+    def drift(self, points: Any, rate: float = 0.01) -> Drift:
+        """Whether the rows, as a batch, still look like the training rows; by how much not; and in which columns.
+
+        Args:
+            points: The rows, as for `log_density`.
+            rate: The share of unchanged batches that will be called drifted too.
+        """
+        return self._ask(questions.DRIFT, points, rate=rate)
 
     def predict(self, points: Any, column: str, probabilities: ArrayLike = (0.05, 0.5, 0.95)) -> Prediction:
         """The distribution of `column` in each row, given whichever other cells the row has.

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -33,7 +33,7 @@ def fit(
     rows: Rows = STDIN,
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write")],
-    method: Annotated[str, Option("--method", "-m", help="auto, mixture, kde, sme or ame")] = "auto",
+    method: Annotated[str | None, Option("--method", "-m", help="auto (the default), mixture, kde, sme or ame")] = None,
     params: Annotated[
         list[str] | None, Option("--param", "-p", metavar="NAME=VALUE", help="Fix a parameter, or list a grid: s=1,2")
     ] = None,
@@ -50,7 +50,10 @@ def fit(
     folds: Annotated[int | None, Option(help="The number of cross-validation folds")] = None,
     groups: Annotated[str | None, Option(metavar="COLUMN", help="Rows with one value here share a fold")] = None,
     criterion: Annotated[Criterion | None, Option(help="What cross-validation judges by")] = None,
-    seed: Annotated[int, Option(help="The same seed gives the same model")] = 0,
+    seed: Annotated[int | None, Option(help="The same seed gives the same model; 0 by default")] = None,
+    like: Annotated[Path | None, Option(metavar="MODEL", help="Take this model's options as the defaults")] = None,
+    label: Annotated[str | None, Option(help="Your own name for the model; the file's by default")] = None,
+    tags: Annotated[list[str] | None, Option("--tag", metavar="NAME=VALUE", help="A note to keep with it")] = None,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Print neither progress nor the summary")] = False,
     reading: ReadOptions,
 ) -> None:
@@ -58,24 +61,23 @@ def fit(
     check_output(output, rows)
     fixed = assignments("--param", params, "NAME=VALUE, such as bandwidth=0.3")
     cv = {"folds": folds, "criterion": criterion, "groups": groups}
+    options: dict[str, Any] = {
+        "params": {name: literal(text) for name, text in fixed.items()},
+        "columns": listed(columns),
+        "kinds": assignments("--kinds", kinds, "COLUMN=KIND, such as zip=category"),
+        "weights": weights,
+        "bounds": _numeric_intervals("--bounds", bounds),
+        "periods": _numeric_intervals("--periods", periods),
+        "transform": transform,
+        "cv": {name: value for name, value in cv.items() if value is not None},
+        "seed": seed,
+        "tags": assignments("--tag", tags, "NAME=VALUE, such as team=pricing"),
+        **reading.model_dump(),
+    }
+    given = {name: value for name, value in options.items() if value not in (None, {})}  # the rest may be `like`'s
     data = source(rows)
     with progress_bar(not quiet) as progress:
-        model = densitas.fit(
-            data,
-            method,
-            {name: literal(text) for name, text in fixed.items()},
-            columns=listed(columns),
-            kinds=assignments("--kinds", kinds, "COLUMN=KIND, such as zip=category"),
-            weights=weights,
-            bounds=_numeric_intervals("--bounds", bounds),
-            periods=_numeric_intervals("--periods", periods),
-            transform=transform,
-            cv={name: value for name, value in cv.items() if value is not None},
-            seed=seed,
-            progress=progress,
-            limits=limits(),
-            **reading.model_dump(exclude_none=True),
-        )
+        model = densitas.fit(data, method, like=like, label=label, progress=progress, limits=limits(), **given)
     model.save(output)
     if not quiet:
         print(*model_lines(model), sep="\n", file=sys.stderr)
@@ -90,7 +92,8 @@ def show(
     if format == "json":
         read, chosen = model.description.model_dump(exclude={"source"}), model.summary.model_dump()
         warnings = list(dict.fromkeys(read["warnings"] + chosen["warnings"]))
-        write_json(None, {**read, **chosen, "warnings": warnings, "metrics": model.metrics().model_dump()})
+        own = {"label": model.label, "tags": model.tags, "options": model.options.model_dump()}
+        write_json(None, {**own, **read, **chosen, "warnings": warnings, "metrics": model.metrics().model_dump()})
     else:
         print(*model_lines(model), *candidate_lines(model), sep="\n")
 

@@ -19,6 +19,9 @@ def model_lines(model: "Model") -> Iterator[str]:
     from densitas.plots.words import describe  # its package imports Numba
 
     read, chosen, metrics = model.description, model.summary, model.metrics()
+    tags = [f"{name}={text}" for name, text in model.tags.items()]
+    if title := ", ".join(filter(None, [model.label, *tags])):
+        yield printable(title)
     dropped = f", {read.rows_dropped:,} dropped" if read.rows_dropped else ""
     yield f"{describe(chosen.method, chosen.params)}: {read.rows:,} rows{dropped}, {metrics.fit_seconds:.2g} s"
     if metrics.log_likelihood is not None:

@@ -52,3 +52,21 @@ def unfinished(server):
     model_id = server.submit(rows, method="sme", params=grid)
     yield model_id
     server.http.delete(f"/models/{model_id}")
+
+
+@pytest.fixture(scope="session")
+def rides(server):
+    """A ready model of a mixed table, whose ids are left out; `local` is the same model in this process."""
+    rng = np.random.default_rng(0)
+    km = rng.gamma(4, 1.2, 200).round(2)
+    table = {
+        "ride_id": [f"R{number:04}" for number in range(200)],
+        "km": km.tolist(),
+        "fare": (3 + 2 * km + rng.normal(size=200)).round(2).tolist(),
+        "payment": np.where(km + rng.normal(size=200) > 5, "=card", "cash").tolist(),
+        "night": (rng.random(200) < 0.3).tolist(),
+    }
+    fit = {"data": table, "method": "mixture", "params": {"components": 2}, "bounds": {"fare": [0, None]}}
+    model_id = server.http.post("/models", json=fit, headers={"Prefer": "wait=120"}).json()["id"]
+    local = densitas.load(BytesIO(server.http.get(f"/models/{model_id}/artifact").content))
+    return SimpleNamespace(id=model_id, path=f"/models/{model_id}", local=local, table=table)

@@ -17,10 +17,8 @@ def client(server):
         yield client
 
 
-def tensor(points, binary=True):
-    return triton.InferInput("points", points.shape, np_to_triton_dtype(points.dtype)).set_data_from_numpy(
-        points, binary
-    )
+def tensor(points, binary=True, name="points"):
+    return triton.InferInput(name, points.shape, np_to_triton_dtype(points.dtype)).set_data_from_numpy(points, binary)
 
 
 def test_tritons_client_reads_health_and_metadata(client, kde):
@@ -51,6 +49,36 @@ def test_each_output_comes_as_it_was_asked_for(client, kde):
     assert_array_equal(result.as_numpy("log_density"), kde.local.log_density(points))
 
 
+@pytest.mark.parametrize("binary", [True, False])
+def test_a_mixed_model_takes_the_tensors_that_its_metadata_lists(client, rides, binary):
+    columns = {
+        "km": np.array([2.5, 9.0, 4.0]),
+        "fare": np.array([[8.0], [22.0], [11.0]]),
+        "payment": np.array(["cash", "crédit", "=card"], dtype=object),
+        "night": np.array([True, False, False]),
+    }
+    listed = client.get_model_metadata(rides.id)["inputs"]
+    assert {one["name"]: one["datatype"] for one in listed} == {
+        "km": "FP64",
+        "fare": "FP64",
+        "payment": "BYTES",
+        "night": "BYTES",
+    }
+    result = client.infer(rides.id, [tensor(cells, binary, name) for name, cells in reversed(columns.items())])
+    rows = {name: cells.ravel() for name, cells in columns.items()}
+    assert_array_equal(result.as_numpy("log_density"), rides.local.log_density(rows))
+    assert_array_equal(result.as_numpy("score"), rides.local.score(rows))
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_a_mixed_model_takes_one_tensor_of_text_or_of_its_numbers(client, rides, binary):
+    texts = np.array([["2.5", "8", "cash", "true"], ["2.5", "8", "", "true"]], dtype=object)
+    found = client.infer(rides.id, [tensor(texts, binary)]).as_numpy("log_density")
+    assert_array_equal(found, [rides.local.log_density([[2.5, 8, "cash", True]])[0], np.nan])
+    found = client.infer(rides.id, [tensor(np.array([[2.5, 8.0]]), binary)]).as_numpy("log_density")
+    assert_array_equal(found, rides.local.log_density([[2.5, 8.0]], columns=["km", "fare"]))
+
+
 def test_the_probes_have_the_members_that_kserves_client_reads(server):
     assert answer(server.http.get("/v2/health/live")) == {"status": "ok", "live": True}
     assert answer(server.http.get("/v2/health/ready")) == {"status": "ok", "ready": True}
@@ -71,8 +99,12 @@ def test_tritons_client_raises_the_services_message(client, kde):
 @pytest.mark.parametrize(
     ("changes", "raw", "cause"),
     [
-        ({"name": "x"}, b"", "'points'"),
-        ({"datatype": "BYTES"}, b"", "FP64"),
+        ({"name": "x", "data": [1, 2]}, b"", "'points'"),
+        ({"datatype": "FP8"}, b"", "FP64"),
+        ({"datatype": "BYTES", "data": ["1", {}]}, b"", "2 strings"),
+        ({"datatype": "BYTES", "parameters": {"binary_data_size": 8}}, b"\1" + bytes(7), "not 2 strings"),
+        ({"datatype": "BYTES", "shape": [2**30, 2], "parameters": {"binary_data_size": 8}}, bytes(8), "strings"),
+        ({"data": [1, 2]}, bytes(16), "16 more bytes"),
         ({"data": [1, 2, 3]}, b"", "2 numbers"),
         ({"data": [1, {}]}, b"", "2 numbers"),
         ({"data": "rows.csv"}, b"", "2 numbers"),

@@ -54,7 +54,10 @@ def test_each_questions_example_runs_and_its_answer_has_just_the_documented_memb
             found = answer(server.http.request(method, path.format(id=model_id), json=body))
             schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
             validate(found, schema)
-            assert found.keys() == DOCUMENT["components"]["schemas"][schema["$ref"].split("/")[-1]]["properties"].keys()
+            members = DOCUMENT["components"]["schemas"][schema["$ref"].split("/")[-1]]["properties"].keys()
+            if operation["operationId"] == "predict":  # its example is of a number, in rows that do not hold it
+                members -= {"levels", "level_probabilities", "log_density", "cdf"}
+            assert found.keys() == members
 
 
 def fuzz(server, folder, *arguments):

@@ -1,6 +1,6 @@
 """The Open Inference Protocol (KServe's v2), over the same path to a model as every other question."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from densitas.arrays import Floats
+from densitas.columns import Column
 from densitas.questions import Query, Question
 from densitas.questions.cost import Work
 from densitas_service.http import examples, schemas
@@ -21,6 +22,8 @@ from densitas_service.http.routes import health
 from densitas_service.http.shortcut import DirectRoute
 from densitas_service.http.tensors import (
     JSON_LENGTH_HEADER,
+    POINTS,
+    TEXT,
     InferenceRequest,
     InferenceResponse,
     TensorDecoder,
@@ -66,12 +69,16 @@ class ModelReady(BaseModel):
     ready: bool = True
 
 
-def _metadata(name: str, width: int) -> ModelMetadata:
-    return ModelMetadata(
-        name=name,
-        inputs=[TensorMetadata(name="points", shape=[-1, width])],
-        outputs=[TensorMetadata(name="log_density", shape=[-1]), TensorMetadata(name="score", shape=[-1, width])],
-    )
+def _metadata(name: str, columns: Sequence[Column]) -> ModelMetadata:
+    """A model of numbers takes one tensor. Any other takes one for each column, with a timestamp for its parts."""
+    numbers = sum(column.levels is None for column in columns)
+    datatypes = {column.timestamp or column.name: "FP64" if column.levels is None else TEXT for column in columns}
+    if numbers == len(columns):
+        inputs = [TensorMetadata(name=POINTS, shape=[-1, numbers])]
+    else:
+        inputs = [TensorMetadata(name=column, datatype=kind, shape=[-1]) for column, kind in datatypes.items()]
+    outputs = [TensorMetadata(name="log_density", shape=[-1]), TensorMetadata(name="score", shape=[-1, numbers])]
+    return ModelMetadata(name=name, inputs=inputs, outputs=outputs)
 
 
 class _Inference(Question[InferenceRequest, dict[str, Floats]]):
@@ -120,7 +127,10 @@ def _encoded(head: dict[str, Any], tensors: Mapping[str, Floats], binary: Mappin
 
 
 async def infer(request: Request, id: ModelName) -> Response:
-    """The input is `points`; the outputs are `log_density` and `score`. Binary tensors work both ways."""
+    """The input is `points`, or one tensor for each column; levels and dates are BYTES.
+
+    The outputs are `log_density` and `score`. Binary tensors work both ways.
+    """
     return await ask(request, id, _INFERENCE, _DECODER, _respond)
 
 
@@ -170,11 +180,14 @@ def server_metadata() -> ServerMetadata:
 @router.get(
     "/models/{id}",
     summary="A model's tensors",
-    responses={200: answers(_metadata("deliveries", 2).model_dump()), **problems(404)},
+    responses={
+        200: answers(_metadata("deliveries", [Column(name="distance_km"), Column(name="minutes")]).model_dump()),
+        **problems(404),
+    },
 )
 def model_metadata(request: Request, id: ModelName) -> ModelMetadata:
     """A shape's -1 stands for the number of points."""
-    return _metadata(id, len(context(request).registry.get(id).description.columns))
+    return _metadata(id, context(request).registry.get(id).description.columns)
 
 
 @router.get(

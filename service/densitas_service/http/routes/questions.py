@@ -74,7 +74,7 @@ def _answer_schema(question: Question[Any, Any]) -> type[BaseModel]:
 def _figures(request: Request, question: Question[Any, Any], query: Query[Any]) -> Response:
     """The answer, in the format that the caller likes best of those that it has. Beside its input, it is CSV."""
     result, model_id = question.ask(query), request.scope["model_id"]
-    for media_type in [CSV] if getattr(query.options, "with_input", False) else accepted(request):
+    for media_type in [CSV] if query.points and query.points.sent is not None else accepted(request):
         if media_type == CSV:
             chunks = list(csv_chunks(question.to_table_with_input(result, query)))
             return ChunkedResponse(chunks, CSV, {MODEL_ID_HEADER: model_id})
