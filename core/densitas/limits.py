@@ -4,6 +4,8 @@ from pydantic import BaseModel, PositiveInt
 
 
 class Limits(BaseModel, frozen=True):
+    """The most that one call may send: bytes, a fit's rows and columns, a query's points, and a grid's candidates."""
+
     max_body_bytes: PositiveInt = 512 * 2**20
     max_rows: PositiveInt = 10_000_000
     max_columns: PositiveInt = 256

@@ -9,16 +9,16 @@ import numpy as np
 from densitas.arrays import Bools, Floats, Ints
 from densitas.columns import ids
 from densitas.columns.description import Column, Description, IgnoredColumn
-from densitas.columns.doubts import doubts
 from densitas.columns.kinds import Choice, Modelled
 from densitas.columns.levels import distinct_cells, rank_levels
 from densitas.columns.options import AskedKind, ColumnOptions
+from densitas.columns.suspect_values import suspect_value_warnings
 from densitas.errors import InputError
 from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.tables.conversion import side_by_side, without_sentinels
 from densitas.tables.formats import read_table
 from densitas.tables.names import counted, shown
-from densitas.tables.source import Source
+from densitas.tables.options import Source
 from densitas.tables.table import Reading, too_many_columns
 
 _LARGEST = 1e150  # its square is still a float
@@ -73,7 +73,7 @@ def read_dataset(
         rows_dropped=table.rows - len(rows.values),
         columns=columns,
         ignored_columns=[IgnoredColumn(name=name, reason=reason) for name, reason in left_out],
-        warnings=list(dict.fromkeys(table.notes + doubts(rows.values, columns))),
+        warnings=list(dict.fromkeys(table.notes + suspect_value_warnings(rows.values, columns))),
         source=Source(
             names=choice.names,
             named=table.names is not None,

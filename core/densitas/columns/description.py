@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from densitas.columns.level_names import LevelIndex
 from densitas.errors import InputError
 from densitas.tables.names import find_name, listed, shown
-from densitas.tables.source import Source
+from densitas.tables.options import Source
 
 Kind = Literal["number", "category", "time", "boolean"]
 
@@ -53,7 +53,7 @@ class IgnoredColumn(BaseModel, frozen=True):
 
 
 class Description(BaseModel, frozen=True):
-    """The rows and columns that a fit used, those that it did not, and anything doubtful in the reading of them."""
+    """The rows and columns that a fit used, those that it did not, and any warnings from the reading of them."""
 
     rows: int
     rows_dropped: int = 0

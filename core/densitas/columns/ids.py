@@ -12,10 +12,9 @@ _PEOPLE = "patient|subject|participant|respondent|user|customer|client|person|me
 _THINGS = (
     "cust|emp|order|row|record|case|sample|item|product|account|transaction|invoice|session|store|passenger|ticket"
 )
+_SERIALS = "uid|uuid|guid|identifier|ssn|isbn|iban|imei|barcode|sku|(tele)?phone( no| number)?"
 _NUMBERED = "no|nr|num|number|key|code|#"
-_ID = re.compile(
-    rf"(.* )?(id|uid|uuid|guid|identifier|({_PEOPLE}|{_THINGS})(id| ?({_NUMBERED})))( [0-9]+)?|id (?!card|type).*"
-)
+_ID = re.compile(rf"(.* )?(id|{_SERIALS}|({_PEOPLE}|{_THINGS})(id| ?({_NUMBERED})))( [0-9]+)?|id (?!card|type).*")
 _PERSON = re.compile(rf"(.* )?({_PEOPLE})( ?(id|uuid|{_NUMBERED}))?")
 _COUNTER = re.compile(rf"(.* )?(index|idx|{_NUMBERED})|row|record|serial|obs|seq|order|{_PEOPLE}")
 _YEARS, _RECENT = (1000, 2200), 1900  # a run of years lies within these, and reaches modern times

@@ -11,7 +11,7 @@ from densitas.columns import ids
 from densitas.columns.description import Kind
 from densitas.columns.levels import MOST_LEVELS, distinct_cells, find_levels
 from densitas.columns.options import AskedKind, ColumnOptions
-from densitas.columns.timestamps import CYCLES, has_time_of_day
+from densitas.columns.timestamps import CYCLES, has_time_of_day, local_times
 from densitas.errors import InputError
 from densitas.tables.cells import Cells
 from densitas.tables.conversion import as_numbers, numbers_if_numeric, without_sentinels
@@ -165,7 +165,7 @@ class Choice:
             kind = "category"
         if kind != "category":
             return [Modelled(cells.name, *as_numbers(cells))]
-        if cells.content == "time" and has_time_of_day(_local_times(cells)):
+        if cells.content == "time" and has_time_of_day(local_times(cells)):
             return self._cycles(cells)
         if (found := find_levels(cells)) is None:
             raise InputError(
@@ -203,7 +203,7 @@ class Choice:
 
     def _cycles(self, cells: Cells, only: str | None = None) -> list[Modelled] | str:
         """A timestamp's hour and weekday: each if it is asked for, or if the rows cover it."""
-        seconds, parts = _local_times(cells), []
+        seconds, parts = local_times(cells), []
         is_timestamp = has_time_of_day(seconds)
         for part, cycle in CYCLES.items():
             name, codes = f"{cells.name}.{part}", cycle.codes(seconds)
@@ -253,9 +253,3 @@ class Choice:
         if len(self.names) == 1 and self.numeric_ids:
             self.kept = [Modelled(self.names[0], *as_numbers(self.cells(self.names[0])))]
             self.left_out, self.numeric_ids, self.id_places = {}, [], {}
-
-
-def _local_times(cells: Cells) -> Floats:
-    from densitas.tables.dates import read_times
-
-    return read_times(cells).local

@@ -1,5 +1,6 @@
 """A category's cells as the codes of its levels, and back."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,10 +11,10 @@ from numpy.typing import NDArray
 from densitas.arrays import Floats, Ints
 from densitas.columns.description import Column
 from densitas.columns.level_names import FLAGS, NEVER_LEVELS, are_words, level_key, plain_number
-from densitas.columns.timestamps import DAY
+from densitas.columns.timestamps import DAY, local_times
 from densitas.errors import InputError
 from densitas.tables.cells import Cells
-from densitas.tables.conversion import ROWS_IN_CACHE
+from densitas.tables.conversion import ROWS_IN_CACHE, without_sentinels
 from densitas.tables.names import shown
 from densitas.tables.spelling import plainly, spelling_of
 
@@ -28,21 +29,18 @@ def distinct_cells(cells: Cells, as_days: bool = False) -> tuple[Ints, Any]:
     With `as_days`, written dates are read, so that their spelling does not matter. Typed ones always are.
     """
     if cells.content == "time" and (as_days or not cells.is_text):
-        from densitas.tables.dates import read_times
-
-        values, places = np.unique(np.floor(read_times(cells).local / DAY).astype("M8[D]"), return_inverse=True)
+        values, places = np.unique(np.floor(local_times(cells) / DAY).astype("M8[D]"), return_inverse=True)
         is_blank = np.isnat(values)
     elif cells.is_text:
-        from densitas.tables.kernels import trimmed_text
-
-        encoded = trimmed_text(cells.values).dictionary_encode()
+        marks = [mark.strip() if isinstance(mark, str) else plainly(mark) for mark in cells.reading.missing]
+        encoded = cells.text().dictionary_encode()
         places, values = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_numpy(zero_copy_only=False)
-        is_blank = np.r_[np.isin(values, [*_marks(cells), *NEVER_LEVELS]), True]
+        is_blank = np.r_[np.isin(values, [*marks, *NEVER_LEVELS]), True]
     elif cells.content == "other":
         raise InputError(f"column {shown(cells.name)} holds lists or other objects; send words or numbers there")
     else:
         values, places = np.unique(cells.values, return_inverse=True)
-        is_blank = np.isnan(values) | np.isin(values, [float(mark) for mark in _marks(cells) if plain_number(mark)])
+        is_blank = np.isnan(without_sentinels(values, cells.reading))
     return np.where(is_blank[places], -1, places).astype(np.int64), values
 
 
@@ -111,10 +109,6 @@ def decode_rows(
     return rows
 
 
-def _marks(cells: Cells) -> list[str]:
-    return [mark.strip() if isinstance(mark, str) else plainly(mark) for mark in cells.reading.missing]
-
-
 def _spelled(values: NDArray[Any], cells: Cells) -> list[str]:
     """Distinct values as text, with a point for any number's decimal comma."""
     if values.dtype.kind != "O":
@@ -128,13 +122,8 @@ def _tidied(texts: dict[int, str]) -> dict[int, str]:
     """Words stay as they are. Without them NA is a missing cell, and numbers, true and false are spelt plainly."""
     if are_words([text if spelling_of(text) == "missing" else level_key(text) for text in texts.values()]):
         return texts
-    return {
-        at: text.lower() if text.lower() in FLAGS else text if _is_padded(text) else plain_number(text) or text
-        for at, text in texts.items()
-        if spelling_of(text) != "missing"
-    }
-
-
-def _is_padded(text: str) -> bool:
-    """Whether a number starts with a zero that a code would keep, as in 02134."""
-    return text[0] == "0" and text[1:2].isdigit()
+    present = {at: text.lower() for at, text in texts.items() if spelling_of(text) != "missing"}
+    if FLAGS & {*present.values()} and {*present.values()} <= FLAGS | {"0", "1"}:
+        return {at: str(text in ("true", "1")).lower() for at, text in present.items()}
+    # A code keeps its leading zero, as in 02134.
+    return {at: text if re.match("0[0-9]", text) else plain_number(text) or text for at, text in present.items()}

@@ -11,7 +11,7 @@ from densitas.columns.description import Column, Description
 from densitas.columns.levels import match_levels
 from densitas.columns.matching import Wanted, match_columns
 from densitas.columns.quick import has_infinity, quick_numbers, quick_rows
-from densitas.columns.timestamps import cycle_of
+from densitas.columns.timestamps import cycle_of, local_times
 from densitas.errors import InputError
 from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.tables.cells import Cells
@@ -116,14 +116,10 @@ def read_column(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
         return without_sentinels(as_numbers(cells, column.kind, column.unit).values, cells.reading), {}
     if not column.timestamp or (cells.name == column.name and cells.content != "time"):
         return match_levels(cells, column)
-    if not cells.is_plain and (cells.is_text or cells.content == "time"):
-        from densitas.tables.dates import read_times
-
-        seconds = read_times(cells).local
-    elif cells.is_plain and np.isnan(cells.values).all():
-        seconds = cells.values
-    else:
+    is_blank = cells.is_plain and np.isnan(cells.values).all()
+    if not (is_blank or cells.is_text or cells.content == "time"):
         raise InputError(f"column {shown(cells.name)} must hold timestamps, such as 2024-01-31 12:00")
+    seconds = cells.values if is_blank else local_times(cells)
     cycle, index = cycle_of(column.name), column.level_index
     places = np.nan_to_num(cycle.codes(seconds), nan=-1).astype(np.intp)
     codes = np.array([*map(index.code, cycle.levels), np.nan])[places]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas.arrays import Floats
+from densitas.tables.cells import Cells
 
 HOUR, DAY = 3600, 86_400
 _FEWEST_TURNS = 3  # with fewer, a level stands for one stretch of time, and says nothing of the next
@@ -40,6 +41,13 @@ CYCLES = {
 def cycle_of(name: str) -> Cycle:
     """The cycle of a modelled column called NAME.hour or NAME.weekday."""
     return CYCLES[name.rpartition(".")[2]]
+
+
+def local_times(cells: Cells) -> Floats:
+    """A column of dates as seconds since 1970, on the clock as it was written."""
+    from densitas.tables.times import read_times
+
+    return read_times(cells)
 
 
 def has_time_of_day(seconds: Floats) -> bool:

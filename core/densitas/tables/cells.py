@@ -6,55 +6,60 @@ from typing import Any, Literal
 
 import numpy as np
 
+from densitas.arrays import Floats
 from densitas.errors import InputError
 from densitas.tables.names import shown
 from densitas.tables.options import Decimal
-from densitas.tables.spelling import PADDING, Spelling, decimal_shown_by, spelling_of
+from densitas.tables.spelling import PADDING, decimal_shown_by, spelling_of
 from densitas.tables.table import Reading, Table
 
 Content = Literal["number", "time", "boolean", "text", "other"]
 
 _SAMPLE = 200  # cells enough to tell what most of a column is, and few enough to look at in Python
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 class Cells:
-    """The column at `index` in `table`, which messages call `name`."""
+    """The column at `index` in `table`, which messages call `name`.
+
+    Its `values` are NumPy's numbers if it `is_plain`, strings if it `is_text`, and else Arrow's timestamps or the like.
+    """
 
     def __init__(self, table: Table, index: int, name: str, reading: Reading) -> None:
-        self.table, self.name, self.reading = table, name, reading
-        self.values: Any = table.columns[index]
-        self.arrow_type = str(getattr(self.values, "type", ""))  # as it came, such as "duration[s]"
-        if self.arrow_type:
-            from densitas.tables.kernels import simplified
-
-            self.values = simplified(self.values)
+        self.table, self.name, self.reading, values = table, name, reading, table.columns[index]
+        self.arrow_type = str(getattr(values, "type", ""))  # as it came, such as "duration[s]"
+        self.values: Any = _simplified(values) if self.arrow_type else values
         self.is_plain = isinstance(self.values, np.ndarray)
         self.is_text = isinstance(self.values, list) or (not self.is_plain and self.values.type == "large_string")
 
+    def text(self) -> Any:
+        """A column of text as one Arrow array, without its cells' padding."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        return pc.utf8_trim(pa.array(self.values, pa.large_string()), PADDING)
+
     @cached_property
     def sample(self) -> list[str]:
-        """Up to a few hundred cells of text, from all along the column."""
+        """Up to a few hundred cells of text that are not blank, from all along the column."""
         if not self.is_text:
             return []
-        cells = _spread(self.values)
-        if sum(map(bool, cells)) < len(cells) / 2:  # mostly blank, so look among the others
-            cells = _spread(
-                list(filter(None, self.values)) if isinstance(self.values, list) else self.values.drop_null()
-            )
-        return [cell.strip(PADDING + '"') for cell in cells if cell]
+        cells = list(filter(None, self.values)) if isinstance(self.values, list) else self.values.drop_null()
+        cells = cells[:: len(cells) // _SAMPLE | 1]  # an odd step does not fall in with alternating rows
+        return [cell.strip(PADDING + '"') for cell in (cells if isinstance(cells, list) else cells.to_pylist())]
 
     @cached_property
     def content(self) -> Content:
         """What the type or a sample shows. Text with any number in it is "number", until its cells are counted."""
         if not self.is_text:
             return "number" if self.is_plain else "time" if str(self.values.type).startswith("timestamp") else "other"
-        marks = self.reading.missing_words
-        sample = [cell for cell in self.sample if cell not in marks]
-        seen: Counter[Spelling] = Counter(map(spelling_of, sample))
+        sample = [cell for cell in self.sample if cell not in self.reading.missing_words]
+        seen, words = Counter(map(spelling_of, sample)), Counter(map(str.lower, sample))
         present = len(sample) - seen["blank"] - seen["missing"]
         if 2 * seen["date"] > present:
             return "time"
-        if 2 * sum(cell.lower() in ("true", "false") for cell in sample) > present:
+        flags = words["true"] + words["false"]
+        if 2 * flags > present or (flags and flags + words["1"] + words["0"] == present):
             return "boolean"
         return "number" if seen["number"] or seen["measure"] or seen["duration"] or not present else "text"
 
@@ -75,6 +80,24 @@ class Cells:
         return InputError(f"{self.table.place(row)}, column {shown(self.name)}: {shown(value)} {problem}")
 
 
-def _spread(cells: Any) -> list[str | None]:
-    cells = cells[:: max(1, len(cells) // _SAMPLE) | 1]  # an odd step does not fall in with alternating rows
-    return list(cells if isinstance(cells, list) else cells.to_pylist())
+def seconds_in(column: Any) -> Floats:
+    """Arrow's timestamps or durations as seconds."""
+    ticks = column.cast("int64").to_numpy(zero_copy_only=False)
+    return np.asarray(ticks / _TICKS_PER_SECOND[column.type.unit])
+
+
+def _simplified(column: Any) -> Any:
+    """An Arrow column as NumPy's numbers, as large strings, or as timestamps. Any other type is left as it is."""
+    import pyarrow as pa
+
+    types, kind = pa.types, column.type
+    if types.is_dictionary(kind):
+        kind = pa.large_string() if types.is_string_view(kind.value_type) else kind.value_type
+        column = column.cast(pa.dictionary(pa.int64(), kind)).cast(kind)
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_null(kind):
+        return column.cast(kind if types.is_integer(kind) else pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if types.is_duration(kind):
+        return seconds_in(column)
+    if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.bool_()) or types.is_time(kind):
+        return pa.chunked_array(column.cast(pa.large_string())).combine_chunks()
+    return column.cast(pa.timestamp("ms"), safe=False) if types.is_date(kind) else column

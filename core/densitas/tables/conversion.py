@@ -14,8 +14,6 @@ from densitas.tables.table import Reading, Table
 NumberKind = Literal["number", "time", "boolean"]
 
 ROWS_IN_CACHE = 4096  # filling an array column by column is several times quicker in blocks that stay in the cache
-_FLAGS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
-_NOTABLE_SHARE = 0.1  # text with this share of numbers may be numbers with an unusual mark for a missing cell
 
 
 class Numbers(NamedTuple):
@@ -26,58 +24,34 @@ class Numbers(NamedTuple):
     unit: str | None = None
 
 
-def numbers_if_numeric(cells: Cells, fate: str) -> Numbers | None:
-    """The numbers in a column whose content is "number", or None if on a full count it is words or codes.
+def as_numbers(cells: Cells, kind: NumberKind | None = None, unit: str | None = None) -> Numbers:
+    """The numbers in a column that must have them. In a query, `kind` and `unit` are those of the model's column."""
+    if cells.is_plain:  # a time or a flag may always be sent as its number
+        return Numbers(cells.values, "number", "s" if cells.arrow_type.startswith("duration") else None)
+    from densitas.tables.numbers import WrittenNumbers
+    from densitas.tables.times import read_times
+    from densitas.tables.written import Written
 
-    A warning may then say what becomes of it, its `fate`.
-    """
+    content = cells.content
+    if (content == "time" and kind in (None, "time")) or (content == "text" and kind == "time"):
+        return Numbers(read_times(cells, in_utc=True), "time")
+    if not cells.is_text:
+        held = "dates" if content == "time" else "values that are not numbers"
+        raise InputError(f"column {shown(cells.name)} holds {held}; send numbers there")
+    if (kind == "boolean" and content != "number") or (kind is None and content == "boolean"):
+        return Numbers(Written(cells).flags(), "boolean")
+    written = WrittenNumbers(cells, (unit or "") if kind else None)
+    return Numbers(written.convert(), "number", written.unit)
+
+
+def numbers_if_numeric(cells: Cells, fate: str) -> Numbers | None:
+    """The same, or None if on a full count the column is words or codes. A warning may then tell its `fate`."""
     if cells.is_plain:
         return as_numbers(cells)
     from densitas.tables.numbers import WrittenNumbers
 
     written = WrittenNumbers(cells)
-    if written.are_mostly_numbers():
-        return Numbers(written.convert(), "number", written.unit)
-    if (count := int(written.is_number.sum())) >= _NOTABLE_SHARE * len(written.cells):
-        cells.note(
-            f"was {fate} as text, though {count:,} of its {len(written.cells):,} cells are numbers. "
-            f"If {shown(written.first_stray())} marks a missing cell, name it in `missing`."
-        )
-    return None
-
-
-def as_numbers(cells: Cells, kind: NumberKind | None = None, unit: str | None = None) -> Numbers:
-    """The numbers in a column that must have them. In a query, `kind` and `unit` are those of the model's column."""
-    if cells.is_plain:  # a time or a flag may always be sent as its number
-        return Numbers(cells.values, "number", "s" if cells.arrow_type.startswith("duration") else None)
-    content = cells.content
-    if (content == "time" and kind in (None, "time")) or (content == "text" and kind == "time"):
-        from densitas.tables.dates import read_times
-
-        return Numbers(read_times(cells).utc, "time")
-    if not cells.is_text:
-        held = "dates" if content == "time" else "values that are not numbers"
-        raise InputError(f"column {shown(cells.name)} holds {held}; send numbers there")
-    if (kind == "boolean" and content != "number") or (kind is None and content == "boolean"):
-        return Numbers(_flags(cells), "boolean")
-    from densitas.tables.numbers import WrittenNumbers
-
-    written = WrittenNumbers(cells, (unit or "") if kind else None)
-    return Numbers(written.convert(), "number", written.unit)
-
-
-def _flags(cells: Cells) -> Floats:
-    from densitas.tables.kernels import present_text
-
-    rows, texts = present_text(cells.values, cells.reading.missing_words)
-    distinct = texts.dictionary_encode()
-    flags = np.array([_FLAGS.get(text.lower(), np.nan) for text in distinct.dictionary.to_pylist()])
-    values = np.full(cells.table.rows, np.nan)
-    values[rows] = flags[distinct.indices.to_numpy()]
-    if (strays := np.flatnonzero(np.isnan(values[rows]))).size:
-        problem = "is not true or false; correct it, or name it in `missing`"
-        raise cells.error(int(rows[strays[0]]), texts[strays[0]].as_py(), problem)
-    return values
+    return None if written.are_words(fate) else Numbers(written.convert(), "number", written.unit)
 
 
 def side_by_side(table: Table, columns: list[Floats]) -> Floats:
@@ -100,6 +74,4 @@ def without_sentinels(values: Floats, reading: Reading) -> Floats:
             number = float(mark)
             # A file in single precision holds the nearest float32. "inf" stands for either sign.
             marks += [number, float(np.float32(number))] if abs(number) < 1e38 else [number, -number]
-    if not marks or not (marked := np.isin(values, marks)).any():
-        return values
-    return np.where(marked, np.nan, values)
+    return np.where(marked, np.nan, values) if marks and (marked := np.isin(values, marks)).any() else values

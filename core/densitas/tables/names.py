@@ -10,11 +10,6 @@ from densitas.errors import InputError
 _LONGEST_NAME = 500  # room for a survey's question, and no more, as names are repeated in every answer
 
 
-def default_name(index: int) -> str:
-    """What the column at `index` is called if it has no name."""
-    return f"x{index}"
-
-
 def tidy_name(name: object) -> str:
     """`name` without padding, line breaks or control characters."""
     text = str(name)
@@ -26,11 +21,11 @@ def tidy_name(name: object) -> str:
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """`names`, with a default for each blank one and a suffix on each repeat: a, a_2, a_3."""
+    """`names`, with each blank one called by its place, as x3, and a suffix on each repeat: a, a_2, a_3."""
     taken, result = set(names), list[str]()
     seen: dict[str, int] = {}
     for index, given in enumerate(names):
-        name = stem = given or default_name(index)
+        name = stem = given or f"x{index}"
         if not given or given in seen:
             while name in taken:
                 seen[stem] = seen.get(stem, 1) + 1

@@ -1,144 +1,169 @@
-"""Numbers that were saved as text: decimal commas, thousands, signs and units."""
+"""Numbers that were saved as text: decimal commas, thousands, signs, units, multipliers, limits and flags."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from densitas.arrays import Floats
-from densitas.errors import InputError
+from densitas.arrays import Bools, Floats
 from densitas.tables.cells import Cells
-from densitas.tables.kernels import joined, matches, present_text
-from densitas.tables.names import shown
-from densitas.tables.notations import Notations, read_durations
+from densitas.tables.names import counted, shown
 from densitas.tables.options import Decimal
-from densitas.tables.spelling import ANY_DIGITS, CURRENCIES, DIGITS, NUMBER, SPACERS, whole
+from densitas.tables.spelling import ANY_DIGITS, CURRENCIES, DIGITS, FLAG, LIMIT, NUMBER, SPACERS
+from densitas.tables.times import read_durations
+from densitas.tables.written import Written, groups, matches
 
-_MARK_NAMES = {".": "point", ",": "comma"}
-_OTHER: dict[Decimal, Decimal] = {".": ",", ",": "."}
+_EXPONENTS = {"e3": "k|K|thousand", "e6": "M|m|mn|million", "e9": "B|b|bn|billion", "e12": "T|tn|trillion"}
+_SCALED = f"(?P<number>[^eE]*[0-9]) ?(?P<suffix>{'|'.join(_EXPONENTS.values())})(?P<rest>\\)?| ?[{CURRENCIES}])"
 _UNIT_SHARE = 0.9  # letters after fewer of the numbers than this are more likely part of a code (12A, 3rd) than a unit
 _CODE_SHARE, _CODE_VARIETY = 0.1, 10  # more strays than this, of more kinds, are codes and not slips or missing marks
 _FEW_LABELS, _LABEL_ROWS, _LABEL_SHARE = 20, 3, 0.01  # strays this common among so few values are labels: 1, 2, 3+
+_NOTABLE_SHARE = 0.1  # words or limits with this share of numbers among them may be measurements
+_FEWEST_UNCENSORED = 10  # with fewer different numbers, the likes of ">2" are the top of a scale of labels
 
 
-class WrittenNumbers:
+class WrittenNumbers(Written):
     """One column's text, sorted into numbers and strays. In a query, `unit` is the model's, or "" if it has none."""
 
     def __init__(self, column: Cells, unit: str | None = None) -> None:
-        self.column, self.table, self.reading = column, column.table, column.reading
-        self.rows, self.cells = present_text(column.values, column.reading.missing_words)
+        super().__init__(column)
         self.unit: str | None = None
-        self.notations: Notations | None = None
         self.seconds: Floats | None = None
-        self.is_number = matches(self.cells, f"[-+]?{ANY_DIGITS}")
+        self.flagged = self.censored = self.scaled = np.zeros(len(self.text), dtype=bool)
+        self.is_number = matches(self.text, f"[-+]?{ANY_DIGITS}")
         if self.is_number.all():
-            self.negative = np.asarray(pc.starts_with(self.cells, "-"))
-            self.digits = pc.utf8_ltrim(self.cells, "-+")
+            self.negative, self.digits = np.asarray(pc.starts_with(self.text, "-")), pc.utf8_ltrim(self.text, "-+")
             return
-        self.notations = Notations(self.cells, unit)
-        self.seconds = read_durations(self.notations.cells, unit, column)
-        if self.seconds is None:
-            self._take_apart(self.notations.cells, unit)
-        else:
+        text = self._without_remarks(self.text)
+        self.seconds = read_durations(text, unit, column)
+        if self.seconds is not None:
             self.unit, self.is_number = "s", ~np.isnan(self.seconds)
+        else:
+            self._take_apart(text if unit and unit[-1] not in CURRENCIES else self._without_multipliers(text), unit)
 
-    def _take_apart(self, cells: pa.Array, expected: str | None) -> None:
-        parts = pc.extract_regex(cells, whole(NUMBER))
-        opening, sign, before, inner, self.digits, after, closing = (part.fill_null("") for part in parts.flatten())
-        around = joined(opening, sign, inner, closing)
-        self.negative = matches(around, r"[-−–]|\(\)")
-        well_formed = np.asarray(parts.is_valid()) & (self.negative | matches(around, r"\+?"))
+    def _without_remarks(self, text: pa.Array) -> pa.Array:
+        """Without flags, and without < and > if they mark an instrument's range and not the ends of a set of bands."""
+        self.flagged, self.censored = matches(text, f".*[0-9%]{FLAG}"), matches(text, f"{LIMIT}.+")
+        if self.flagged.any():
+            text = pc.if_else(self.flagged, pc.replace_substring_regex(text, f"{FLAG}$", ""), text)
+        if self.censored.any():
+            others = text.filter(~self.censored)
+            is_scale = matches(text, "[>≥].*").any() and len(others.unique()) < _FEWEST_UNCENSORED
+            if self.column.reading.trained_on or (len(others) >= _NOTABLE_SHARE * len(text) and not is_scale):
+                text = pc.replace_substring_regex(text, f"^{LIMIT}", "")
+        return text
 
-        units = joined(before, after)
+    def _without_multipliers(self, text: pa.Array) -> pa.Array:
+        """One letter on every number is a unit, as in 300K, and among other letters it is part of a code, as in 12B."""
+        if not (scaled := matches(text, _SCALED)).any():
+            return text
+        number, self.suffixes, rest = groups(text, _SCALED)
+        suffixes, is_money = set(self.suffixes.unique().to_pylist()) - {""}, matches(text, f".*[{CURRENCIES}].*").any()
+        is_mixed = len(suffixes) > 1 or (not scaled.all() and matches(text, r".*([kK]|\..*[^0-9])").any())
+        is_code = matches(text.filter(~scaled), ".*[0-9] ?[A-Za-z]").any()
+        is_likely = self.column.reading.trained_on or (not is_code and (is_mixed or is_money))
+        if not is_likely or (suffixes <= {"m", "b"} and not is_money):  # which alone may be metres or bytes
+            return text
+        self.scaled = scaled
+        return pc.if_else(scaled, _joined(number, rest), text)
+
+    def _take_apart(self, text: pa.Array, expected: str | None) -> None:
+        """Find each cell's sign and digits, and the unit that the column keeps to."""
+        opening, sign, before, inner, self.digits, after, closing = groups(text, NUMBER)
+        around, units = _joined(opening, sign, inner, closing), _joined(before, after)
+        self.negative = matches(around, r"'?[-−–]|\(\)")
+        well_formed = matches(self.digits, ".+") & (self.negative | matches(around, r"(?:'?\+)?"))
         counts = {item["values"]: item["counts"] for item in pc.value_counts(units.filter(well_formed)).to_pylist()}
         counts.pop("", None)
-        if expected in counts:
-            self.unit = expected
-        elif counts:
-            unit = max(counts, key=counts.__getitem__)
-            is_sign = unit == "%" or unit[-1] in CURRENCIES
-            is_shared = unit[-1] in CURRENCIES or counts[unit] >= _UNIT_SHARE * len(self.cells)
-            if is_shared and (expected is None or (is_sign and not expected)):
-                self.unit = unit
+        if counts:
+            unit = expected if expected and expected in counts else max(counts, key=counts.__getitem__)
+            is_shared = unit[-1] in CURRENCIES or counts[unit] >= _UNIT_SHARE * len(text)
+            is_allowed = expected is None or (not expected and unit[-1] in "%" + CURRENCIES)
+            self.unit = unit if unit == expected or (is_shared and is_allowed) else None
         # $5 may stand beside 5, but 5% or 5 km beside 5 could mean anything.
         allowed = [self.unit] if self.unit and self.unit[-1] not in CURRENCIES else [self.unit or "", ""]
         self.is_number = well_formed & np.asarray(pc.is_in(units, pa.array(allowed, units.type)))
 
-    def are_mostly_numbers(self) -> bool:
-        """False for words, and for codes or labels of which many happen to be all digits."""
-        strays = self.cells.filter(~self.is_number)
-        is_codes = len(strays) > _CODE_SHARE * len(self.cells) and len(strays.unique()) > _CODE_VARIETY
-        is_common = len(strays) >= max(_LABEL_ROWS, _LABEL_SHARE * len(self.cells))
-        is_labels = is_common and len(self.cells.unique()) <= _FEW_LABELS
-        return 2 * len(strays) <= len(self.cells) and not is_codes and not is_labels
-
-    def first_stray(self) -> str:
-        """The first cell that is not a number."""
-        return str(self.cells[int(np.argmin(self.is_number))].as_py())
+    def are_words(self, fate: str) -> bool:
+        """Whether these are words, codes or labels, though some be all digits. A warning may then tell their `fate`."""
+        strays, count = self.text.filter(~self.is_number), len(self.text)
+        is_codes = len(strays) > _CODE_SHARE * count and len(strays.unique()) > _CODE_VARIETY
+        is_labels = len(strays) >= max(_LABEL_ROWS, _LABEL_SHARE * count) and len(self.text.unique()) <= _FEW_LABELS
+        are_words = 2 * len(strays) > count or is_codes or is_labels
+        if are_words and count - len(strays) >= _NOTABLE_SHARE * count:
+            self.column.note(
+                f"was {fate} as text, though {count - len(strays):,} of its {count:,} cells are numbers. "
+                f"If {shown(strays[0])} marks a missing cell, name it in `missing`."
+            )
+        return are_words
 
     def convert(self) -> Floats:
-        """A number or NaN for each row. A stray cell is refused."""
-        if not self.is_number.all():
-            raise self._stray(int(np.argmin(self.is_number)), f"a number in {self.unit}" if self.unit else "a number")
+        """A number or NaN for each row. A stray cell is refused, and the user is told of flags and limits."""
+        self._require_numbers(self.is_number, f"a number in {self.unit}" if self.unit else "a number")
         numbers = self._signed_numbers() if self.seconds is None else self.seconds
-        values = np.full(self.table.rows, np.nan)
-        values[self.rows] = self.notations.finish(numbers, self.column) if self.notations else numbers
-        return values
+        self._tell_of(self.flagged, "flagged value", ". The flags were ignored.")
+        rule = "One below a positive limit was read as half of it, and any other as the limit itself."
+        self._tell_of(self.censored, "value", f" given only as a limit. {rule}")
+        if self.censored.any():
+            numbers = np.where(matches(self.text, "[<≤].*") & (numbers > 0), numbers / 2, numbers)
+        return self.by_row(numbers)
+
+    def _tell_of(self, cells: Bools, noun: str, remark: str) -> None:
+        if count := int(cells.sum()):
+            self.column.note(f"has {counted(count, noun)}, such as {shown(self.text[int(cells.argmax())])}{remark}")
 
     def _signed_numbers(self) -> Floats:
         digits = self.digits
         if not matches(digits, "[0-9]+").all():
-            mark = self._choose_mark()
-            digits = pc.replace_substring(digits, _OTHER[mark], "")
+            digits = pc.replace_substring(digits, "," if self._decimal_mark() == "." else ".", "")
             digits = pc.replace_substring(digits, ",", ".")
             if matches(digits, f".*[{SPACERS}dD].*").any():
                 digits = pc.replace_substring_regex(pc.replace_substring_regex(digits, "[dD]", "e"), f"[{SPACERS}]", "")
-        if self.notations and self.notations.exponents is not None:
-            is_bare = matches(digits, "[0-9.]+")
-            digits = pc.if_else(is_bare, joined(digits, self.notations.exponents), digits)
+        for exponent, suffixes in _EXPONENTS.items() if self.scaled.any() else ():  # as text, so that 1.1k is 1100
+            has_it = matches(self.suffixes, suffixes) & matches(digits, "[0-9.]+")
+            digits = pc.if_else(has_it, _joined(digits, pa.scalar(exponent, digits.type)), digits)
         if self.unit == "%":
             self.column.note("holds percentages, read as fractions: 25% is 0.25.")
         numbers = digits.cast(pa.float64()).to_numpy()
         return np.asarray(np.where(self.negative, -numbers, numbers) / (100 if self.unit == "%" else 1))
 
-    def _choose_mark(self) -> Decimal:
+    def _decimal_mark(self) -> Decimal:
         """The decimal mark: as given, or else as this column shows it, or else as the table does."""
         fits = {mark: matches(self.digits, f"{pattern}|(?i:inf.*)") for mark, pattern in DIGITS.items()}
-        counts = {mark: int(fit.sum()) for mark, fit in fits.items()}
-        mark = self.reading.options.decimal
-        if mark is None and counts["."] != counts[","]:
-            mark = max(counts, key=counts.__getitem__)
+        mark = self.column.reading.options.decimal
+        if mark is None and fits["."].sum() != fits[","].sum():
+            mark = max(fits, key=lambda mark: fits[mark].sum())
         mark = mark or self.column.table_decimal() or self._customary_mark()
-        if not fits[mark].all():
-            raise self._stray(
-                int(np.argmin(fits[mark])), f"a number with a decimal {_MARK_NAMES[mark]} (see `decimal`)"
-            )
+        self._require_numbers(
+            fits[mark], f"a number with a decimal {'point' if mark == '.' else 'comma'} (see `decimal`)"
+        )
         return mark
 
     def _customary_mark(self) -> Decimal:
         """The mark where every cell reads both ways, as 1,234 does. Custom settles it unless something disagrees."""
-        marked = matches(self.digits, ".*[.,].*")
-        if not marked.any():
+        if (unmarked := matches(self.digits, "[^.,]*")).all():
             return "."
-        first = int(np.argmax(marked))
-        cell, separator = self.cells[first].as_py(), self.table.separator
-        custom: Decimal | None
+        cell, separator = self.text[int(unmarked.argmin())].as_py(), self.column.table.separator
+        custom: Decimal | None = "." if separator == "," or "." in cell else None
         if separator == ";":
-            custom = None if matches(self.digits, "[0-9]{3}").any() else "," if "," in cell else "."
-        else:
-            custom = "." if separator == "," or "." in cell else None
-        trained = self.reading.trained_on.decimal if self.reading.trained_on else None
-        mark = custom or trained
-        if mark is None or (trained and trained != mark and separator in (";", ",")):
-            problem = 'could be in thousands or have three decimals; set `decimal` to "." or ","'
-            raise self.column.error(int(self.rows[first]), cell, problem)
+            custom = None if matches(self.digits, "[0-9]{3}").any() else custom or ","
+        trained = self.column.reading.trained_on.decimal if self.column.reading.trained_on else None
+        mark = custom or trained or "."
+        if not (custom or trained) or (trained and trained != mark and separator in (";", ",")):
+            self.require(unmarked, 'could be in thousands or have three decimals; set `decimal` to "." or ","')
         if "," in cell:
             role = "the decimal mark" if mark == "," else "a thousands separator"
             self.column.note(f"has {shown(cell)}, whose comma was read as {role}. Set `decimal` if that is wrong.")
         return mark
 
-    def _stray(self, at: int, what: str) -> InputError:
-        other_ways = "" if self.reading.trained_on else ', or set the column to "category" or "ignore" in `kinds`'
-        problem = f"is not {what}; correct it, or name it in `missing` if it marks a missing cell{other_ways}"
-        if self.rows[at] == 0 and self.table.lines and not self.reading.trained_on:
-            problem += ". If this line is the header, set `skip_rows`"
-        return self.column.error(int(self.rows[at]), self.cells[at].as_py(), problem)
+    def _require_numbers(self, good: Bools, what: str) -> None:
+        problem = f"is not {what}; correct it, or name it in `missing` if it marks a missing cell"
+        if not self.column.reading.trained_on:
+            problem += ', or set the column to "category" or "ignore" in `kinds`'
+            if self.column.table.lines is not None and 0 in self.rows[~good]:
+                problem += ". If this line is the header, set `skip_rows`"
+        self.require(good, problem)
+
+
+def _joined(*parts: pa.Array) -> pa.Array:
+    """Each row's `parts`, run together."""
+    return pc.binary_join_element_wise(*parts, pa.scalar("", parts[0].type))

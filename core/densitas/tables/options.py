@@ -1,4 +1,4 @@
-"""Options that say how a table is read."""
+"""How a table is written: as the options say, and as a training table was, which its queries inherit."""
 
 from typing import Annotated, Any, Literal
 
@@ -32,3 +32,16 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     sheet: str | None = Field(None, description="A workbook's sheet, by name; the first with numbers by default")
     encoding: str | None = Field(None, max_length=40, description="A text file's encoding, such as cp1252")
     date_order: DateOrder | None = Field(None, description="Whether 01/02/2024 starts with the day or the month")
+
+
+class Source(BaseModel, frozen=True):
+    """What a query may share with the training table."""
+
+    names: list[str] = Field([], description="Every column of the table, in order")
+    named: bool = Field(True, description="Whether the names came with the table")
+    units_row: bool = False
+    constants: dict[str, float | str] = Field({}, description="The value of each column left out as constant")
+    numeric_ids: list[str] = Field([], description="The columns of numbers that were left out as ids")
+    missing: list[float | str] = []
+    decimal: Decimal | None = None
+    date_order: DateOrder | None = None

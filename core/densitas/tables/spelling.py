@@ -9,12 +9,12 @@ from typing import Literal
 from densitas.tables.options import Decimal
 
 Spelling = Literal["blank", "missing", "number", "measure", "duration", "date", "text"]
-VALUES = ("number", "measure", "duration", "date")
+VALUES: tuple[Spelling, ...] = ("number", "measure", "duration", "date")
 
 PADDING = " \t\r\n\0\x1a\ufeff\u00a0\u2007\u202f\u200b\u3000"
 COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "***", "-", ".", "#N/A"]
 MISSING = (
-    r"(?:[?*._–—…-]*|NA|na|(?i:-?nan|n[./]a\.?|<na>|nat|null|none|nil|missing|#n/a|#(?:div/0|value|ref|num|null)!|#name\?)"
+    r"(?:[?*._–—…-]*|:|NA|na|(?i:-?nan|n[./]a\.?|<na>|nat|null|none|nil|missing|#n/a|#(?:div/0|value|ref|num|null)!|#name\?)"
     r"|\\N)"
 )
 
@@ -31,25 +31,24 @@ DIGITS: dict[Decimal, str] = {
 ANY_DIGITS = rf"(?:{DIGITS['.']}|{DIGITS[',']}|(?i:inf(?:inity)?))"
 _GAP = "[ \u00a0\u202f]?"
 _CURRENCY = f"(?:[A-Z]{{0,2}}[{CURRENCIES}])"
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _UNIT = "[A-Za-zµμ°Ω℃][A-Za-z°/²³]{0,7}"
 # −$1,200.50, $-3, (3.2), 3.2-, 25 %, 12,5 €, 23.9 km
 NUMBER = (
-    rf"(?P<open>\(?)(?P<sign>[-+−–]?)(?P<before>{_CURRENCY}?){_GAP}(?P<inner>[-−(]?)(?P<digits>{ANY_DIGITS})"
-    rf"{_GAP}(?P<after>%|{_CURRENCY}|{_UNIT}|)(?P<close>[-)]?)"
+    rf"(?P<open>\(?)(?P<sign>'?[-+]|[−–]?)(?P<before>{_CURRENCY}|{_CODES}|){_GAP}(?P<inner>[-−(]?)"
+    rf"(?P<digits>{ANY_DIGITS}){_GAP}(?P<after>%|{_CURRENCY}|{_UNIT}|)(?P<close>[-)]?)"
 )
 LIMIT = "(?:[<>]=?|[≤≥]) ?"
-FLAG = r"(?: ?[*#†‡]+| ?\[[0-9a-z]{1,3}\]| ?\([A-Za-z]\)| (?i:provisional|preliminary|estimated|revised))"
+FLAG = r"(?: ?[*#†‡]+| ?\[[0-9a-z]{1,3}\]| ?\([A-Za-z]\)| [ep]| (?i:provisional|preliminary|estimated|revised))"
 # 5:47, 1:32.251, 00:36:26, 2 days 01:00:00, 5:47 PM
 CLOCK = (
-    r"(?P<minus>-?)(?:(?P<days>[0-9]+) days?,? \+?)?(?P<first>[0-9]+):(?P<second>[0-5][0-9](?:[.,][0-9]+)?)"
+    r"(?P<sign>[-+]?)(?:(?P<days>[0-9]+) days?,? \+?)?(?P<first>[0-9]+):(?P<second>[0-5][0-9](?:[.,][0-9]+)?)"
     r"(?::(?P<third>[0-5][0-9](?:[.,][0-9]+)?))?(?: ?(?P<half>[AaPp][Mm]))?"
 )
-_SPAN_UNITS = {"d": "d(?:ays?)?", "h": "h(?:ours?|rs?)?", "m": "m(?:inutes?|ins?)?", "s": "s(?:econds?|ecs?)?"}
-# 1h 30m, 2 min 5 s, PT1H30M. With only one part, as in 5 m, it may be some other measure.
-SPAN = (
-    "(?i:P?" + "T?".join(rf"(?:(?P<{name}>[0-9]+(?:\.[0-9]+)?) ?{unit} ?)?" for name, unit in _SPAN_UNITS.items()) + ")"
-)
-SPAN_OF_PARTS = rf"(?i:PT[0-9.]+[HMS]|(?:PT?)?(?:[0-9.]+ ?(?:{'|'.join(_SPAN_UNITS.values())})[ T]?){{2,4}})"
+_SPAN_UNITS = ["d(?:ays?)?", "h(?:ours?|rs?)?", "m(?:inutes?|ins?)?", "s(?:econds?|ecs?)?", "ms"]
+_SPAN_PARTS = (rf"(?:(?P<part{at}>[0-9]+(?:\.[0-9]+)?) ?{unit} ?)?" for at, unit in enumerate(_SPAN_UNITS))
+SPAN = f"(?i:P?{'T?'.join(_SPAN_PARTS)})"  # 1h 30m, 2 min 5 s, PT1H30M. With one part, as in 5 m, it may be a length
+SPAN_OF_PARTS = rf"(?i:PT[0-9.]+[HMS]|(?:PT?)?(?:[0-9.]+ ?(?:{'|'.join(_SPAN_UNITS)})[ T]?){{2,4}})"
 
 # Full-width ASCII, as Japanese and Chinese keyboards type it, and the digits of Arabic, Persian and Devanagari.
 TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("٫٬٪￥", ".,%¥")
@@ -61,33 +60,33 @@ _PART = "(?:0?[1-9]|[12][0-9]|3[01])"
 _YEAR = "[12][0-9]{3}"
 _DAYS = [
     rf"{_YEAR}-(?:0[1-9]|1[0-2])",
-    rf"{_YEAR}[-/.]{_PART}[-/.]{_PART}",
+    rf"{_YEAR}[-/.年]{_PART}[-/.月]{_PART}日?",
     rf"{_PART}[-/.]{_PART}[-/.]{_YEAR}",
-    rf"{_PART}[-/]{_PART}[-/][0-9]{{2}}",
-    rf"{_PART}[- ]{_MONTH_NAME}[- ](?:{_YEAR}|[0-9]{{2}})",
-    rf"{_MONTH_NAME} {_PART},? {_YEAR}",
+    rf"(?:{_PART}[-/]{_PART}[-/]|[0-3][0-9]\.(?:0[1-9]|1[0-2])\.)[0-9]{{2}}",
+    rf"{_PART}(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH_NAME}[-/ ]?(?:{_YEAR}|[0-9]{{2}})",
+    rf"{_MONTH_NAME}\.?[- ]{_PART}(?:st|nd|rd|th)?,?[- ]{_YEAR}",
 ]
 DATE = (
-    rf"(?P<day>{'|'.join(_DAYS)})"
-    r"(?:(?:T|,? +)(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:\.[0-9]+)?))?"
-    r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT|(?P<zone_hour>[-+][01][0-9]):?(?P<zone_minute>[0-5][0-9])?)?)?"
+    rf"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[A-Za-z]{{0,6}},? )?(?P<day>{'|'.join(_DAYS)})(?:(?:[Tt:]|,? +| (?i:at) )"
+    r"(?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))? ?"
+    r"(?P<half>[AaPp][Mm])? ?(?P<zone>Z|UTC|[A-Z]{2,3}T)? ?"
+    r"(?:(?P<zone_hour>[-+][01]?[0-9]):?(?P<zone_minute>[0-5][0-9])?)?)?"
 )
 
 _is_missing, _is_date, _number = (re.compile(pattern).fullmatch for pattern in (MISSING, DATE, NUMBER))
 _is_duration, _remarks = re.compile(f"{CLOCK}|{SPAN_OF_PARTS}").fullmatch, re.compile(f"^{LIMIT}|{FLAG}$")
 _is_plain = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?").fullmatch
+_has_plain_point = re.compile(r"-?[0-9]+\.(?![0-9]{3}$)[0-9]+").fullmatch  # the commonest case, and a quick one
 _is_written_with = {mark: re.compile(pattern).fullmatch for mark, pattern in DIGITS.items()}
+_TYPED: dict[type, Spelling] = {int: "number", float: "number", datetime.date: "date", datetime.datetime: "date"}
+_TYPED |= {datetime.time: "duration", datetime.timedelta: "duration"}
 LONGEST_VALUE = 400  # room for the largest float written out in full
 
 
 def spelling_of(cell: object) -> Spelling:
     """What a cell looks like. A measure is a number with a unit or a percent sign."""
-    if not isinstance(cell, str):
-        if isinstance(cell, datetime.date):
-            return "date"
-        if isinstance(cell, datetime.time | datetime.timedelta):
-            return "duration"
-        return "number" if type(cell) in (int, float) else "text"
+    if not isinstance(cell, str):  # as in a sheet
+        return _TYPED.get(type(cell), "text")
     if not cell:
         return "blank"
     if len(cell) > LONGEST_VALUE:
@@ -105,7 +104,9 @@ def decimal_shown_by(cells: Iterable[str]) -> Decimal | None:
     """The decimal mark of most cells that can be read in one way only. 1,234 and 1.234 show nothing."""
     votes: Counter[Decimal] = Counter()
     for cell in cells:
-        if len(cell) <= LONGEST_VALUE and (number := _number(cell)):
+        if _has_plain_point(cell):
+            votes["."] += 1
+        elif ("," in cell or "." in cell) and len(cell) <= LONGEST_VALUE and (number := _number(cell)):
             marks = [mark for mark, is_written in _is_written_with.items() if is_written(number["digits"])]
             if len(marks) == 1:
                 votes[marks[0]] += 1
@@ -115,8 +116,3 @@ def decimal_shown_by(cells: Iterable[str]) -> Decimal | None:
 def plainly(number: float) -> str:
     """A number in the fewest digits that give it back: 3, and not 3.0."""
     return str(number).removesuffix(".0")
-
-
-def whole(pattern: str) -> str:
-    """`pattern`, for RE2 to match against the whole of a cell."""
-    return f"^(?:{pattern})$"

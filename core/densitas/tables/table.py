@@ -8,12 +8,11 @@ from densitas.arrays import Ints
 from densitas.errors import InputError, LimitError
 from densitas.limits import Limits
 from densitas.tables.names import counted
-from densitas.tables.options import DateOrder, Decimal, ReadOptions
-from densitas.tables.source import Source
+from densitas.tables.options import DateOrder, Decimal, ReadOptions, Source
 
 _WIDEST_PICKED_FROM = 4096  # room for a survey or a wide export, of which only some columns are wanted
 _SPARE_COLUMNS = 16  # labels, an index and weights, beside the most columns that a model may have
-SMALL_BYTES = 2**28  # any machine has this much, so it is not worth asking
+_SMALL_BYTES = 2**28  # any machine has this much, so it is not worth asking
 
 
 @dataclass(slots=True)
@@ -28,7 +27,7 @@ class Table:
     names: list[str] | None = None
     flat: bool = False  # whether this was a flat list, which a query may mean as one row
     labels: list[str] | None = None  # the names that a flat list has as a row: a pandas series' index
-    lines: list[tuple[int, range | Ints]] = field(default_factory=list)  # runs of rows: a first line, and offsets
+    lines: Ints | None = None  # the line that each row starts on, in a text file or a sheet
     separator: str | None = None
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
@@ -42,15 +41,10 @@ class Table:
 
     def place(self, row: int) -> str:
         """A row, counted from 1, as a message names it."""
-        rest = row
-        for first, run in self.lines:
-            if rest < len(run):
-                return f"row {row + 1} (line {first + run[rest]})"
-            rest -= len(run)
-        return f"row {row + 1}"
+        return f"row {row + 1}" + ("" if self.lines is None else f" (line {self.lines[row]})")
 
 
-@dataclass(slots=True)
+@dataclass
 class Reading:
     """One call's options and limits."""
 
@@ -64,22 +58,11 @@ class Reading:
     inherits_names: bool = False  # whether `names` are an earlier fit's, and so yield to a header that has them all
     flat_is_row: Callable[[Table], bool] | None = None  # whether a flat list is one row, and not one column
 
-    @property
-    def max_rows(self) -> int:
-        """The limit on rows that applies."""
-        return self.limits.max_points if self.trained_on else self.limits.max_rows
-
-    @property
-    def missing(self) -> list[float | str]:
-        """The user's own marks for a missing cell."""
-        if self.options.missing is not None:
-            return self.options.missing
-        return self.trained_on.missing if self.trained_on else []
-
-    @property
-    def missing_words(self) -> list[str]:
-        """Those of the marks that are text."""
-        return [mark.strip() for mark in self.missing if isinstance(mark, str)]
+    def __post_init__(self) -> None:
+        self.max_rows = self.limits.max_points if self.trained_on else self.limits.max_rows
+        inherited = self.trained_on.missing if self.trained_on else []
+        self.missing = inherited if self.options.missing is None else self.options.missing  # the user's own marks
+        self.missing_words = [mark.strip() for mark in self.missing if isinstance(mark, str)]
 
     def check_shape(self, rows: int, width: int) -> None:
         """Refuse a table of at least this size, before room is made for it."""
@@ -88,7 +71,11 @@ class Reading:
         most = self.limits.max_columns
         if width > max(most + _SPARE_COLUMNS, _WIDEST_PICKED_FROM * self.picks_columns):
             raise too_many_columns(width, most)
-        check_memory(8 * rows * width, f"{rows:,} rows × {width} columns are", "send fewer")
+        if 8 * rows * width > _SMALL_BYTES:
+            from densitas.machine import memory_bytes
+
+            if 8 * rows * width > memory_bytes() // 3:  # the work to come needs the rest
+                raise LimitError(f"{rows:,} rows × {width} columns are too many for this machine's memory; send fewer")
 
     def check_bytes(self, size: int, what: str = "the file, once decompressed,") -> None:
         """Refuse content of this many bytes, if they are too many."""
@@ -97,15 +84,6 @@ class Reading:
                 f"{what} is over the limit of {self.limits.max_body_bytes:,} bytes (max_body_bytes); "
                 "send fewer rows or columns, or raise the limit"
             )
-
-
-def check_memory(size: int, what: str, advice: str) -> None:
-    """Refuse to take over a third of the machine's memory, as the work to come needs the rest."""
-    if size > SMALL_BYTES:
-        from densitas.machine import memory_bytes
-
-        if size > memory_bytes() // 3:
-            raise LimitError(f"{what} too many for this machine's memory; {advice}")
 
 
 def too_many_rows(most: int) -> LimitError:

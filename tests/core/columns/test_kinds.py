@@ -227,3 +227,14 @@ def test_a_description_from_the_first_release_still_opens():
     stored = {"rows": 3, "columns": [column], "source": {"names": ["a", "c"], "constants": {"c": 7.0}}}
     description = Description.model_validate(stored)
     assert (description.number_names, description.columns[0].missing) == (["a"], 0)
+
+
+def test_true_and_false_beside_1_and_0_are_two_levels():
+    dataset = whole({"paid": ["TRUE", "0", "1", "false", "true"]})
+    assert (rows_of(dataset), dataset.description.warnings) == ([["true"], ["false"]] * 2 + [["true"]], [])
+
+
+@pytest.mark.parametrize("name", ["phone", "Phone Number", "ISBN", "customer_ssn"])
+def test_a_serial_number_is_an_id(name):
+    rng = np.random.default_rng(0)
+    assert list(ignored(whole({name: rng.integers(10**9, 10**10, 50), "x": rng.normal(size=50)}))) == [name]

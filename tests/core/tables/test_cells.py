@@ -30,6 +30,8 @@ def seconds(text):
         (["−3.2", "(4.5)", "6-"], [-3.2, -4.5, -6]),
         (["$1,200.50", "-$3", "($4.00)", "$-5", "0"], [1200.5, -3, -4, -5, 0]),
         (["12,5 €", "3 €"], [12.5, 3]),
+        (["USD 4.5", "USD 12"], [4.5, 12]),
+        (["'-4.5", "3", "'+2"], [-4.5, 3, 2]),
         (["25%", "7.5 %"], [0.25, 0.075]),
         (["23.9 km", "4km"], [23.9, 4]),
         (["12345678901234567890123", "1"], [1.2345678901234568e22, 1]),
@@ -77,7 +79,7 @@ def test_a_query_does_not_contradict_its_models_decimal_mark_in_silence():
 MARKS = ["", " ", "NA", "N/A", "n.a.", "NaN", "-nan", "null", "None", "?", "***", "*****", "-", ".", "#N/A", "#DIV/0!"]
 
 
-@pytest.mark.parametrize("mark", [*MARKS, "<NA>", "\\N"])
+@pytest.mark.parametrize("mark", [*MARKS, "<NA>", "\\N", ":"])
 @pytest.mark.parametrize("row", [0, 1, 3])
 def test_a_missing_cell_drops_its_row_and_no_more(mark, row):
     cells = ["1.5", "2.5", "3.5"]
@@ -159,6 +161,14 @@ def test_booleans_are_modelled_only_on_request():
         ("31/01/1969 1:15 pm", "1969-01-31 13:15"),
         ("31-Jan-24", "2024-01-31"),
         ("March 5, 2024", "2024-03-05"),
+        ("March 5th, 2024 at 1:15 PM", "2024-03-05 13:15"),
+        ("Tue, 05 Mar 2024 10:30:00 GMT", "2024-03-05 10:30"),
+        ("05/Mar/2024:10:30:00 +0100", "2024-03-05 09:30"),
+        ("05MAR2024:10:30:00", "2024-03-05 10:30"),
+        ("2024-03-05 10:30:00,250", "2024-03-05 10:30:00.25"),
+        ("2024/03/05 10:30 AM GMT+1", "2024-03-05 09:30"),
+        ("2024年3月5日 10:30", "2024-03-05 10:30"),
+        ("31.03.24 10:30", "2024-03-31 10:30"),
     ],
 )
 def test_dates_are_left_out_unless_named_and_then_are_seconds(cell, iso):
@@ -168,6 +178,13 @@ def test_dates_are_left_out_unless_named_and_then_are_seconds(cell, iso):
     assert columns_of(dataset) == {"v": [seconds(iso), seconds("2000-01-01")]}
     assert dataset.description.columns[0].kind == "time"
     assert ask(dataset, [cell]).values.tolist() == ask(dataset, [seconds(iso)]).values.tolist() == [[seconds(iso)]]
+
+
+def test_a_zones_name_gives_the_hour_but_no_moment():
+    text = as_file(["2024-03-05 10:30 EST", "2024-03-06 11:30 EST"])
+    assert columns_of(read(text, whole_table=True, columns=["v.hour"])) == {"v.hour": [0, 1]}
+    with pytest.raises(InputError, match="write the offset"):
+        read(text, columns=["v"])
 
 
 def test_the_order_of_day_and_month_is_never_guessed():

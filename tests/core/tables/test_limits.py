@@ -136,14 +136,6 @@ def test_what_can_unfold_is_told_from_its_first_bytes():
     assert not any(map(can_unfold, [b"", b"PAR1,PK\n1,2\n", b"[[1, 2]]", npy(rows)]))
 
 
-@pytest.mark.parametrize("row", [1, [1, 2], {"a": 1}])
-def test_json_too_large_for_the_memory_is_refused_undecoded(row, monkeypatch):
-    monkeypatch.setattr("densitas.machine.memory_bytes", lambda: 2**29)
-    content = b"[" + (json.dumps(row).encode() + b",") * 5_000_000 + b"this part is never reached"
-    with pytest.raises(LimitError, match="too many for this machine's memory"):
-        parse_json(content)
-
-
 @pytest.mark.parametrize("row", [1, [1, 2]])
 def test_long_json_holds_the_row_limit_exactly(row):
     content = json.dumps({"data": [row] * 30_000, "weights": [1] * 30_000, "more": [[1], [2]]}).encode()

@@ -105,6 +105,12 @@ def test_encodings(encoding, copies):
     assert columns_of(dataset) == {"Größe €": A * copies, "T °C": B * copies}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_down_shows_the_encoding(encoding):
+    dataset = read(("k,a\n" + "x,1\nx,2\n" * 20_000 + "Côte,3\n").encode(encoding), whole_table=True)
+    assert dataset.description.columns[0].levels == ["x", "Côte"]
+
+
 def test_another_encoding_is_an_option():
     content = ("Длина,Вес\n" + BODY).encode("cp1251")
     assert read(content).values.T.tolist() == [A, B]

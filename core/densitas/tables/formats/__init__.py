@@ -6,33 +6,32 @@ import os
 import re
 import zlib
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, cast
 
 from densitas.errors import InputError
-from densitas.tables.formats.json import read_json
 from densitas.tables.formats.memory import read_memory
-from densitas.tables.formats.npy import read_npy
 from densitas.tables.names import counted, shown, tidy_name
 from densitas.tables.table import Reading, Table, no_rows
 
-_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{|\[\s*([-\[\]{"0-9]|null|true|false|NaN|Infinity|$))')
-_GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"
-_ARROW = (b"ARROW1\0\0", b"\xff\xff\xff\xff")  # a file, and a stream
+# How each format starts, under the name of the module that reads it. Each is imported only when it is needed.
+_FORMATS = {
+    "npy": rb"\x93NUMPY",
+    "json": rb'(\xef\xbb\xbf)?\s*(\{|\[\s*([-\[\]{"0-9]|null|true|false|NaN|Infinity|$))',
+    "arrow": rb"PAR1\x15|ARROW1\0\0|\xff\xff\xff\xff",
+    "workbook": rb"PK\x03\x04",
+}
+_GZIP = b"\x1f\x8b"
 _HEAD_BYTES = 1024  # enough to get past the white space before JSON
 _COPIED_BYTES = 2**20  # a copy of up to this much costs less than importing pyarrow to avoid it
 _REFUSED = {
-    b"\xd0\xcf\x11\xe0": "an old or a password-protected Excel workbook",
-    b"%PDF-": "a PDF",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
-    b"\x89HDF": "HDF5",
-    b"\x80\x04\x95": "a pickle",
-    b"\x80\x05\x95": "a pickle",
-    b"\xfd7zXZ": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"BZh91AY": "compressed with bzip2",
-    _GZIP: "compressed twice",
+    "an old or a password-protected Excel workbook": rb"\xd0\xcf\x11\xe0",
+    "a PDF": rb"%PDF-",
+    "an image": rb"\x89PNG|\xff\xd8\xff",
+    "HDF5": rb"\x89HDF",
+    "a pickle": rb"\x80[\x04\x05]\x95",
+    "compressed twice, or by other means than gzip": rb"\x1f\x8b|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh91AY",
 }
 
 
@@ -47,7 +46,7 @@ class Upload:
 
 def can_unfold(content: bytes | bytearray | memoryview) -> bool:
     """Whether a file may take far more memory and time to read than its size suggests: gzip, xlsx, Parquet or Arrow."""
-    return bytes(content[:8]).startswith((_GZIP, _ZIP, _PARQUET, *_ARROW))
+    return bool(re.match(b"|".join([_GZIP, _FORMATS["workbook"], _FORMATS["arrow"]]), content))
 
 
 def is_file(data: Any) -> bool:
@@ -70,10 +69,9 @@ def read_table(data: Any, reading: Reading) -> Table:
     reading.check_shape(table.rows, width := len(table.columns))
     if (names := reading.options.names) and len(names) != width:
         raise InputError(f"names: {counted(len(names), 'name')} for {counted(width, 'column')}; give one per column")
-    if reading.inherits_names and set(names or ()) == set(table.names or ()):
-        names = None
-    if names := names or table.names:
-        table.names = list(map(tidy_name, names))
+    if not names or (reading.inherits_names and set(names) == set(table.names or ())):
+        names = table.names
+    table.names = list(map(tidy_name, names)) if names and any(names) else None
     return table
 
 
@@ -101,30 +99,19 @@ def open_file(data: Any, most_bytes: int | None = None) -> IO[bytes]:
 
 def _read_file(file: IO[bytes], reading: Reading) -> Table:
     reading.check_bytes(file.seek(0, os.SEEK_END), "the file")
-    head = _head(file)
-    if head.startswith(_GZIP):
-        file = _gunzip(file, reading)
-        head = _head(file)
-    if not head:
+    if _head(file).startswith(_GZIP):
+        file = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
+        try:
+            reading.check_bytes(file.seek(reading.limits.max_body_bytes + 1))  # which keeps nothing of what it passes
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"the gzip file is damaged or cut short ({error}); send it again") from None
+    if not (head := _head(file)):
         raise InputError("the file is empty, so the data has no rows")
-    if head.startswith(b"\x93NUMPY"):
-        return read_memory(read_npy(file, reading), reading)
-    if _JSON.match(head):
-        return read_json(file.read(), reading)
-    if head.startswith((_PARQUET, *_ARROW)):
-        from densitas.tables.formats.arrow import read_arrow_file
-
-        return read_arrow_file(file.read(), reading)
-    if head.startswith(_ZIP):
-        from densitas.tables.formats.workbook import read_workbook
-
-        return read_workbook(file, reading)
-    for magic, what in _REFUSED.items():
-        if head.startswith(magic):
+    for what, start in _REFUSED.items():
+        if re.match(start, head):
             raise InputError(f"this file is {what}; send CSV or other text, JSON, xlsx, Parquet, Arrow or .npy")
-    from densitas.tables.formats.text import read_text
-
-    return read_text(file, reading)
+    name = next((name for name, start in _FORMATS.items() if re.match(start, head)), "text")
+    return cast(Table, import_module(f"{__name__}.{name}").read(file, reading))
 
 
 def _head(file: IO[bytes]) -> bytes:
@@ -132,14 +119,3 @@ def _head(file: IO[bytes]) -> bytes:
     head = file.read(_HEAD_BYTES)
     file.seek(0)
     return head
-
-
-def _gunzip(file: IO[bytes], reading: Reading) -> IO[bytes]:
-    """The content as a stream, after a pass that measures it and keeps nothing."""
-    unzipped = gzip.GzipFile(fileobj=file, mode="rb")
-    try:
-        while unzipped.read(2**20):
-            reading.check_bytes(unzipped.tell())
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"the gzip file is damaged or cut short ({error}); send it again") from None
-    return cast(IO[bytes], unzipped)

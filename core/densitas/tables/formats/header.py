@@ -1,14 +1,13 @@
 """The choice of a table's layout from its first rows: how wide it is, where it starts, and what its header is."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from densitas.errors import InputError
-from densitas.tables.formats.layout import Layout, Record, Row, filled, is_comment, is_rule, quoted, reach, recurs
+from densitas.tables.formats.layout import Layout, Row, recurs
 from densitas.tables.names import counted, folded
-from densitas.tables.spelling import VALUES, Spelling, spelling_of
+from densitas.tables.spelling import VALUES, Spelling, plainly
 from densitas.tables.table import Reading, no_rows
 
 _BRACKETED = re.compile(r"[(\[].*[)\]]|")
@@ -17,258 +16,208 @@ _WORD_ROWS = 8  # more rows of words than a header, its units and a few titles a
 _YEARS = range(1800, 2200)
 
 
-def find_layout(
-    records: Sequence[Record], reading: Reading, aligned: bool = False, quotes_labels: bool = False
-) -> Layout:
+def find_layout(rows: Iterable[Row], reading: Reading, aligned: bool = False, quotes_labels: bool = False) -> Layout:
     """Judge the columns by the rows that hold values, then look for their names above the first such row.
 
     `aligned` says that only spaces part the cells, and `quotes_labels` that each row's first cell is in quotes.
     """
-    records = [record for record in records if filled(record.cells)]
-    if not records:
+    if not (rows := [row for row in rows if row.filled]):
         raise no_rows()
-    rows = [record.cells for record in records]
     layout = _judge_columns(rows, reading, aligned)
     reading.check_shape(0, layout.needed)
-    search = _HeaderSearch(records, layout, reading, quotes_labels)
+    search = _HeaderSearch(rows, layout, quotes_labels)
+    header = search.find()
+    top = (header or search.first).line
+    layout.lines_above = top - 1
+    if header:
+        layout.names = _as_text([*header, *[""] * layout.width][: layout.width])
+        layout.needed = max(layout.needed, header.reach())
+        written, *below = (row for row in rows if row.line >= top)
+        layout.header, layout.lines_above = written[: written.reach()], written.last_line
+        layout.above = [] if search.value_columns else [written]
+        while below and below[0].line < search.anchor.line and search.is_subheading(below[0]):
+            layout.lines_above = below.pop(0).last_line
+    above = [row for row in rows if row.line <= layout.lines_above]
+    layout.above += [row for row in above if layout.tally(row)[1] or not layout.has_shape(row)]
 
-    if header := search.find():
-        top, names = header
-        layout.names = [_as_text(cell) for cell in (names + [""] * layout.width)[: layout.width]]
-        layout.needed = max(layout.needed, reach(names))
-        layout.header = rows[top][: reach(rows[top])]
-        start = top + 1
-        while start < search.anchor and search.is_subheading(rows[start]):
-            start += 1
-        layout.lines_above = records[start - 1].last_line
-    else:
-        top = start = search.first_data()
-        layout.lines_above = records[start].line - 1
-    layout.above = [row for row in rows[:start] if layout.tally(row)[1] or not layout.has_shape(row)]
-    if header and not search.value_columns:
-        layout.above.append(rows[top])
-
-    if titles := [record for record in records[:top] if not is_comment(record.cells)]:
-        for line, row, _ in titles:
-            spellings = set(map(spelling_of, row)) - {"blank"}
-            is_numbers = spellings == {"number"} and not (header and filled(row) == 1)
-            is_point = reading.trained_on and not header and "number" in spellings and filled(row) > 1
-            if (is_numbers or (is_point and not layout.aligned)) and not layout.has_shape(row):
-                raise layout.ragged(line, row)
+    titles = [row for row in above if row.line < top and not row.is_comment()]
+    for row in titles:  # of which none may be a broken row of data
+        is_numbers = row.spellings.count("number") == row.filled and not (header and row.filled == 1)
+        is_point = reading.trained_on and not (header or aligned) and "number" in row.spellings and row.filled > 1
+        if (is_numbers or is_point) and not layout.has_shape(row):
+            raise layout.ragged(row)
+    if titles:
         layout.has_title = True
-        last = quoted(titles[-1].cells)
-        layout.notes.insert(0, f"Skipped {counted(len(titles), 'line')} above the table, ending with {last}.")
+        layout.notes.insert(0, f"Skipped {counted(len(titles), 'line')} above the table, ending with {titles[-1]}.")
     return layout
 
 
-def usual_width(spellings: Iterable[Sequence[Spelling]]) -> int:
+def usual_width(spellings: Iterable[list[Spelling]]) -> int:
     """The length of most rows of values. A row counts by its share of values, so that prose counts for little."""
-    votes: dict[int, float] = {}
+    votes: defaultdict[int, float] = defaultdict(float)
     for row in spellings:
-        if values := sum(spelling in VALUES for spelling in row):
-            votes[len(row)] = votes.get(len(row), 0) + values / (len(row) - row.count("blank"))
+        if values := sum(map(row.count, VALUES)):
+            votes[len(row)] += values / (len(row) - row.count("blank"))
     return max(votes, key=votes.__getitem__, default=0)
 
 
 def commonest_length(rows: list[Row]) -> int:
     """The length of most rows, and the longest of any that tie, as titles and broken rows are short."""
-    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1])[0]
+    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(1,))[0]
+
+
+def without_comments(rows: list[Row]) -> list[Row]:
+    """The rows that are not comments, or all of them if every label starts with #."""
+    return [row for row in rows if not row.is_comment()] or rows
 
 
 def _judge_columns(rows: list[Row], reading: Reading, aligned: bool) -> Layout:
-    missing = reading.missing_words
-    spelled: list[tuple[Row, list[Spelling]]] = []
-    for row in rows:
-        spellings: list[Spelling] = ["missing" if cell in missing else spelling_of(cell) for cell in row]
-        if any(spelling in VALUES for spelling in spellings):
-            spelled.append((row, spellings))
-    if not spelled:
-        rows = [row for row in rows if not is_comment(row)] or rows
-        width = commonest_length(rows)
-        return Layout(["text"] * width, max(reach(row) for row in rows if len(row) == width), reading, aligned)
-    spelled = [pair for pair in spelled if not is_comment(pair[0])] or spelled  # unless every label starts with #
-    width = usual_width(spellings for _, spellings in spelled)
-    body = [pair for pair in reversed(spelled) if len(pair[0]) == width]  # last first, so that a header loses a tie
+    for row in rows if (marks := reading.missing_words) else ():
+        row.spellings = ["missing" if cell in marks else seen for cell, seen in zip(row, row.spellings, strict=True)]
+    valued = without_comments([row for row in rows if any(spelling in VALUES for spelling in row.spellings)])
+    width = usual_width(row.spellings for row in valued) or commonest_length(without_comments(rows))
+    body = [row for row in valued or without_comments(rows) if len(row) == width]
     columns: list[Spelling] = []
-    for cells in zip(*(spellings for _, spellings in body), strict=True):
-        seen = Counter(spelling for spelling in cells if spelling not in ("blank", "missing"))
+    for spellings in zip(*(row.spellings for row in reversed(body)), strict=True):  # so that a header loses a tie
+        seen = Counter(spelling for spelling in spellings if spelling not in ("blank", "missing"))
         columns.append(max(seen, key=lambda spelling: (seen[spelling], spelling != "text"), default="blank"))
     # A number here and there does not make a column of words one of numbers.
-    with_values = {id(row) for row, _ in body}
-    wordy = [row for row in rows if len(row) == width and id(row) not in with_values]
-    for at, cells in enumerate(zip(*wordy, strict=True)):
-        if sum(spelling_of(cell) == "text" and cell not in missing for cell in cells) > len(body) + _WORD_ROWS:
+    wordy = [row.spellings for row in rows if len(row) == width and set(VALUES).isdisjoint(row.spellings)]
+    for at, spellings in enumerate(zip(*wordy, strict=True)):
+        if not valued or spellings.count("text") > len(body) + _WORD_ROWS:
             columns[at] = "text"
-    return Layout(columns, max(reach(row) for row, _ in body), reading, aligned)
+    return Layout(columns, max(row.reach() for row in body), reading, aligned)
 
 
-def _as_text(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+def _as_text(cells: list[object]) -> list[str]:
+    return [plainly(cell) if isinstance(cell, float) else str(cell) for cell in cells]
 
 
 class _HeaderSearch:
-    """`anchor` is the first row that is plainly data. The header, if there is one, is at or above it."""
+    """`anchor` is the first row that is plainly data, and `first` the first that may be. A header is no lower."""
 
-    def __init__(self, records: list[Record], layout: Layout, reading: Reading, quotes_labels: bool) -> None:
-        self.records, self.layout, self.reading, self.quotes_labels = records, layout, reading, quotes_labels
-        self.rows = [record.cells for record in records]
-        self.known = set(map(folded, [*reading.trained_on.names, *reading.verbatim])) if reading.trained_on else set()
+    def __init__(self, rows: list[Row], layout: Layout, quotes_labels: bool) -> None:
+        self.rows, self.layout, self.quotes_labels = rows, layout, quotes_labels
+        self.trained_on = trained_on = layout.reading.trained_on
+        self.known = set(map(folded, [*trained_on.names, *layout.reading.verbatim])) if trained_on else set()
         self.value_columns = sum(spelling in VALUES for spelling in layout.columns)
-        self.anchor = self._find_anchor()
-
-    def _find_anchor(self) -> int:
-        first_with_values = None
-        for index, row in enumerate(self.rows):
-            if self.layout.has_shape(row) and not self.layout.is_remark(row):
-                values, words = self.layout.tally(row)
-                if 2 * values > self.value_columns and not words:
-                    return index
-                if values and first_with_values is None:
-                    first_with_values = index
-        if self.value_columns:
-            return first_with_values or 0
-        # Among words alone, a title shows only by its shape or by having one cell.
-        shaped = (
-            at for at, row in enumerate(self.rows) if self.layout.has_shape(row) and not self.layout.is_remark(row)
+        shaped = [row for row in rows if layout.has_shape(row) and not layout.is_remark(row)]
+        self.anchor = next(filter(self._is_data, shaped), None) or next(
+            (row for row in shaped if layout.tally(row)[0]), rows[0]
         )
-        return next((at for at in shaped if filled(self.rows[at]) >= min(2, self.layout.width)), 0)
+        self.above = [row for row in rows if row.line < self.anchor.line]
+        # A lone first word is a title, but in a query with no header it is a point that has only its first category.
+        has_names = any(self._knows(row) or self._is_names(row) for row in (*self.above, self.anchor))
+        has_titles = layout.width > 1 and (has_names or not (trained_on and layout.columns[0] == "text"))
+        untitled = (row for row in shaped if not (has_titles and row.filled == 1 and row.spellings[0] == "text"))
+        self.first = min(next(untitled, self.anchor), self.anchor, key=lambda row: row.line)
 
-    def first_data(self) -> int:
-        """The first row of the table's shape that is not a title: it may lack values, or hold stray words."""
-        # In a query with no header, a lone first cell is a point that has only its first category.
-        has_titles = not (self.reading.trained_on and self.layout.columns[0] == "text") or self._has_names()
-        for index, row in enumerate(self.rows[: self.anchor]):
-            is_title = has_titles and filled(row) == 1 < self.layout.width and spelling_of(row[0]) == "text"
-            if self.layout.has_shape(row) and not self.layout.is_remark(row) and not is_title:
-                return index
-        return self.anchor
+    def _is_data(self, row: Row) -> bool:
+        if not self.value_columns:  # among words alone, a title shows only by its shape or by having one cell
+            return row.filled >= min(2, self.layout.width)
+        values, words = self.layout.tally(row)
+        return 2 * values > self.value_columns and not words
 
-    def _has_names(self) -> bool:
-        return any(self._knows(row) or self._is_names(row) for row in self.rows[: self.anchor + 1])
-
-    def find(self) -> tuple[int, Row] | None:
-        """The header's place among the rows, and the names in it."""
-        forced = self.reading.options.header
-        if forced is False:
-            return None
-        if forced and self.reading.options.skip_rows is not None:
-            return 0, self.rows[0]
-        first = self.first_data()
-        if not self.value_columns:
-            row = self.rows[first]
-            is_names = "text" in map(spelling_of, row) and not recurs(row, self.rows[first + 1 :])
-            if self.reading.trained_on:  # where one row of levels is common, and looks like any header
-                is_names = bool(self._knows(row))
-            return (first, row) if forced or is_names else None
-        above = [(index, row) for index, row in enumerate(self.rows[: self.anchor]) if not self.layout.is_remark(row)]
-        if header := self._best(above) or self._commented(first):
+    def find(self) -> Row | None:
+        """The names in the header, with its lines."""
+        options, first = self.layout.reading.options, self.first
+        if options.header is False or (options.header and options.skip_rows is not None):
+            return self.rows[0] if options.header else None
+        below = [row for row in self.rows if row.line > first.line]
+        if not self.value_columns:  # where a query's one row of levels looks like any header
+            is_names = self._knows(first) if self.trained_on else "text" in first.spellings and not recurs(first, below)
+            return first if options.header or is_names else None
+        above = [row for row in self.above if not self.layout.is_remark(row)]
+        if header := self._best(above) or self._commented():
             return header
-        if not forced and self._is_numbered(first):
-            return first, self.rows[first]
-        return self._misshapen(above) or ((first, self.rows[first]) if forced else None)
+        if options.header:
+            return self._misshapen(above) or first
+        return first if self._is_numbered(first, below) else self._misshapen(above)
 
     def _is_names(self, row: Row) -> bool:
-        values, words = self.layout.tally(row)
-        if not self.layout.has_shape(row) or is_rule(row):
+        if not self.layout.has_shape(row) or row.is_rule():
             return False
-        if self._knows(row) and not values:
-            return True
-        used = sum(spelling != "blank" for spelling in self.layout.columns)
-        return words > values and 2 * (filled(row) + (row[0] == "")) > used
+        values, words = self.layout.tally(row)
+        used = self.layout.width - self.layout.columns.count("blank")
+        return bool(self._knows(row) and not values) or (words > values and 2 * (row.filled + (row[0] == "")) > used)
 
     def _knows(self, row: Row) -> int:
-        return sum(isinstance(cell, str) and folded(cell[:1000]) in self.known for cell in row) if self.known else 0
+        """How many of a query's cells are names from the training table."""
+        return sum(folded(cell[:1000]) in self.known for cell in _as_text(row)) if self.known else 0
 
-    def _best(self, rows: list[tuple[int, Row]]) -> tuple[int, Row] | None:
+    def _best(self, rows: list[Row]) -> Row | None:
         """Of the last run of rows of words, the first with the most names: groups come before it, and units after."""
-        candidates = [(index, row) for index, row in rows if self._is_names(row)]
-        candidates = [pair for pair in candidates if not self.layout.tally(pair[1])[0]] or candidates
-        run: list[tuple[int, Row]] = []
-        for index, row in candidates:
-            is_parted = run and self.records[index].line > self.records[run[-1][0]].last_line + 1
-            is_below_title = run and self.layout.width == 1 and " " in str(run[-1][1][0]) and not _is_units(row)
-            run = [(index, row)] if is_parted or is_below_title else [*run, (index, row)]
-        return max(run, key=lambda pair: (self._knows(pair[1]), len({*pair[1]} - {""})), default=None)
+        candidates = list(filter(self._is_names, rows))
+        run: list[Row] = []
+        for row in [row for row in candidates if not self.layout.tally(row)[0]] or candidates:
+            is_below_title = run and self.layout.width == 1 and " " in str(run[-1][0]) and not _is_units(row)
+            run = [*run, row] if run and row.line == run[-1].last_line + 1 and not is_below_title else [row]
+        return max(run, key=lambda row: (self._knows(row), len({*row} - {""})), default=None)
 
-    def _misshapen(self, above: list[tuple[int, Row]]) -> tuple[int, Row] | None:
+    def _misshapen(self, above: list[Row]) -> Row | None:
         """Names that are too few or too many. One short is how R leaves its row names unnamed."""
-        words = [(index, row) for index, row in above if not {"number", "missing"} & {*map(spelling_of, row)}]
-        if not words or self.layout.has_shape(words[-1][1]):
+        row = next((row for row in reversed(above) if not {"number", "missing"} & {*row.spellings}), None)
+        if row is None or self.layout.has_shape(row):
             return None
-        index, row = words[-1]
-        if len(row) == self.layout.needed - 1:
-            labels = [cells[0] for cells in self.rows[index + 1 :] if len(cells) == self.layout.width]
-            counts = any(labels == list(map(str, range(first, first + len(labels)))) for first in (0, 1))
-            is_text = self.layout.columns[0] == "text" and len(row) > 1
-            if len(set(labels)) == len(labels) and (is_text or self.quotes_labels or (counts and len(labels) > 2)):
-                return index, ["", *row]
-        if filled(row) > 1 and not self.layout.aligned:
-            raise self.layout.ragged(self.records[index].line, row)
+        labels = [below[0] for below in self.rows if below.line > row.line and len(below) == self.layout.width]
+        if len(row) == self.layout.needed - 1 and len(set(labels)) == len(labels):
+            counts = len(labels) > 2 and any(
+                labels == [str(at + start) for at in range(len(labels))] for start in (0, 1)
+            )
+            if counts or self.quotes_labels or (self.layout.columns[0] == "text" and len(row) > 1):
+                return Row(["", *row], row.line)
+        if row.filled > 1 and not self.layout.aligned:
+            raise self.layout.ragged(row)
         return None
 
-    def _commented(self, first: int) -> tuple[int, Row] | None:
+    def _commented(self) -> Row | None:
         """Names in the comments just above the data, as numpy.savetxt writes them."""
-        comments: list[tuple[int, Row]] = []
-        for index in reversed(range(first)):
-            row = self.rows[index]
-            if not is_comment(row):
-                break
-            label = row[0].lstrip("#").strip()
-            names = (
-                row[1:]
-                if not label and (self.layout.aligned or len(row) > self.layout.width)
-                else [label or row[0], *row[1:]]
-            )
-            if not names or not self._is_names(names):
-                break
-            comments.insert(0, (index, names))
+        comments: list[Row] = []
+        for row in (row for row in self.above if row.line < self.first.line):
+            label = str(row[0]).lstrip("#").strip()
+            is_lone_mark = not label and (self.layout.aligned or len(row) > self.layout.width)
+            names = Row(row[1:] if is_lone_mark else [label or row[0], *row[1:]], row.line, row.last_line)
+            comments = [*comments, names] if row.is_comment() and names and self._is_names(names) else []
         header = self._best(comments)
-        return None if header is None or (self.known and not self._knows(header[1])) else header
+        return header if header and (self._knows(header) or not self.known) else None
 
-    def _is_numbered(self, first: int) -> bool:
+    def _is_numbered(self, row: Row, below: list[Row]) -> bool:
         """Whether a first row with numbers in it is a header: years, or pandas' 0, 1, 2."""
-        row = list(map(_as_text, self.rows[first]))
-        if self.reading.trained_on:
-            return self.reading.trained_on.named and self._knows(row) == filled(row)
-        places = [at for at, cell in enumerate(row[: self.layout.width]) if _WHOLE.fullmatch(cell)]
-        labels = [int(row[at]) for at in places]
-        values, words = self.layout.tally(self.rows[first])
-        rising = len(labels) == values > 0 and all(left < right for left, right in pairwise(labels))
-        below = [
-            _as_text(cells[at])
-            for cells in self.rows[first + 1 :]
-            if self.layout.has_shape(cells)
-            for at in places
-            if at < len(cells)
-        ]
-        wholes = [int(cell) for cell in below if _WHOLE.fullmatch(cell)]
-        from_zero = labels == list(range(len(labels)))
-        if rising and below:
-            are_years = all(label in _YEARS for label in labels) and 2 * sum(n in _YEARS for n in wholes) < len(below)
-            is_unlike = are_years or words or ((from_zero or len(labels) > 3) and not wholes)
-            if (is_unlike and len(labels) > 1) or (from_zero and not row[0]):
-                self.layout.notes.append(f"Took {quoted(row)} for the header. Set `header` to false if it is data.")
+        if self.trained_on:
+            return self.trained_on.named and self._knows(row) == row.filled
+        layout, (values, words) = self.layout, self.layout.tally(row)
+        labels = {at: int(cell) for at, cell in enumerate(_as_text(row[: layout.width])) if _WHOLE.fullmatch(cell)}
+        numbers = list(labels.values())
+        if len(numbers) == values > 0 and numbers == sorted(set(numbers)):
+            cells = _as_text(
+                [other[at] for other in filter(layout.has_shape, below) for at in labels if at < len(other)]
+            )
+            wholes = [int(cell) for cell in cells if _WHOLE.fullmatch(cell)]
+            from_zero = cells and numbers == list(range(len(numbers)))
+            are_years = all(n in _YEARS for n in numbers) and 2 * sum(n in _YEARS for n in wholes) < len(cells)
+            is_unlike = are_years or words or ((from_zero or len(numbers) > 3) and not wholes)
+            if (cells and is_unlike and len(numbers) > 1) or (from_zero and row[0] == ""):
+                layout.notes.append(f"Took {row} for the header. Set `header` to false if it is data.")
                 return True
-            if from_zero and (len(labels) > 1 or (self.layout.width == 1 and not wholes)):
-                self.layout.notes.append(f"Took {quoted(row)} for data. Set `header` to true if it names the columns.")
+            if from_zero and (len(numbers) > 1 or (layout.width == 1 and not wholes)):
+                layout.notes.append(f"Took {row} for data. Set `header` to true if it names the columns.")
         if values and words:
             raise InputError(
-                f"line {self.records[first].line} ({quoted(row)}) has both numbers and words where the rows below have "
-                "numbers; set `header` to true if it names the columns, or correct the words or name them in `missing`"
+                f"line {row.line} ({row}) has both numbers and words where the rows below have numbers; "
+                "set `header` to true if it names the columns, or correct the words or name them in `missing`"
             )
         return False
 
     def is_subheading(self, row: Row) -> bool:
         """Whether a row between the header and the data is a comment, a rule or the columns' units."""
-        if self.layout.is_remark(row) or (is_rule(row) and "---" in "".join(row)):
+        if self.layout.is_remark(row) or (row.is_rule() and "---" in "".join(_as_text(row))):
             return True
         values, words = self.layout.tally(row)
-        trained_on = self.reading.trained_on
-        may_have_units = trained_on.units_row if trained_on else self.value_columns > 1
+        may_have_units = self.trained_on.units_row if self.trained_on else self.value_columns > 1
         if values or not words or not (may_have_units or _is_units(row)):
             return False
         self.layout.units_row = True
-        self.layout.notes.append(f"Skipped {quoted(row)} below the header, as units.")
+        self.layout.notes.append(f"Skipped {row} below the header, as units.")
         return True
 
 

@@ -1,63 +1,50 @@
 """JSON and JSON Lines."""
 
 import gc
-from typing import Any
+from codecs import BOM_UTF8
+from typing import IO, Any
 
 from pydantic_core import from_json
 
 from densitas.errors import InputError, LimitError
 from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.tables.formats.memory import read_memory
-from densitas.tables.table import SMALL_BYTES, Reading, Table, check_memory, too_many_rows
+from densitas.tables.table import Reading, Table, too_many_rows
 
-_BOM = b"\xef\xbb\xbf"
 _PANDAS_MEMBERS = {"data", "columns", "index", "schema"}
 _OPTION_BYTES = 2**15  # in a smaller document a long list may be an option, or one wide row
-_VALUE_BYTES = 64  # about what Python spends on each decoded value, or on each list or object
 
 
 def parse_json(
     content: bytes | bytearray | memoryview, limits: Limits = DEFAULT_LIMITS, max_rows: int | None = None
 ) -> Any:
     """Decode `content`, NaN and Infinity included. With `max_rows`, it or a member may be a list of only so many."""
-    document = _decode(_checked(content, limits))
+    if len(content) > limits.max_body_bytes:
+        raise LimitError(f"the JSON is over the limit of {limits.max_body_bytes:,} bytes (max_body_bytes); send less")
+    document = _decode(bytes(content))
     for member in document.values() if isinstance(document, dict) else [document]:
         if max_rows and isinstance(member, list) and len(member) > max_rows and len(content) > _OPTION_BYTES:
             raise too_many_rows(max_rows)
     return document
 
 
-def read_json(content: bytes, reading: Reading) -> Table:
+def read(file: IO[bytes], reading: Reading) -> Table:
     """Read a JSON document, or one document on each line."""
-    content = _checked(content, reading.limits)
+    content = file.read()
     try:
         data = _decode(content)
     except InputError as error:
         if "trailing characters at line 1 " in str(error) or "trailing characters" not in str(error):
             raise
         lines = enumerate(content.splitlines(), 1)
-        data = [_decode(line.removeprefix(_BOM), f" on line {number}") for number, line in lines if line.strip()]
-    if not (isinstance(data, dict) and data.keys() <= _PANDAS_MEMBERS and _is_rows(data.get("data"))):
+        data = [_decode(line, f" on line {number}") for number, line in lines if line.strip()]
+    rows = data.get("data") if isinstance(data, dict) and data.keys() <= _PANDAS_MEMBERS else None
+    if not (isinstance(rows, list) and rows and isinstance(rows[0], list | dict)):
         return read_memory(data, reading)
-    table, names = read_memory(data["data"], reading), data.get("columns")  # pandas' "split" and "table" forms
+    table, names = read_memory(rows, reading), data.get("columns")  # pandas' "split" and "table" forms
     if isinstance(names, list) and len(names) == len(table.columns):
         table.names = list(map(str, names))
     return table
-
-
-def _is_rows(data: Any) -> bool:
-    return isinstance(data, list) and len(data) > 0 and isinstance(data[0], list | dict)
-
-
-def _checked(content: bytes | bytearray | memoryview, limits: Limits) -> bytes:
-    """`content` without a byte-order mark, unless its size or its punctuation shows it to be too large."""
-    if len(content) > limits.max_body_bytes:
-        raise LimitError(f"the JSON is over the limit of {limits.max_body_bytes:,} bytes (max_body_bytes); send less")
-    content = bytes(content).removeprefix(_BOM)
-    if _VALUE_BYTES * len(content) > SMALL_BYTES:
-        values = sum(map(content.count, (b",", b"[", b"{")))
-        check_memory(_VALUE_BYTES * values, f"the JSON's {values:,} values are", "send CSV or Parquet")
-    return content
 
 
 def _decode(text: bytes, where: str = "") -> Any:
@@ -65,7 +52,7 @@ def _decode(text: bytes, where: str = "") -> Any:
     if is_paused := len(text) > _OPTION_BYTES and gc.isenabled():
         gc.disable()
     try:
-        return from_json(text)
+        return from_json(text.removeprefix(BOM_UTF8))
     except ValueError as error:
         if "recursion" in str(error):
             raise InputError("the JSON is nested too deeply; send a list of lists or of flat objects") from None

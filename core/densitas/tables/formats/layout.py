@@ -1,10 +1,11 @@
 """The shape of a table among a text file's lines or a sheet's rows, and which rows belong to its body."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, takewhile, tee
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
@@ -14,41 +15,41 @@ from densitas.tables.spelling import VALUES, Spelling, spelling_of
 from densitas.tables.table import Reading, Table, ragged
 
 SAMPLE_ROWS = 250  # enough to get past a long preamble and still judge the columns
-Row = list[Any]
 
-_TOTAL = re.compile(r"(grand |sub-?)?totals?|sum|summe|gesamt|average|mean", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean):*", re.IGNORECASE)
 _NOTE = re.compile(r"(sources?|notes?|quelle) ?:.*|\([0-9]+ rows?.*\)", re.IGNORECASE)
 _PROSE_WORDS = 3  # fewer may be a label
 _MOST_NOTES = 10  # as many as anyone will read
 
 
-class Record(NamedTuple):
-    """A row of cells, and the lines that it is on."""
+class Row(list[Any]):
+    """A row's cells, with "" for a blank one, and the first and last lines that it is on. It prints quoted."""
 
-    line: int
-    cells: Row
-    last_line: int
+    __slots__ = ("__dict__", "filled", "last_line", "line")  # as a sheet may have a million rows
 
+    def __init__(self, cells: Iterable[Any], line: int = 0, last_line: int = 0) -> None:
+        super().__init__(cells)
+        self.line, self.last_line, self.filled = line, last_line or line, len(self) - self.count("")
 
-def is_comment(row: Row) -> bool:
-    """Whether a row starts as a comment does."""
-    first = row[0] if row else None
-    return isinstance(first, str) and first.startswith(("#", "```", "sep=")) and spelling_of(first) != "missing"
+    def __str__(self) -> str:
+        return shown(" ".join(str(cell) for cell in self if cell != ""))
 
+    @cached_property
+    def spellings(self) -> list[Spelling]:
+        """What each cell looks like."""
+        return list(map(spelling_of, self))
 
-def is_rule(row: Row) -> bool:
-    """A line drawn in dashes, as under the header of a Markdown table."""
-    return all(isinstance(cell, str) and not cell.strip("-=:+| ") for cell in row) and len("".join(row)) >= 3
+    def reach(self) -> int:
+        """The row's length without its trailing blanks."""
+        return next((len(self) - index for index, cell in enumerate(reversed(self)) if cell != ""), 0)
 
+    def is_comment(self) -> bool:
+        """Whether the row starts as a comment does."""
+        return bool(self) and str(self[0]).startswith(("#", "```", "sep=")) and self.spellings[0] != "missing"
 
-def filled(row: Row) -> int:
-    """How many of a row's cells are not blank."""
-    return len(row) - row.count("")
-
-
-def reach(row: Row) -> int:
-    """A row's length without its trailing blanks."""
-    return next((len(row) - index for index, cell in enumerate(reversed(row)) if cell != ""), 0)
+    def is_rule(self) -> bool:
+        """Whether this is a line drawn in dashes, as under the header of a Markdown table."""
+        return bool(re.fullmatch("[-=:+| ]{3,}", "".join(map(str, self))))
 
 
 def recurs(first: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
@@ -58,163 +59,134 @@ def recurs(first: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
     return 3 * again >= len(first)
 
 
-def quoted(row: Row) -> str:
-    """A row as a message quotes it."""
-    return shown(" ".join(str(cell) for cell in row if cell != ""))
-
-
 @dataclass
 class Layout:
-    """`columns` has each column's usual spelling. A row may leave off the empty ones after the first `needed`."""
+    """Where a table starts, what its columns hold, and what stands over them."""
 
-    columns: list[Spelling]
-    needed: int
+    columns: list[Spelling]  # each one's usual spelling
+    needed: int  # a row may leave off the empty columns after this many
     reading: Reading
-    aligned: bool
+    aligned: bool  # whether only spaces part the cells
     lines_above: int = 0
     names: list[str] | None = None
     units_row: bool = False
     has_title: bool = False
-    header: Row = field(default_factory=list)
-    above: list[Row] = field(default_factory=list)
+    header: list[Any] | None = None  # as it was written
+    above: list[Row] = field(default_factory=list)  # the titles, header and units, which each page may repeat
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def width(self) -> int:
-        """The number of columns."""
-        return len(self.columns)
+    def __post_init__(self) -> None:
+        self.width = len(self.columns)
+        # A row of bare separators is a query's point, or a lone column's missing value.
+        self.keeps_empty_rows = self.reading.trained_on is not None or self.width == 1
 
     def has_shape(self, row: Row) -> bool:
         """Whether a row is as long as the table is wide, but for blanks at its end."""
-        return len(row) == self.width or (len(row) >= self.needed and reach(row) <= self.width)
+        return len(row) == self.width or (len(row) >= self.needed and row.reach() <= self.width)
 
     def tally(self, row: Row) -> tuple[int, int]:
         """How many of a row's cells in the columns of values are such values, and how many are something else."""
         values = words = 0
-        for cell, usual in zip(row, self.columns, strict=False):
+        for cell, spelling, usual in zip(row, row.spellings, self.columns, strict=False):
             if usual in VALUES and cell not in self.reading.missing:
-                spelling = spelling_of(cell)
                 values += spelling == usual
                 words += spelling not in (usual, "blank", "missing")
         return values, words
 
     def is_remark(self, row: Row) -> bool:
-        """A comment, unless it is a whole row whose label starts with #."""
-        if not (is_comment(row) and self.columns[0] == "text" and self.has_shape(row)):
-            return is_comment(row)
+        """Whether this is a comment, and not a whole row whose label starts with #."""
+        if not (row.is_comment() and self.columns[0] == "text" and self.has_shape(row)):
+            return row.is_comment()
         values, words = self.tally(row)
         return not values and bool(words or not re.match(r"#\w", row[0]))
 
-    def ragged(self, line: int, row: Row) -> InputError:
+    def ragged(self, row: Row) -> InputError:
         """The refusal of a row that does not have the table's shape."""
         advice = ". If the file's layout was misjudged, set `separator`, `decimal` or `skip_rows`"
-        return ragged(f"line {line} ({quoted(row)})", reach(row), self.needed, advice)
+        return ragged(f"line {row.line} ({row})", row.reach(), self.needed, advice)
 
-    def body(self, records: Iterable[Record], doubled_tabs: bool = False) -> tuple[list[int], list[Row]]:
-        """The lines and rows of data, all of one length, without blank lines, comments, titles and repeated headers."""
-        kept: list[Record] = []
-        above = {tuple(row[: reach(row)]) for row in self.above if any(row)}
+    def body(self, rows: Iterable[Row], doubled_tabs: bool = False) -> list[Row]:
+        """The rows of data, all of one length, without blank lines, comments, titles and repeated headers."""
+        kept: list[Row] = []
+        above = {tuple(row[: row.reach()]) for row in self.above}
         starts = {row[0] for row in above}
-        for record in records:
-            row = record.cells
-            if row and row[0] in starts and tuple(row[: reach(row)]) in above:
-                if self._is_header(row):
-                    self._note("The header comes again lower down. The tables under it were read as one.")
-                    while kept and self._is_between_tables(record.cells for record in reversed(kept)):
-                        if filled(skipped := kept.pop().cells):
-                            self._note(f"Skipped {quoted(skipped)} between the tables.")
-            elif not self.is_remark(row) and (filled(row) or (len(row) == self.width and self.keeps_empty_rows)):
-                kept.append(record)
-        rows = [row if len(row) == self.width else self._reshaped(line, row, doubled_tabs) for line, row, _ in kept]
-        return [record.line for record in kept], rows
+        for row in rows:
+            if row and row[0] in starts and tuple(row[: row.reach()]) in above:
+                if row[: row.reach()] == self.header:
+                    self.notes.append("The header comes again lower down. The tables under it were read as one.")
+                    self.drop_footer(kept, between_tables=True)
+            elif not self.is_remark(row) and (row.filled or (len(row) == self.width and self.keeps_empty_rows)):
+                kept.append(row)
+        kept = [row if len(row) == self.width else self._reshaped(row, doubled_tabs) for row in kept]
+        self.notes = list(dict.fromkeys(self.notes))[:_MOST_NOTES]
+        return kept
 
-    @property
-    def keeps_empty_rows(self) -> bool:
-        """Whether a row with no cell filled is data: a query's point, or a lone column's missing value."""
-        return self.reading.trained_on is not None or self.width == 1
-
-    def _is_header(self, row: Row) -> bool:
-        return bool(self.header) and row[: reach(row)] == self.header
-
-    def _is_between_tables(self, upwards: Iterator[Row]) -> bool:
-        """Whether the first row above a repeated header is the next table's title, or this one's footer."""
-        row = next(upwards)
-        is_label = filled(row) <= 1 and not self.tally(row)[0] and self.columns != ["text"]
-        if self.has_title and (is_label or (not self.has_shape(row) and (filled(row) == 1 or self.aligned))):
-            return True
-        return bool(filled(row)) and self._is_footer(row, upwards)
-
-    def _reshaped(self, line: int, row: Row, doubled_tabs: bool) -> Row:
-        if doubled_tabs and filled(row) == self.width:
-            return [cell for cell in row if cell]
+    def _reshaped(self, row: Row, doubled_tabs: bool) -> Row:
+        if doubled_tabs and row.filled == self.width:
+            return Row(filter(None, row), row.line)
         if not self.has_shape(row):
             # Words after a last column of numbers are a remark on the row, such as "Provisional".
-            rest = row[self.width :]
+            rest = Row(row[self.width :])
             is_words = rest and spelling_of(rest[0] or rest[-1]) == "text" and self.columns[-1] in VALUES
             if not is_words or self.tally(row)[1]:
-                raise self.ragged(line, row)
-            self._note(f"Ignored {quoted(rest)} after the last column.")
-        return (row + [""] * self.width)[: self.width]
+                raise self.ragged(row)
+            self.notes.append(f"Ignored {rest} after the last column.")
+        return Row((row + [""] * self.width)[: self.width], row.line)
 
-    def _note(self, note: str) -> None:
-        if len(self.notes) < _MOST_NOTES and note not in self.notes:
-            self.notes.append(note)
+    def drop_footer(self, rows: list[Row], between_tables: bool = False) -> None:
+        """Take the blanks, notes and totals off the end of `rows`, and `between_tables` the next one's title too."""
+        while rows and (between_tables or not (self.width == 1 and rows[-1] == [""])):
+            row, is_titled = rows[-1], between_tables and self.has_title
+            if (row.filled and not self.is_remark(row)) or (between_tables and not is_titled):
+                if not ((is_titled and self._is_title(row)) or self._is_footer(row, rows[-2:-SAMPLE_ROWS:-1])):
+                    return
+                self.notes.append(f"Skipped {row} {'between the tables' if between_tables else 'below the table'}.")
+            rows.pop()
 
-    def count_footer(self, upwards: Iterator[Row]) -> int:
-        """How many of the last rows, given last first, are blanks, notes or totals."""
-        count = 0
-        while (row := next(upwards, None)) is not None and not (self.width == 1 and row == [""]):
-            if filled(row) and not self.is_remark(row):
-                upwards, earlier = tee(upwards)
-                if not self._is_footer(row, earlier):
-                    break
-                self._note(f"Skipped {quoted(row)} below the table.")
-            count += 1
-        return count
+    def _is_title(self, row: Row) -> bool:
+        if not self.has_shape(row):
+            return row.filled == 1 or self.aligned
+        return row.filled == 1 and not self.tally(row)[0] and self.columns != ["text"]
 
-    def _is_footer(self, row: Row, earlier: Iterable[Row]) -> bool:
+    def _is_footer(self, row: Row, upwards: list[Row]) -> bool:
         """A query loses only what is plainly a note. A fit also loses totals, and anything else that is no row."""
-        at, label = next((index, cell) for index, cell in enumerate(row) if cell != "")
+        at, label = next(((index, cell) for index, cell in enumerate(row) if cell != ""), (0, None))
         if self.width == 1 or not isinstance(label, str) or label in self.reading.missing:
             return False
-        if is_rule(row):
+        if row.is_rule():
             return not self.has_shape(row) or "----" in label
-        is_total, is_prose = _TOTAL.fullmatch(label.rstrip(":")), self._is_prose(row)
-        if not (is_total or is_prose or (filled(row) == 1 and spelling_of(label) == "text")):
+        is_prose = self._is_prose(row)
+        if not (is_prose or row.filled == 1 or _TOTAL.fullmatch(label)):
             return False
-        nearby = islice(earlier, SAMPLE_ROWS)
-        above = list(takewhile(lambda other: not self._is_header(other), nearby))
+        above = list(takewhile(lambda other: other[: other.reach()] != self.header, upwards))
         is_level = any(other[at : at + 1] == [label] for other in above)
-        if is_total:
+        if _TOTAL.fullmatch(label):
             return not (is_level or self.reading.trained_on)
-        is_set_off = not filled(next((other for other in above if not filled(other) or not self._is_prose(other)), row))
-        is_note = _NOTE.fullmatch(label) or (is_set_off and len(quoted(row).split()) >= _PROSE_WORDS)
-        return (is_prose or not is_level) if is_note else is_prose and not self.reading.trained_on
+        is_set_off = not next((other for other in above if not other.filled or not self._is_prose(other)), row).filled
+        if _NOTE.fullmatch(label) or (is_set_off and len(str(row).split()) >= _PROSE_WORDS):
+            return is_prose or (row.spellings[at] == "text" and not is_level)
+        return is_prose and not self.reading.trained_on
 
     def _is_prose(self, row: Row) -> bool:
         """Whether a line is words that could not be one of the table's rows."""
-        if spelling_of(next(cell for cell in row if cell != "")) in ("number", "duration", "date", "missing"):
+        if next(spelling for spelling in row.spellings if spelling != "blank") not in ("text", "measure"):
             return False
         if not self.has_shape(row):
-            values = sum(spelling_of(cell) in ("number", "date") for cell in row)
+            values = row.spellings.count("number") + row.spellings.count("date")
             return not values or (self.columns[0] in VALUES and 2 * values < len(row))
         values, words = self.tally(row)
-        if self.aligned and self.columns[0] in VALUES:
-            return words > values
-        return words > values == 0 and filled(row) == 1
+        return words > values and ((self.aligned and self.columns[0] in VALUES) or row.filled == 1)
 
     def finish(self, table: Table) -> Table:
         """Give `table` its names, and drop the columns that stray separators made: those with no name and no cell."""
-        trained_on = self.reading.trained_on
-        names = self.names or [""] * self.width
+        trained_on, names = self.reading.trained_on, self.names or [""] * self.width
         # Without names a column is known by its place, so only the last ones can go.
         placed = 0 if self.names else max(self.needed, len(trained_on.names) if trained_on else 0)
         keep = [at for at in range(self.width) if names[at] or at < placed or not _is_blank(table.columns[at])]
         if len(keep) < self.width:
             table.columns = [table.columns[index] for index in keep]
-        table.names = None if self.names is None else [names[index] for index in keep]
-        table.units_row = self.units_row
-        table.notes += self.notes
+        table.names, table.units_row = self.names and [names[index] for index in keep], self.units_row
+        table.notes += self.notes[:_MOST_NOTES]
         return table
 
 

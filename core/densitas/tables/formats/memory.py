@@ -18,12 +18,12 @@ from densitas.errors import InputError
 from densitas.tables.formats.layout import SAMPLE_ROWS, recurs
 from densitas.tables.names import counted, folded, shown
 from densitas.tables.spelling import decimal_shown_by, plainly, spelling_of
-from densitas.tables.table import Reading, Table, no_rows, ragged
+from densitas.tables.table import Reading, Table, ragged
 
 _PLAIN = {float, int, type(None), np.float64}
 _ROWS = {list, tuple}
 _FEWEST_WORD_ROWS = 20  # in fewer rows, a first row of words may well be data whose words do not come again
-_EXACT = 2**53  # a float holds every whole number up to here
+LARGEST_EXACT = 2**53  # a float holds every whole number up to here
 
 
 def read_memory(data: Any, reading: Reading) -> Table:
@@ -34,10 +34,8 @@ def read_memory(data: Any, reading: Reading) -> Table:
         return _from_rows(data, reading)
     if isinstance(data, Mapping):
         return _from_mapping(data, reading)
-    if hasattr(data, "iloc"):
-        return _from_pandas(data, reading)
-    if _offers_arrow(data):
-        return _from_arrow(data, reading)
+    if _is_typed(data):
+        return _from_frame(data, reading)
     if hasattr(data, "__array__"):
         return _from_array(np.asarray(data), reading)
     if isinstance(data, numbers.Real | datetime.date):
@@ -61,7 +59,9 @@ def plain_numbers(items: Sequence[Any]) -> Floats | None:
         array = np.fromiter(cells, np.float64, len(cells))
     except OverflowError:
         return None
-    is_rounded = int in types and any(type(cells[at]) is int for at in np.flatnonzero(np.abs(array) > _EXACT).tolist())
+    is_rounded = int in types and any(
+        type(cells[at]) is int for at in np.flatnonzero(np.abs(array) > LARGEST_EXACT).tolist()
+    )
     return None if is_rounded else array.reshape(shape)
 
 
@@ -102,10 +102,8 @@ def _number_or_text(cell: Any) -> float | str | None:
         return (cell.encode(errors="replace") if isinstance(cell, str) else cell).decode(errors="replace")
     if isinstance(cell, bool | np.bool_):
         return str(cell).lower()
-    if isinstance(cell, np.datetime64):
-        return str(cell.astype("M8[us]"))
-    if isinstance(cell, np.timedelta64):
-        cell = cell.astype("m8[us]").item()
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
     if isinstance(cell, numbers.Integral):
         return int(cell) if int(cell).bit_length() < 1024 else math.inf
     if isinstance(cell, numbers.Real | decimal.Decimal):
@@ -115,13 +113,9 @@ def _number_or_text(cell: Any) -> float | str | None:
     return reprlib.repr(cell) if isinstance(cell, list | tuple | dict) else str(cell)
 
 
-def _offers_arrow(data: Any) -> bool:
-    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
-
-
-def _is_typed(cells: Any) -> bool:
-    """Whether pyarrow knows this column: it is Arrow's, or one of pandas' series, indexes and arrays."""
-    return _offers_arrow(cells) or hasattr(cells, "isna")
+def _is_typed(data: Any) -> bool:
+    """Whether pyarrow knows this frame or column: it is pandas', or it offers Arrow's interface, as polars' does."""
+    return any(hasattr(data, name) for name in ("isna", "__arrow_c_stream__", "__arrow_c_array__"))
 
 
 def _filled(array: NDArray[Any]) -> NDArray[Any]:
@@ -147,9 +141,8 @@ def _from_array(array: NDArray[Any], reading: Reading) -> Table:
         array = array.reshape(-1, 1)
     else:
         reading.check_shape(*array.shape)
-    if array.dtype.kind in "fiu":
-        return Table(_filled(array).T, flat=flat)
-    return Table([as_column(cells, reading) for cells in array.T], flat=flat)
+    is_numbers = array.dtype.kind in "fiu"
+    return Table(_filled(array).T if is_numbers else [as_column(cells, reading) for cells in array.T], flat=flat)
 
 
 def _is_row(item: Any) -> bool:
@@ -157,28 +150,19 @@ def _is_row(item: Any) -> bool:
 
 
 def _from_rows(rows: Sequence[Any], reading: Reading) -> Table:
-    if not rows:
-        raise no_rows()
-    first = rows[0]
-    if isinstance(first, Mapping):
-        return _from_records(rows, reading)
-    if hasattr(first, "_fields"):
-        return _from_records([row._asdict() if hasattr(row, "_fields") else row for row in rows], reading)
     if (plain := plain_numbers(rows)) is not None:
         return _from_array(plain, reading)
+    if isinstance(first := rows[0], Mapping) or hasattr(first, "_fields") or hasattr(first, "iloc"):
+        return _from_records(rows, reading)
     if not _is_row(first):
         for number, item in enumerate(rows, 1):
             if _is_row(item) or isinstance(item, Mapping):
-                raise InputError(
-                    f"row {number} holds several values, but row 1 is a single one; give every row the same shape"
-                )
+                raise InputError(f"row {number} holds several values, and row 1 only one; give each the same shape")
         return Table([as_column(rows, reading)], flat=True)
     reading.check_shape(len(rows) - 1, width := len(first))
     for number, row in enumerate(rows, 1):
         if not _is_row(row) or len(row) != width:
             raise ragged(f"row {number}", len(row) if _is_row(row) else 1, width, ", with null for a missing value")
-    if any(hasattr(row, "iloc") for row in rows):
-        return _from_records([dict(row) if hasattr(row, "iloc") else row for row in rows], reading)
     names, rows = (first, rows[1:]) if _starts_with_names(rows, reading) else (None, rows)
     return _from_columns(([row[index] for row in rows] for index in range(width)), names, reading)
 
@@ -187,9 +171,11 @@ def _starts_with_names(rows: Sequence[Any], reading: Reading) -> bool:
     """Whether these are a spreadsheet's rows with their header, as csv.reader gives them."""
     if reading.options.header is not None:
         return reading.options.header
-    if len(rows) < 2 or len(rows[0]) < 2:
-        return False
-    if not all(isinstance(cell, str) and spelling_of(cell) == "text" for cell in rows[0]):
+    if (
+        len(rows) < 2
+        or len(rows[0]) < 2
+        or not all(isinstance(cell, str) and spelling_of(cell) == "text" for cell in rows[0])
+    ):
         return False
     if reading.trained_on and reading.trained_on.named:
         return not set(map(folded, reading.trained_on.names)).isdisjoint(map(folded, rows[0]))
@@ -198,7 +184,9 @@ def _starts_with_names(rows: Sequence[Any], reading: Reading) -> bool:
     return not reading.trained_on and len(rows) > _FEWEST_WORD_ROWS and not recurs(rows[0], rows[1:SAMPLE_ROWS])
 
 
-def _from_records(records: Sequence[Any], reading: Reading) -> Table:
+def _from_records(rows: Sequence[Any], reading: Reading) -> Table:
+    """Rows whose cells have names: mappings, named tuples or pandas' series."""
+    records = [row._asdict() if hasattr(row, "_fields") else dict(row) if hasattr(row, "iloc") else row for row in rows]
     keys: dict[Any, None] = {}
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict | Mapping):
@@ -219,10 +207,10 @@ def _from_mapping(data: Mapping[Any, Any], reading: Reading) -> Table:
         reading.check_shape(len(index), len(members))
         return _from_columns(([member.get(key) for key in index] for member in members), data, reading)
     reading.check_shape(1, len(data))
-    if not any(_is_row(member) or _offers_arrow(member) for member in members):
+    if not any(_is_row(member) or _is_typed(member) for member in members):
         return _from_records([data], reading)
     for key, member in data.items():
-        if not (_is_row(member) or _offers_arrow(member)) or getattr(member, "ndim", 1) > 1:
+        if not (_is_row(member) or _is_typed(member)) or getattr(member, "ndim", 1) > 1:
             raise InputError(f"column {shown(key)} is not a flat list; an object of columns has a list for every name")
         if len(member) != len(members[0]):
             raise InputError(
@@ -232,22 +220,16 @@ def _from_mapping(data: Mapping[Any, Any], reading: Reading) -> Table:
     return _from_columns(members, data, reading)
 
 
-def _from_pandas(data: Any, reading: Reading) -> Table:
-    if data.ndim == 1:
-        names = [data.name] if isinstance(data.name, str) else None
-        labels = list(data.index) if data.index.inferred_type == "string" else None
-        return Table([as_column(data, reading)], names, flat=True, labels=labels)
-    labels = [" ".join(map(str, label)) if isinstance(label, tuple) else label for label in data.columns]
-    is_numbered = labels == list(range(len(labels)))
-    return _from_columns((series for _, series in data.items()), None if is_numbered else labels, reading)
-
-
-def _from_arrow(data: Any, reading: Reading) -> Table:
-    """A frame or a column that offers Arrow's interface, such as polars'."""
-    column = as_column(data, reading)
-    kind = str(getattr(column, "type", ""))
-    if kind.startswith("struct"):
+def _from_frame(data: Any, reading: Reading) -> Table:
+    """A frame or a series of pandas, polars or Arrow."""
+    if hasattr(data, "iloc") and data.ndim == 2:
+        names = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in data.columns]
+        is_numbered = names == list(range(len(names)))
+        return _from_columns((series for _, series in data.items()), None if is_numbered else names, reading)
+    column, name = as_column(data, reading), getattr(data, "name", None)
+    if (kind := str(getattr(column, "type", ""))).startswith("struct"):
         return Table(column.flatten(), column.type.names)
     if "list<" in kind:
         return _from_rows(column.to_pylist(), reading)
-    return Table([column], [data.name] if getattr(data, "name", None) else None, flat=True)
+    labels = list(data.index) if hasattr(data, "iloc") and data.index.inferred_type == "string" else None
+    return Table([column], [name] if isinstance(name, str) else None, flat=True, labels=labels)

@@ -3,18 +3,18 @@
 import math
 import sys
 from tokenize import TokenError
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
-from numpy.typing import NDArray
 
 from densitas.errors import InputError
-from densitas.tables.table import Reading, no_rows
+from densitas.tables.formats.memory import read_memory
+from densitas.tables.table import Reading, Table, no_rows
 
 
-def read_npy(file: IO[bytes], reading: Reading) -> NDArray[Any]:
-    """The array in a .npy file."""
+def read(file: IO[bytes], reading: Reading) -> Table:
+    """Read the array in a .npy file."""
     try:
         read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         shape, _, dtype = read_header(file)
@@ -31,10 +31,9 @@ def read_npy(file: IO[bytes], reading: Reading) -> NDArray[Any]:
         array = npy.read_array(file, allow_pickle=False)
     except ValueError:
         raise InputError(f"the .npy file is cut short of its shape {shape}; send it again") from None
-    for text in [array[name] for name in dtype.names] if dtype.names else [array]:
-        if (
-            text.dtype.kind == "U"
-            and np.frombuffer(text.tobytes(), text.dtype.str[0] + "u4").max(initial=0) > sys.maxunicode
-        ):
-            raise InputError("the .npy file's text is damaged; write it again with numpy.save")
-    return array
+    texts = [
+        part for part in ([array[name] for name in dtype.names] if dtype.names else [array]) if part.dtype.kind == "U"
+    ]
+    if any(np.frombuffer(text.tobytes(), text.dtype.str[0] + "u4").max(initial=0) > sys.maxunicode for text in texts):
+        raise InputError("the .npy file's text is damaged; write it again with numpy.save")
+    return read_memory(array, reading)

@@ -8,80 +8,62 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, pairwise, takewhile
-from typing import IO, NamedTuple
+from itertools import islice, pairwise, takewhile
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from charset_normalizer import from_bytes
 from pyarrow import csv
 
 from densitas.arrays import Floats, Ints
 from densitas.errors import InputError, LimitError
 from densitas.tables.formats.header import find_layout
-from densitas.tables.formats.layout import SAMPLE_ROWS, Record, Row
-from densitas.tables.formats.separator import Separator, choose_separator
+from densitas.tables.formats.layout import SAMPLE_ROWS, Row
+from densitas.tables.formats.separator import choose_separator
 from densitas.tables.names import distinct_names, folded, shown
 from densitas.tables.spelling import COMMON_MISSING, PADDING, decimal_shown_by
-from densitas.tables.table import Reading, Table, no_rows, too_many_rows
+from densitas.tables.table import Reading, Table, too_many_rows
 
 _PIECE = 2**20  # characters enough that a call of pyarrow pays, and few enough that the csv module is soon done
 _MOST_THREADS = 8  # beyond this, they wait for the one that decodes the text
+_WIDE = 25  # for each such number of columns, fewer rows are looked at to tell a footer from them
 _CELL_LINES = 100  # a quote that stays open for longer is taken for a stray one
 _JSON_IN_TEXT = re.compile(r'(?:(?://|/\*|#|```).*\n)*+\s*(?:\[\s*[\[{]|\{\s*"|\[\s*-?[0-9.]+,)')
 _CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")
 
 
-class _Block(NamedTuple):
-    """A piece's rows. Each column of `cells` is floats or text."""
-
-    cells: pa.Table
-    lines: range | Ints  # counted from the piece's start
-    line_count: int
-
-
-def read_text(file: IO[bytes], reading: Reading) -> Table:
+def read(file: IO[bytes], reading: Reading) -> Table:
     """Read the table in a text file."""
-    options = reading.options
+    encoding = reading.options.encoding or _encoding_of(file)
     try:
-        stream = io.TextIOWrapper(file, options.encoding or _encoding_of(file), errors="replace")
+        stream = io.TextIOWrapper(file, encoding, errors="replace")
     except (LookupError, ValueError):
-        raise InputError(f"encoding: {shown(options.encoding)} is not a text encoding; try utf-8 or cp1252") from None
-    try:
-        for _ in range(options.skip_rows or 0):
-            stream.readline(_PIECE)
-        return _Reader(_pieces(stream), reading, 1 + (options.skip_rows or 0)).read()
-    except UnicodeError:
-        raise InputError(f"the file is not in {shown(stream.encoding)}; check `encoding`") from None
-    finally:
-        stream.detach()
+        raise InputError(f"encoding: {shown(encoding)} is not a text encoding; try utf-8 or cp1252") from None
+    with stream:
+        try:
+            return _Reader(stream, reading).read()
+        except UnicodeError:
+            raise InputError(f"the file is not in {shown(encoding)}; check `encoding`") from None
 
 
 def _encoding_of(file: IO[bytes]) -> str:
-    from charset_normalizer import from_bytes
-
-    head = file.read(2**16)
+    """Judged by the first stretch that is not ASCII, however far down."""
+    sample = next((part for part in iter(lambda: file.read(2**16), b"") if not part.isascii()), b"") + file.read(2**10)
     file.seek(0)
-    while len(head) > 2**15 and head[-1] > 127:  # so as not to end inside a character
-        head = head[:-4]
+    while len(sample) > 2**16 and sample[-1] > 127:  # so as not to end inside a character
+        sample = sample[:-4]
     # Numbers say too little for statistical guesses, which a threshold of 0 turns off: they misread valid UTF-8.
-    match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_32"], threshold=0, preemptive_behaviour=False).best()
-    return match.encoding if match else "cp1252"
-
-
-def _pieces(stream: IO[str]) -> Iterator[tuple[str, bool]]:
-    """Runs of whole rows, each with whether it is the last. A short last run joins the one before, footer and all."""
-    text = _whole_rows(stream).lstrip("\ufeff")
-    while len(following := _whole_rows(stream)) >= _PIECE:
-        yield text, False
-        text = following
-    yield text + following, True
+    found = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "utf_32"], threshold=0, preemptive_behaviour=False)
+    return match.encoding if (match := found.best()) else "cp1252"
 
 
 def _whole_rows(stream: IO[str]) -> str:
+    """The next piece of the file, to the end of a row."""
     parts = [stream.read(_PIECE), stream.readline(_PIECE)]
     quotes = sum(part.count('"') for part in parts if '"' in part)
     while quotes % 2 and parts[-1].endswith("\n") and len(parts) < _CELL_LINES:  # a quoted cell may span lines
@@ -93,9 +75,13 @@ def _whole_rows(stream: IO[str]) -> str:
 
 
 class _Reader:
-    def __init__(self, pieces: Iterator[tuple[str, bool]], reading: Reading, first_line: int) -> None:
-        self.reading = reading
-        text, is_last = next(pieces)
+    """Finds the layout from the first piece of `stream`, and then reads the rows. `line` is that of the next piece."""
+
+    def __init__(self, stream: IO[str], reading: Reading) -> None:
+        self.stream, self.reading, first_line = stream, reading, 1 + (reading.options.skip_rows or 0)
+        for _ in range(1, first_line):
+            stream.readline(_PIECE)
+        text = _whole_rows(stream).lstrip("\ufeff")
         start = text[:1000]
         if len(_CONTROLS.findall(start)) > 0.03 * len(start) + 2 or start.count("\0") > 0.3 * len(start):
             raise InputError(
@@ -105,22 +91,20 @@ class _Reader:
         if _JSON_IN_TEXT.match(start):
             raise InputError("this looks like JSON, which must be in UTF-8 with nothing before it; save it so")
         self.separator = choose_separator(text, reading)
-        records = list(self.separator.sample(text, first_line))
-        lines = text.split("\n", records[-1].last_line - first_line + 1) if records else []
-        quotes_labels = all(lines[record.line - first_line].startswith('"') for record in records if record.cells)
-        self.layout = layout = find_layout(records, reading, self.separator.aligned, quotes_labels)
+        rows = list(self.separator.sample(text, first_line))
+        lines = text.split("\n", rows[-1].last_line - first_line + 1) if rows else []
+        quotes_labels = all(lines[row.line - first_line].startswith('"') for row in rows if row)
+        self.layout = layout = find_layout(rows, reading, self.separator.aligned, quotes_labels)
 
         self.line = layout.lines_above + 1
-        self.pieces = chain([("\n".join(lines[self.line - first_line :]), is_last)], pieces)
-        below = [record for record in records if record.line >= self.line]
-        rows = [row for _, row, _ in below if len(row) == layout.width and not layout.is_remark(row)]
+        self.first_piece = "\n".join(lines[self.line - first_line :])
+        below = [row for row in rows if row.line >= self.line]
         # With one column a blank line is a missing cell, unless every other line is blank.
-        blanks = [not record.cells for record in below]
-        is_double_spaced = sum(blanks) > 1 and all(left != right for left, right in pairwise(blanks))
+        is_double_spaced = below.count(Row([])) > 1 and all(bool(row) != bool(then) for row, then in pairwise(below))
         self.blanks_are_rows = layout.width == 1 and not is_double_spaced
-        self._plan(rows)
+        self._plan([row for row in below if len(row) == layout.width and not layout.is_remark(row)])
 
-    def _plan(self, rows: list[list[str]]) -> None:
+    def _plan(self, rows: list[Row]) -> None:
         """Choose the decimal mark, and the columns that pyarrow can parse as numbers."""
         layout, options, mark = self.layout, self.reading.options, self.separator.mark
         numeric = [index for index, spelling in enumerate(layout.columns) if spelling in ("number", "measure")]
@@ -133,14 +117,11 @@ class _Reader:
         self.nulls = nulls = [*COMMON_MISSING, *self.reading.missing_words]
         verbatim = set(map(folded, self.reading.verbatim))
         headings = distinct_names(options.names or layout.names or [""] * layout.width)
-        labels = [index for index, heading in enumerate(headings) if folded(heading) in verbatim]
         self.parsed = [
             index
-            for index, spelling in enumerate(layout.columns)
-            if spelling == "number"
-            and self.reading.parses_numbers
-            and index not in labels
-            and all(is_plain(row[index]) or row[index] in nulls for row in rows)
+            for index in (numeric if self.reading.parses_numbers else ())
+            if all(is_plain(row[index]) or row[index] in nulls for row in rows)
+            and folded(headings[index]) not in verbatim
         ]
         names = list(map(str, range(layout.width)))
         self.read_options = csv.ReadOptions(use_threads=False, block_size=2**30, column_names=names)
@@ -153,26 +134,23 @@ class _Reader:
         )
 
     def read(self) -> Table:
-        width, rows = self.layout.width, 0
-        table = Table([], separator=self.separator.mark, decimal=self.decimal)
+        """The whole table."""
         # While every cell is a number the rows go straight into one array, so that they are never held twice.
-        numbers = np.empty((0, width))
-        others: list[pa.Table] = []
-        for block in self._blocks():
-            start, rows = rows, rows + len(block.cells)
-            self.reading.check_shape(rows, self.layout.needed)
-            if others or pa.string() in block.cells.schema.types:
-                others.append(block.cells)
-            elif rows > start:
-                numbers.resize((rows, width), refcheck=False)  # realloc moves pages without copying them
-                numbers[start:] = block.cells.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
-            table.lines.append((self.line, block.lines))
-            self.line += block.line_count
+        numbers, others, lines, rows = np.empty((0, self.layout.width)), list[pa.Table](), list[Ints](), 0
+        for text, regular in self._parsed_pieces():
+            cells, offsets = self._without_blanks(regular, text) if regular else self._parse_carefully(text)
+            self.reading.check_shape(rows := rows + len(cells), self.layout.needed)
+            if others or pa.string() in cells.schema.types:
+                others.append(cells)
+            elif len(cells):
+                numbers.resize((rows, self.layout.width), refcheck=False)  # realloc moves pages without copying them
+                numbers[-len(cells) :] = cells.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
+            lines.append((self.line + offsets).astype(np.int32))
+            self.line += len(regular) if regular else text.count("\n")
             if self.line > 3 * self.reading.max_rows + 50_000:  # blank lines and comments cost time too
                 raise too_many_rows(self.reading.max_rows)
-        if not rows:
-            raise no_rows()
-        table.columns = [self._joined(numbers, others, index) for index in range(width)] if others else numbers.T
+        columns = [self._joined(numbers, others, at) for at in range(self.layout.width)] if others else numbers.T
+        table = Table(columns, lines=np.concatenate(lines), separator=self.separator.mark, decimal=self.decimal)
         return self.layout.finish(table)
 
     def _joined(self, numbers: Floats, others: list[pa.Table], index: int) -> pa.ChunkedArray:
@@ -180,77 +158,76 @@ class _Reader:
         chunks = [pa.array(numbers[:, index], from_pandas=True)] if len(numbers) else []
         chunks += [chunk for cells in others for chunk in cells[index].chunks]
         if len({chunk.type for chunk in chunks}) > 1:
-            for at, chunk in enumerate(chunks):
-                if chunk.type != pa.string():
-                    chunks[at] = pc.replace_substring(chunk.cast(pa.string()), ".", self.decimal or ".")
+            mark = self.decimal or "."
+            chunks = [c if c.type == pa.string() else pc.replace_substring(c.cast("string"), ".", mark) for c in chunks]
         return pa.chunked_array(chunks)
 
-    def _blocks(self) -> Iterator[_Block]:
-        threads = min(pa.cpu_count(), _MOST_THREADS)
-        waiting: deque[tuple[str, Future[_Block | None]]] = deque()
-        with ThreadPoolExecutor(threads, "densitas-read") as pool:
-            for text, is_last in self.pieces:
-                if is_last:
-                    text = self._without_footer(text)
-                    last = self._parse(text)
-                else:
-                    waiting.append((text, pool.submit(self._parse, text)))
-                while len(waiting) > (0 if is_last else threads):
-                    earlier, future = waiting.popleft()
-                    yield future.result() or self._parse_carefully(earlier)
-        yield last or self._parse_carefully(text)
-
-    def _without_footer(self, text: str) -> str:
-        lines = text.rstrip("\n").rsplit("\n", 2 * SAMPLE_ROWS)
+    def _pieces(self) -> Iterator[str]:
+        """Runs of whole rows, down to the footer. A short last run joins the one before."""
+        text = self.first_piece
+        while len(following := _whole_rows(self.stream)) >= _PIECE:
+            yield text
+            text = following
+        lines = (text + following).rstrip("\n").rsplit("\n", SAMPLE_ROWS // (1 + self.layout.width // _WIDE))
         # The walk up stops at part of a quoted cell, or at the one item that holds all the earlier lines.
-        last = takewhile(lambda line: not (line.count('"') % 2 or "\n" in line), reversed(lines))
-        rows = (next(self.separator.records(line + "\n")).cells for line in last)
-        del lines[len(lines) - self.layout.count_footer(rows) :]
-        return "\n".join([*lines, ""])
+        last = list(takewhile(lambda line: not (line.count('"') % 2 or "\n" in line), reversed(lines)))
+        self.layout.drop_footer(rows := list(self.separator.rows("\n".join(reversed(last)))))
+        yield "\n".join([*lines[: len(lines) - len(last) + (rows[-1].last_line if rows else 0)], ""])
 
-    def _parse(self, text: str) -> _Block | None:
-        """The rows of a piece that has one regular row on each line. None for any other."""
-        if text.isspace() and not self.blanks_are_rows:
-            return None
+    def _parsed_pieces(self) -> Iterator[tuple[str, pa.Table | None]]:
+        """Each piece in turn with what `_parse` makes of it, while threads work on the next few."""
+        if len(self.first_piece) < _PIECE // 2:  # then it is the only one, and not worth a thread
+            yield from ((text, self._parse(text)) for text in self._pieces())
+            return
+        with ThreadPoolExecutor(threads := min(pa.cpu_count(), _MOST_THREADS), "densitas-read") as pool:
+            jobs = ((text, pool.submit(self._parse, text)) for text in self._pieces())
+            waiting = deque(islice(jobs, threads))
+            while waiting:
+                waiting.extend(islice(jobs, 1))
+                text, job = waiting.popleft()
+                yield text, job.result()
+
+    def _parse(self, text: str) -> pa.Table | None:
+        """A row for each line, if each is a regular one. None for any other piece."""
         if '"' in text and f'{self.separator.mark} "' in text:  # pyarrow would keep these quotes
+            return None
+        if self.layout.width > 1 and text.isspace():  # pyarrow would make a row of each line
             return None
         content = self.separator.squeeze(text).encode()
         try:
             table = csv.read_csv(pa.BufferReader(content), self.read_options, self.parse_options, self.convert_options)
         except pa.ArrowInvalid:
             return None
-        if '"' in text and table.num_rows != text.count("\n"):
+        if ('"' in text and table.num_rows != text.count("\n")) or self._may_hold_remarks(table[0]):
             return None
-        if self._may_hold_remarks(table):
-            return None
-        for index in set(range(self.layout.width)).difference(self.parsed):
-            table = table.set_column(index, str(index), _nulled(table[index], [""]))
-        line_count = len(table)
-        lines: range | Ints = range(line_count)
-        if not self.blanks_are_rows and all(column.null_count for column in table.columns):
-            keep, spelled = np.ones(line_count, dtype=bool), text.split("\n")
-            nothing = " " if self.layout.keeps_empty_rows else f' "{self.separator.mark}'
-            for row in np.flatnonzero(np.all([column.is_null() for column in table.columns], axis=0)).tolist():
-                keep[row] = bool(spelled[row].strip(nothing))
-            table, lines = table.filter(keep), np.flatnonzero(keep)
-        return _Block(table, lines, line_count)
+        return pa.table([_nulled(c, [""]) if c.type == pa.string() else c for c in table.columns], table.column_names)
 
-    def _may_hold_remarks(self, table: pa.Table) -> bool:
+    def _may_hold_remarks(self, first_column: pa.ChunkedArray) -> bool:
         """Whether a comment, a title or a repeated header may have passed for a row, as no number stood against it."""
         if 0 in self.parsed:
             return False
-        starts = pc.utf8_trim(table[0].unique(), PADDING).to_pylist() if not self.parsed else []
-        if any(row[0] in starts for row in self.layout.above):
-            return True
-        return bool(pc.any(pc.starts_with(table[0], "# " if self.parsed else "#")).as_py())
+        starts = pc.utf8_trim(first_column.unique(), PADDING).to_pylist() if not self.parsed else []
+        has_comment = pc.any(pc.starts_with(first_column, "# " if self.parsed else "#")).as_py()
+        return has_comment or any(row[0] in starts for row in self.layout.above)
 
-    def _parse_carefully(self, text: str) -> _Block:
+    def _without_blanks(self, table: pa.Table, text: str) -> tuple[pa.Table, Ints]:
+        """The rows of a regular piece that are data, and their lines, counted from its start."""
+        if self.blanks_are_rows or not all(column.null_count for column in table.columns):
+            return table, np.arange(len(table))
+        keep, lines = ~np.all([column.is_null() for column in table.columns], axis=0), text.split("\n")
+        nothing = " " if self.layout.keeps_empty_rows else f' "{self.separator.mark}'
+        keep[~keep] = [bool(lines[row].strip(nothing)) for row in np.flatnonzero(~keep).tolist()]
+        return table.filter(keep), np.flatnonzero(keep)
+
+    def _parse_carefully(self, text: str) -> tuple[pa.Table, Ints]:
+        """The same of any piece."""
+        separator = self.separator
         try:
-            lines, rows = self._body(text, self.separator)
+            rows = self._body(separator.rows("" if text.isspace() else text, self.line))
         except InputError:
-            if not self.separator.aligned or self.separator.mark != " " or "\t" not in text:
+            if not (separator.aligned and separator.mark == " " and "\t" in text):
                 raise
-            lines, rows = self._body(text, replace(self.separator, keeps_tabs=not self.separator.keeps_tabs))
+            rows = self._body(replace(separator, keeps_tabs=not separator.keeps_tabs).rows(text, self.line))
         columns = [pa.array([row[index] or None for row in rows], pa.string()) for index in range(self.layout.width)]
         for index in self.parsed:
             with suppress(pa.ArrowInvalid):
@@ -258,26 +235,22 @@ class _Reader:
                 if self.decimal == ",":  # a point is then between thousands, and must not be parsed as a decimal one
                     cells = pc.replace_substring(pc.replace_substring(cells, ".", " "), ",", ".")
                 columns[index] = cells.cast(pa.float64())
-        table = pa.table(columns, self.read_options.column_names)
-        return _Block(table, np.array(lines, np.int64) - self.line, text.count("\n"))
+        return pa.table(columns, self.read_options.column_names), np.array([row.line for row in rows], int) - self.line
 
-    def _body(self, text: str, separator: Separator) -> tuple[list[int], list[Row]]:
-        records: Iterator[Record] = separator.records("" if text.isspace() else text, self.line)
+    def _body(self, rows: Iterator[Row]) -> list[Row]:
         if self.blanks_are_rows:
-            records = (record._replace(cells=record.cells or [""]) for record in records)
-        return self.layout.body(records, doubled_tabs=separator.mark == "\t")
+            rows = (row or Row([""], row.line) for row in rows)
+        return self.layout.body(rows, doubled_tabs=self.separator.mark == "\t")
 
 
 def _nulled(cells: pa.Array, marks: list[str]) -> pa.Array:
     return pc.if_else(pc.is_in(cells, pa.array(marks)), None, cells)
 
 
-def _refuse_split_decimals(rows: list[list[str]]) -> None:
+def _refuse_split_decimals(rows: list[Row]) -> None:
     """Two unnamed columns of whole numbers, the second with leading zeros, may be one column with a decimal comma."""
-    if all(re.fullmatch("-?[0-9]+,[0-9]+", ",".join(row)) for row in rows):
-        for row in rows:
-            if re.fullmatch("0[0-9]+", row[1]) or row[0] == "-0":
-                raise InputError(
-                    f"{shown(','.join(row))} could be one number or two; "
-                    'set `decimal` to "," for one column, or `separator` to "," for two'
-                )
+    lines = [",".join(row) for row in rows]
+    odd = [line for line in lines if re.match("-0,|.*,0[0-9]", line)]
+    if odd and all(re.fullmatch("-?[0-9]+,[0-9]+", line) for line in lines):
+        advice = 'set `decimal` to "," for one column, or `separator` to "," for two'
+        raise InputError(f"{shown(odd[0])} could be one number or two; {advice}")

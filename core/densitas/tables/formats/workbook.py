@@ -8,17 +8,17 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from densitas.errors import InputError, LimitError
 from densitas.tables.formats.header import find_layout
-from densitas.tables.formats.layout import SAMPLE_ROWS, Record
+from densitas.tables.formats.layout import SAMPLE_ROWS, Row
 from densitas.tables.formats.memory import as_column
 from densitas.tables.names import find_name, listed, shown
-from densitas.tables.spelling import PADDING, VALUES, spelling_of
-from densitas.tables.table import Reading, Table, no_rows
+from densitas.tables.spelling import PADDING, VALUES
+from densitas.tables.table import Reading, Table
 
 _DAMAGE = (zipfile.BadZipFile, CalamineError, OSError, RuntimeError, ValueError, LookupError)
 _TABLE_ROWS = 10  # a sheet with fewer rows of values may be a cover, with a date and a version
 
 
-def read_workbook(file: IO[bytes], reading: Reading) -> Table:
+def read(file: IO[bytes], reading: Reading) -> Table:
     """Read the table in one of a workbook's sheets."""
     try:
         with zipfile.ZipFile(file) as archive:
@@ -27,7 +27,7 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
                 raise InputError("this zip archive is not an xlsx workbook; send the table inside it, as xlsx or CSV")
         file.seek(0)
         with CalamineWorkbook.from_filelike(file) as workbook:
-            records, notes = _choose_sheet(workbook, reading)
+            rows, notes = _choose_sheet(workbook, reading)
     except InputError:
         raise
     except _DAMAGE as error:
@@ -35,48 +35,42 @@ def read_workbook(file: IO[bytes], reading: Reading) -> Table:
             raise LimitError("a sheet has a cell too far out to read; clear the cells beyond the table") from None
         raise InputError(f"the workbook is damaged ({shown(error)}); save it again as xlsx or CSV") from None
 
-    layout = find_layout(records[:SAMPLE_ROWS], reading)
-    records = [record for record in records if record.line > layout.lines_above]
-    del records[len(records) - layout.count_footer(record.cells for record in reversed(records)) :]
-    lines, rows = layout.body(records)
-    columns = [[None if row[index] == "" else row[index] for row in rows] for index in range(layout.width)]
-    table = Table([as_column(cells, reading) for cells in columns], lines=[(0, np.array(lines))], notes=notes)
-    return layout.finish(table)
+    layout = find_layout(rows[:SAMPLE_ROWS], reading)
+    layout.drop_footer(rows := [row for row in rows if row.line > layout.lines_above])
+    rows = layout.body(rows)
+    columns = [as_column([None if row[at] == "" else row[at] for row in rows], reading) for at in range(layout.width)]
+    return layout.finish(Table(columns, lines=np.array([row.line for row in rows]), notes=notes))
 
 
-def _choose_sheet(workbook: CalamineWorkbook, reading: Reading) -> tuple[list[Record], list[str]]:
+def _choose_sheet(workbook: CalamineWorkbook, reading: Reading) -> tuple[list[Row], list[str]]:
     """The sheet asked for, or else the first visible one that holds a table of numbers."""
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if (asked := reading.options.sheet) is not None:
         names = [sheet.name for sheet in sheets]
         if (index := find_name(asked, names)) is None:
             raise InputError(f"sheet: the workbook has no sheet {shown(asked)}; it has {listed(names)}")
-        return _records(workbook, names[index], reading), []
+        return _rows(workbook, names[index], reading), []
     names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    best: tuple[int, str, list[Record]] = (-1, "", [])
+    chosen, rows, most = "", list[Row](), -1
     for name in names:
-        records = _records(workbook, name, reading)
-        rows = sum(any(spelling_of(cell) in VALUES for cell in record.cells) for record in records[:SAMPLE_ROWS])
-        if (rows, len(records)) > (best[0], len(best[2])):
-            best = (rows, name, records)
-        if rows >= _TABLE_ROWS:
+        candidate = _rows(workbook, name, reading)
+        with_values = sum(not set(VALUES).isdisjoint(row.spellings) for row in candidate[:SAMPLE_ROWS])
+        if (with_values, len(candidate)) > (most, len(rows)):
+            chosen, rows, most = name, candidate, with_values
+        if most >= _TABLE_ROWS:
             break
-    _, chosen, records = best
-    if not records:
-        raise no_rows()
-    others = [
-        name for name in names if name != chosen and workbook.get_sheet_by_name(name, load_merged_cells=False).start
-    ]
-    return records, [f"Read the sheet {shown(chosen)}. Set `sheet` for another: {listed(others)}."] if others else []
+    others = [name for name in names if name != chosen]
+    others = [name for name in others if workbook.get_sheet_by_name(name, load_merged_cells=False).start]
+    return rows, [f"Read the sheet {shown(chosen)}. Set `sheet` for another: {listed(others)}."] if others else []
 
 
-def _records(workbook: CalamineWorkbook, name: str, reading: Reading) -> list[Record]:
+def _rows(workbook: CalamineWorkbook, name: str, reading: Reading) -> list[Row]:
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is None:
         return []
     reading.check_shape(sheet.height - 2 * SAMPLE_ROWS, sheet.width)
     return [
-        Record(line, [cell.strip(PADDING) if type(cell) is str else cell for cell in row], line)
+        Row([cell.strip(PADDING) if type(cell) is str else cell for cell in row], line)
         for line, row in enumerate(sheet.to_python(), sheet.start[0] + 1)
         if line > (reading.options.skip_rows or 0)
     ]

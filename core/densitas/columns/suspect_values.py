@@ -12,10 +12,10 @@ from densitas.tables.names import listed, shown
 _ALL_NINES = re.compile(r"-99+(\.9+)?|999+(\.9+)?|99\.99")
 _FEWEST_ROWS = 10  # in fewer, any of these signs may be chance
 _SAMPLE = 1000  # values enough to find the usual step between them
-_GAP = 3  # in such steps
+_GAP = 3  # a negative value this many such steps below the rest is not on their scale
 
 
-def doubts(values: Floats, columns: list[Column]) -> list[str]:
+def suspect_value_warnings(values: Floats, columns: list[Column]) -> list[str]:
     """A warning for each sign, among the numbers, of a mark for a missing cell, an index or a row of totals."""
     numbers = [(column, values[:, index]) for index, column in enumerate(columns) if column.kind != "category"]
     if len(values) < _FEWEST_ROWS or not numbers:
@@ -54,6 +54,7 @@ def _is_lone_negative(value: float, cells: Floats) -> bool:
 
 
 def _row_numbers(numbers: list[tuple[Column, Floats]]) -> list[str]:
+    """A column that counts from 0 or 1, and was kept because the other columns vary with it."""
     return [
         f'Column {shown(column.name)} just counts the rows. If it is an index, set it to "ignore" in `kinds`.'
         for column, cells in numbers
@@ -65,6 +66,7 @@ def _row_numbers(numbers: list[tuple[Column, Floats]]) -> list[str]:
 
 
 def _totals(numbers: list[tuple[Column, Floats]]) -> list[str]:
+    """A last row that is the sum of the others in most columns."""
     sums = np.array([column.mean * (1 - column.missing) * len(cells) for column, cells in numbers])
     last = np.array([cells[-1] for _, cells in numbers])
     is_total = (last != 0) & (np.abs(sums - 2 * last) <= 1e-5 * np.abs(last))
