@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from densitas.errors import InputError
 from densitas.tables.formats import read_table
-from densitas.tables.formats.memory import LARGEST_EXACT
+from densitas.tables.formats.memory import MOST_EXACT
 from densitas.tables.table import Reading
 
 
@@ -28,9 +28,7 @@ def _as_text(cells: Any) -> Any:
         cells = pa.array(cells, from_pandas=True)
     if pa.types.is_floating(cells.type):
         values = cells.drop_null().to_numpy()
-        if (
-            (np.abs(values) <= LARGEST_EXACT) & (values == np.round(values))
-        ).all():  # ids, which must not become 1.2e+10
+        if ((np.abs(values) <= MOST_EXACT) & (values == np.round(values))).all():  # ids, which must not become 1.2e+10
             cells = cells.cast(pa.int64())
     try:
         return cells.cast(pa.large_string())

@@ -23,7 +23,7 @@ from densitas.tables.table import Reading, Table, ragged
 _PLAIN = {float, int, type(None), np.float64}
 _ROWS = {list, tuple}
 _FEWEST_WORD_ROWS = 20  # in fewer rows, a first row of words may well be data whose words do not come again
-LARGEST_EXACT = 2**53  # a float holds every whole number up to here
+MOST_EXACT = 2**53  # a float holds every whole number up to here
 
 
 def read_memory(data: Any, reading: Reading) -> Table:
@@ -60,7 +60,7 @@ def plain_numbers(items: Sequence[Any]) -> Floats | None:
     except OverflowError:
         return None
     is_rounded = int in types and any(
-        type(cells[at]) is int for at in np.flatnonzero(np.abs(array) > LARGEST_EXACT).tolist()
+        type(cells[at]) is int for at in np.flatnonzero(np.abs(array) > MOST_EXACT).tolist()
     )
     return None if is_rounded else array.reshape(shape)
 
