@@ -1,0 +1,115 @@
+// A fit before it is sent: the file, how each of its columns is read, and the options.
+
+import { callForJson } from "../lib/api.js";
+import { afterPause, box, button, card, element, field, form, isolated, link, quiet } from "../lib/dom.js";
+import { replace, viewHeading } from "../lib/dom.js";
+import { Output, failure } from "../lib/feedback.js";
+import { filePicker, takesDrops } from "../lib/files.js";
+import { titleOf } from "../lib/format.js";
+import { notes, rowsRead } from "../lib/reading.js";
+import { DRAFT, go } from "../navigation.js";
+import { columnChooser, kindsIn } from "./columns.js";
+import { settingsForm } from "./settings.js";
+
+// The request that made each model that this page fitted, by id. The service does not give a model's rows back.
+export const fitRequests = new Map();
+
+let draft = null;
+
+// Open a draft for `file`; or for one still to be chosen, with the options of the model `like`. Nothing else carries over.
+export function startDraft({ file, like }) {
+  const label = like?.label ?? file?.name ?? "";
+  draft = { file, like, label, options: structuredClone(like?.options ?? {}), isEdited: false };
+  go(DRAFT);
+}
+
+// Until the user changes something, `like` stands for its options, tags and kinds. After that they are spelled out,
+// since a request can override an option of `like`, but cannot take one away.
+const optionsOf = ({ like, isEdited, options }) =>
+  like && !isEdited ? { like: like.id } : { tags: like?.tags, ...options };
+
+export function draftView(signal) {
+  const { file, like } = draft ?? {};
+  const take = (chosen) => startDraft({ file: chosen, like });
+  const heading = viewHeading(like ? ["Fit ", isolated(titleOf(like)), " again"] : "New model");
+  const start = like && quiet("It starts from that model's options and kinds of column. That model stays as it is.");
+  const picker = file
+    ? filePicker(file.name, "Drop or choose another file", take)
+    : filePicker("Choose the table to fit", "You will see how it is read before the fit starts", take);
+  const header = element("header", {}, box("", heading, start));
+  return takesDrops(element("article", { id: "draft" }, header, picker, file && editor(draft, signal)), take);
+}
+
+function editor(current, signal) {
+  const summary = element("span", { className: "quiet" });
+  const [chooser, warnings] = [box(""), box("")];
+  const status = new Output({ id: "fit-status" }, signal);
+  const label = element("input", { value: current.label, oninput: () => (current.label = label.value) });
+  const fitButton = element("button", { className: "primary" }, "Fit");
+  let [isSending, preview] = [false, null];
+
+  const edit = () => {
+    current.isEdited = true;
+    readSoon();
+  };
+  const settings = settingsForm(current, edit);
+  const showColumns = () => {
+    const focused = chooser.contains(document.activeElement) && document.activeElement.ariaLabel;
+    const scrolled = chooser.querySelector(".scroll")?.scrollTop;
+    replace(
+      chooser,
+      columnChooser(preview, current, () => (edit(), settings.refresh(preview.names))),
+    );
+    chooser.querySelector(".scroll").scrollTop = scrolled;
+    [...chooser.querySelectorAll("[aria-label]")]
+      .find((one) => one.ariaLabel === focused)
+      ?.focus({ preventScroll: true });
+  };
+
+  const read = () =>
+    status.fill(async (signal) => {
+      const options = structuredClone(optionsOf(current));
+      preview = await callForJson("previews", { file: current.file, options, signal });
+      if (current.like && !current.isEdited) current.options.kinds = kindsIn(preview);
+      summary.textContent = rowsRead(preview);
+      replace(warnings, notes(preview.warnings.map((warning) => ["Warning", warning])));
+      settings.refresh(preview.names);
+      showColumns();
+    });
+  const readSoon = afterPause(() => isSending || signal.aborted || read());
+
+  // Not ended by leaving the view: a fit that the user has asked for is made.
+  async function fit() {
+    if (isSending) return;
+    [isSending, fitButton.ariaDisabled] = [true, "true"];
+    status.show(quiet("Sending…"));
+    const request = { file: current.file, options: { ...optionsOf(current), label: label.value.trim() || null } };
+    try {
+      const { id } = await callForJson("models", request);
+      fitRequests.set(id, request);
+      if (draft === current) draft = null;
+      if (!signal.aborted) go(id);
+    } catch (error) {
+      [isSending, fitButton.ariaDisabled] = [false, "false"];
+      status.show(failure(error));
+    }
+  }
+
+  read();
+  const reset = link("Reset", () => startDraft({ file: current.file }), { title: "Go back to the defaults" });
+  return form(
+    fit,
+    {},
+    box(
+      "cards wide-left",
+      card("columns", "Columns", summary, chooser, warnings),
+      card("settings", "Options", reset, field("Label", label), settings.node),
+    ),
+    box(
+      "action-bar",
+      status.node,
+      button("Cancel", () => go(current.like?.id ?? "")),
+      fitButton,
+    ),
+  );
+}

@@ -1,0 +1,70 @@
+// A file's strangest rows, with the cells to blame.
+
+import { field, marked, quiet, table } from "../../lib/dom.js";
+import { counted, figure } from "../../lib/format.js";
+import { columnNamed } from "../cells.js";
+import { ROWS_SHOWN, askRowByRow, rateControl, sameName, verdict } from "./parts.js";
+
+// The service writes infinity as "inf", and a row with no score as "nan", which goes last.
+const asScore = (text) =>
+  text === "inf" ? Number.MAX_VALUE : Number.isFinite(parseFloat(text)) ? Number(text) : -Number.MAX_VALUE;
+const strangest = (rows) => rows.sort((a, b) => b.isFlagged - a.isFlagged || b.score - a.score).slice(0, ROWS_SHOWN);
+
+// The names in the CSV's "a|b". A name may hold that bar itself, so the model's own names are looked for first.
+function blamedNames(model, text) {
+  const known = model.columns
+    .map(({ name }) => name)
+    .filter((name) => name.includes("|") && `|${text}|`.includes(`|${name}|`));
+  return [
+    ...known,
+    ...known
+      .reduce((rest, name) => rest.replace(name, ""), text)
+      .split("|")
+      .filter(Boolean),
+  ];
+}
+
+export function outliers(model, rerun) {
+  const rate = rateControl(rerun);
+
+  async function run(file, signal) {
+    const { headings, rows, download, command } = await askRowByRow(
+      model,
+      "outliers",
+      file,
+      { rate: rate.value },
+      signal,
+    );
+    const [score, p, flag, blame] = ["outlier_score", "p_value", "is_outlier", "strange_columns"].map((name) =>
+      headings.lastIndexOf(name),
+    );
+    let [kept, total, flagged] = [[], 0, 0];
+    for (const cells of rows) {
+      const isFlagged = cells[flag] === "true";
+      flagged += isFlagged;
+      kept.push({ number: ++total, cells, isFlagged, score: asScore(cells[score]) });
+      if (kept.length > 20 * ROWS_SHOWN) kept = strangest(kept);
+    }
+
+    const own = headings.slice(0, score);
+    const line = ({ number, cells, isFlagged }) => {
+      const blamed = blamedNames(model, cells[blame]);
+      const sources = blamed.map((name) => columnNamed(model, name)?.timestamp ?? name);
+      const isBlamed = (heading) => [...blamed, ...sources].some((name) => sameName(heading, name));
+      const values = own.map((heading, i) => (isBlamed(heading) ? marked(cells[i], "To blame") : cells[i]));
+      const pValue = Number.isNaN(Number(cells[p])) ? null : Number(cells[p]);
+      return [String(number), isFlagged ? "Outlier" : "Ordinary", figure(pValue, 2), blamed.join(", "), ...values];
+    };
+    const shown = strangest(kept);
+    return [
+      verdict(`${flagged.toLocaleString("en")} of ${counted(total, "row")} flagged`, download),
+      quiet(
+        `Chance alone would flag about ${figure(total * rate.value, 2)}. The strangest ${shown.length} are shown, strangest first.`,
+      ),
+      table("The strangest rows", ["Row", "Verdict", "p-value", "To blame", ...own], shown.map(line), "rows"),
+      command,
+    ];
+  }
+
+  return { hint: "Which rows are strange, and in which cells?", controls: field("False alarms", rate), run };
+}
