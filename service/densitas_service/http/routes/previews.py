@@ -1,7 +1,5 @@
 """How a table would be read, without fitting it."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
@@ -15,10 +13,7 @@ from densitas_service.http.routes.models import FIT, read_fit
 router = APIRouter(tags=["Models"])
 
 _AS_IN_A_MODEL = ("rows", "rows_dropped", "columns", "ignored_columns", "warnings")
-_EXAMPLE = {name: examples.READY[name] for name in _AS_IN_A_MODEL} | {
-    "names": examples.FIT["names"],
-    "options": {"method": "kde", "params": {"bandwidth": 3.0}},
-}
+_EXAMPLE = {name: examples.READY[name] for name in _AS_IN_A_MODEL} | {"names": examples.FIT["names"]}
 
 
 class Preview(BaseModel):
@@ -30,7 +25,6 @@ class Preview(BaseModel):
     ignored_columns: list[IgnoredColumn]
     warnings: list[str]
     names: list[str] = Field(description="Every column of the table, in order")
-    options: dict[str, Any] = Field(description="Those that are not the default, with any that `like` brought")
 
 
 @router.post(
@@ -42,11 +36,5 @@ class Preview(BaseModel):
 async def preview(request: Request) -> Preview:
     """Takes what a fit takes, and reads it in the same way. Nothing is stored or fitted."""
     require_full_access(request, "preview a fit")
-    dataset, options, *_ = await read_fit(request)
-    read = dataset.description
-    own_rows = {"weights"} if isinstance(options.weights, list) else None  # one for each row, so not worth echoing
-    return Preview(
-        **{name: getattr(read, name) for name in _AS_IN_A_MODEL},
-        names=read.source.names,
-        options=options.model_dump(mode="json", exclude_defaults=True, exclude=own_rows),
-    )
+    read = (await read_fit(request))[0].description
+    return Preview(names=read.source.names, **{name: getattr(read, name) for name in _AS_IN_A_MODEL})
