@@ -36,7 +36,7 @@ def test_the_columns_are_seen_and_changed_before_the_fit_and_nothing_lingers(pag
     page.locator("#new input").set_input_files(tmp_path / "picked.csv")
     read = {name: values for name, _, values in cells(page.locator("#columns"))}
     assert list(read) == list(table)
-    assert read["ride_id"] == "Left out: an id" and read["payment"] == "2 levels: card, cash"
+    assert read["ride_id"] == "Left out (an id)" and read["payment"] == "2 levels: card, cash"
     assert "blank" in read["zone"] and "pickup.weekday" in read["pickup"]
     assert labelled(server, "picked.csv") == []
 

@@ -54,7 +54,8 @@ def test_a_models_label_tags_and_exposure_can_be_changed_and_its_options_read(pa
     details.get_by_label("Label").fill("Renamed")
     press(details, "Remove")
     press(details, "Add a tag")
-    page.keyboard.type("team\tzebras")
+    page.keyboard.type("team")
+    details.get_by_label("Value").fill("zebras")
     details.get_by_label("query-only key").check()
     press(details, "Save")
     expect(page.locator("#title")).to_have_text("Renamed")
@@ -76,7 +77,7 @@ def test_an_alias_is_refused_other_columns_forced_and_rolled_back(page, server, 
         open_model(page, server, model_id)
         card.get_by_label("Alias", exact=True).fill("live-rides")
         press(card, "Point it here")
-        expect(card).to_contain_text("live-rides points to this model" if model_id == taxi else "x0")
+        expect(card).to_contain_text("live-rides points to this model" if model_id == taxi else "no column 'km'")
         assert target() == taxi
     press(card, "Point it here anyway")
     expect(card).to_contain_text(re.compile(f"points to this model.*Before: .*{taxi[:8]}"))

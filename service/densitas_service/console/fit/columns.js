@@ -1,6 +1,6 @@
 // The table that shows how each column of a file is read, and lets the user change that.
 
-import { box, element, isolated, link, select, table } from "../lib/dom.js";
+import { box, element, isolated, link, replace, select, table } from "../lib/dom.js";
 import { IGNORED_BY_KINDS, valuesOf, whyLeftOut } from "../lib/reading.js";
 
 const MANY_COLUMNS = 8; // past which it is quicker to leave all out, and pick a few
@@ -36,35 +36,58 @@ function setKind(options, preview, name, kind) {
 function howRead(preview, name) {
   const parts = modelledAs(preview, name);
   const reason = preview.ignored_columns.find((column) => column.name === name)?.reason ?? "no values";
-  if (!parts.length) return element("span", { className: "quiet" }, `Left out: ${whyLeftOut(reason)}`);
+  if (!parts.length) return element("span", { className: "quiet" }, `Left out (${whyLeftOut(reason)})`);
   return parts.map((part) => box("", part.timestamp && [isolated(part.name), ", "], valuesOf(part)));
 }
 
-// `onedit` is called after each change to `draft.options`.
-export function columnChooser(preview, draft, onedit) {
-  const choosers = preview.names.map((name) => {
-    const [first] = modelledAs(preview, name);
-    const isTime = Boolean(first?.timestamp) || first?.kind === "time";
-    const kinds = [
-      ["number", isTime ? "Time" : "Number"],
-      ["category", first?.timestamp ? "Hour, weekday" : "Category"],
-      ["ignore", "Leave out"],
-    ];
-    const value = !first ? "ignore" : first.levels ? "category" : "number";
-    const onchange = ({ target }) => {
-      setKind(draft.options, preview, name, target.value);
-      onedit();
-    };
-    return select(kinds, { value, ariaLabel: `Kind of ${name}`, onchange });
-  });
-  const leaveAllOut = () => {
-    for (const name of preview.names) setKind(draft.options, preview, name, "ignore");
-    for (const chooser of choosers) chooser.value = "ignore";
-    onedit();
-  };
-  const rows = preview.names.map((name, i) => [name, choosers[i], howRead(preview, name)]);
-  return [
-    table("How each column is read", ["Column", "Kind", "Values"], rows, "words chooser"),
-    rows.length > MANY_COLUMNS && link("Leave all out", leaveAllOut, { ariaLabel: "Leave all out" }),
+// One column's menu and description, which `show(preview)` brings up to date.
+function columnRow(name, onchoose) {
+  const kinds = [
+    ["number", ""],
+    ["category", ""],
+    ["ignore", "Leave out"],
   ];
+  const menu = select(kinds, { ariaLabel: `Kind of ${name}`, onchange: () => onchoose(menu.value) });
+  const values = element("td");
+  function show(preview) {
+    const [first] = modelledAs(preview, name);
+    menu.options[0].text = first?.timestamp || first?.kind === "time" ? "Time" : "Number";
+    menu.options[1].text = first?.timestamp ? "Hour, weekday" : "Category";
+    menu.value = !first ? "ignore" : first.levels ? "category" : "number";
+    replace(values, howRead(preview, name));
+  }
+  return { name, menu, values, show };
+}
+
+// The table's `node`, and `show(preview)`. `onedit` is called after each change to `draft.options`.
+export function columnChooser(draft, onedit) {
+  const node = box("");
+  let [shown, rows] = [null, []];
+
+  function choose(chosenRows, kind) {
+    for (const { name, menu } of chosenRows) {
+      setKind(draft.options, shown, name, kind);
+      menu.value = kind;
+    }
+    onedit();
+  }
+
+  function layOut(names) {
+    rows = names.map((name, i) => columnRow(name, (kind) => choose([rows[i]], kind)));
+    const cells = rows.map(({ name, menu, values }) => [name, menu, values]);
+    replace(
+      node,
+      rows.length > MANY_COLUMNS && link("Leave all out", () => choose(rows, "ignore")),
+      table("How each column is read", ["Column", "Kind", "Values"], cells, "words chooser"),
+    );
+  }
+
+  // The menus are kept if they can be, since the user may have one open.
+  function show(preview) {
+    if (JSON.stringify(preview.names) !== JSON.stringify(shown?.names)) layOut(preview.names);
+    shown = preview;
+    for (const row of rows) row.show(preview);
+  }
+
+  return { node, show };
 }

@@ -1,8 +1,20 @@
 // A fit before it is sent: the file, how each of its columns is read, and the options.
 
 import { callForJson } from "../lib/api.js";
-import { afterPause, box, button, card, element, field, form, isolated, link, quiet } from "../lib/dom.js";
-import { replace, viewHeading } from "../lib/dom.js";
+import {
+  afterPause,
+  box,
+  button,
+  card,
+  element,
+  field,
+  form,
+  isolated,
+  link,
+  quiet,
+  replace,
+  viewHeading,
+} from "../lib/dom.js";
 import { Output, failure } from "../lib/feedback.js";
 import { filePicker, takesDrops } from "../lib/files.js";
 import { titleOf } from "../lib/format.js";
@@ -42,41 +54,31 @@ export function draftView(signal) {
 
 function editor(current, signal) {
   const summary = element("span", { className: "quiet" });
-  const [chooser, warnings] = [box(""), box("")];
+  const warnings = box("");
   const status = new Output({ id: "fit-status" }, signal);
   const label = element("input", { value: current.label, oninput: () => (current.label = label.value) });
   const fitButton = element("button", { className: "primary" }, "Fit");
-  let [isSending, preview] = [false, null];
+  const [chooser, settings] = [columnChooser(current, edit), settingsForm(current, edit)];
+  const readSoon = afterPause(() => isSending || signal.aborted || read());
+  let isSending = false;
 
-  const edit = () => {
+  function edit() {
     current.isEdited = true;
+    settings.refresh();
+    status.show(); // drops a preview of the earlier options that is still on its way
     readSoon();
-  };
-  const settings = settingsForm(current, edit);
-  const showColumns = () => {
-    const focused = chooser.contains(document.activeElement) && document.activeElement.ariaLabel;
-    const scrolled = chooser.querySelector(".scroll")?.scrollTop;
-    replace(
-      chooser,
-      columnChooser(preview, current, () => (edit(), settings.refresh(preview.names))),
-    );
-    chooser.querySelector(".scroll").scrollTop = scrolled;
-    [...chooser.querySelectorAll("[aria-label]")]
-      .find((one) => one.ariaLabel === focused)
-      ?.focus({ preventScroll: true });
-  };
+  }
 
-  const read = () =>
-    status.fill(async (signal) => {
-      const options = structuredClone(optionsOf(current));
-      preview = await callForJson("previews", { file: current.file, options, signal });
+  function read() {
+    return status.fill(async (signal) => {
+      const preview = await callForJson("previews", { file: current.file, options: optionsOf(current), signal });
       if (current.like && !current.isEdited) current.options.kinds = kindsIn(preview);
       summary.textContent = rowsRead(preview);
       replace(warnings, notes(preview.warnings.map((warning) => ["Warning", warning])));
       settings.refresh(preview.names);
-      showColumns();
+      chooser.show(preview);
     });
-  const readSoon = afterPause(() => isSending || signal.aborted || read());
+  }
 
   // Not ended by leaving the view: a fit that the user has asked for is made.
   async function fit() {
@@ -95,14 +97,15 @@ function editor(current, signal) {
     }
   }
 
-  read();
+  settings.node.inert = Boolean(current.like); // an edit must wait for the kinds that `like` brings
+  read().then(() => (settings.node.inert = false));
   const reset = link("Reset", () => startDraft({ file: current.file }), { title: "Go back to the defaults" });
   return form(
     fit,
     {},
     box(
       "cards wide-left",
-      card("columns", "Columns", summary, chooser, warnings),
+      card("columns", "Columns", summary, chooser.node, warnings),
       card("settings", "Options", reset, field("Label", label), settings.node),
     ),
     box(

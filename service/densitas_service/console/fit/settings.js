@@ -26,7 +26,7 @@ const MAIN = [
         .filter(Boolean),
   },
   { option: "weights", text: "Weight each row by", isColumn: true },
-  { option: "cv.groups", text: "Rows of one subject share", isColumn: true },
+  { option: "cv.groups", text: "Keep a subject's rows together by", isColumn: true },
 ];
 const LAYOUT = [
   { option: "header", text: "First row", choices: [GUESS, ["true", "Names"], ["false", "Values"]], parse: JSON.parse },
@@ -59,7 +59,6 @@ export function settingsForm(draft, onedit) {
       set(draft.options, option, node.value.trim() ? parse(node.value.trim()) : undefined);
       if (option === "method") delete draft.options.params; // each method has its own
       onedit();
-      refresh(names);
     };
     controls.set(setting, node);
     return field(text, node);
@@ -76,11 +75,10 @@ export function settingsForm(draft, onedit) {
     }
     json.setCustomValidity("");
     onedit();
-    refresh(names);
   };
   json.oninvalid = () => (json.closest("details").open = true); // a browser cannot point at what is folded away
 
-  function refresh(columns) {
+  function refresh(columns = names) {
     names = columns;
     for (const [{ option, isColumn }, node] of controls) {
       if (node === document.activeElement && node.options?.length !== 1) continue; // never under the user's hands
@@ -108,6 +106,6 @@ export function settingsForm(draft, onedit) {
     folded("The file's layout", box("fields", LAYOUT.map(control))),
     folded("Every option", field("Options as JSON", json), help),
   );
-  refresh(names);
+  refresh();
   return { node, refresh };
 }

@@ -13,7 +13,7 @@ const HEIGHT_OVER_WIDTH = 0.75;
 // The controls of one column's axis.
 function axisControls(column) {
   const [low, high] = [cellControl(column), cellControl(column)];
-  const log = element("input", { type: "checkbox", ariaLabel: `Log axis for ${column.name}` });
+  const log = element("input", { type: "checkbox", indeterminate: true, ariaLabel: `Log axis for ${column.name}` });
   low.input.placeholder = high.input.placeholder = "";
   const canBeLog = column.kind === "number" && column.max > 0;
   const node = box(
@@ -112,6 +112,7 @@ export function plotCard(model, signal) {
   const controls = box("stack", axisRows, givenRows, names.length > 1 && field("Hold a column at a value", adder));
   controls.onchange = ({ target }) => {
     isLogChosen ||= target.type === "checkbox";
+    for (const { log } of axes.values()) log.indeterminate = !isLogChosen;
     draw();
   };
   heatMap.onchange = draw;

@@ -46,7 +46,7 @@ export function outliers(model, rerun) {
       if (kept.length > 20 * ROWS_SHOWN) kept = strangest(kept);
     }
 
-    const own = headings.slice(0, score);
+    const own = headings.slice(0, headings[score - 1] === "row" ? score - 1 : score); // the answer numbers the rows
     const line = ({ number, cells, isFlagged }) => {
       const blamed = blamedNames(model, cells[blame]);
       const sources = blamed.map((name) => columnNamed(model, name)?.timestamp ?? name);
