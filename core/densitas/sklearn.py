@@ -31,7 +31,8 @@ class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     """Any densitas method, behind `KernelDensity`'s interface.
 
     With the methods "auto" and "mixture", X may hold categories and missing cells. Of a table of numbers, every
-    feature is modelled. Any other is read as `densitas.fit` reads it, which leaves out ids and free text.
+    feature is modelled. Any other is read as `densitas.fit` reads it, which leaves out ids and free text; and with
+    another method, the categories too.
 
     Parameters
     ----------
@@ -80,7 +81,7 @@ class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the density of the rows X, each of which counts `sample_weight` times. `y` is ignored."""
         method, params = self._method_and_params()
-        self._is_numeric = not (self._takes_whole_tables() and (self.kinds or _has_categories(X)))
+        self._is_numeric = not (self.kinds or _has_categories(X))
         rows = self._validated(X, reset=True, ensure_min_samples=2)
         if sample_weight is not None:
             sample_weight = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
