@@ -1,6 +1,8 @@
 """What a server says of itself is true, and a full disk can be emptied through it."""
 
+import os
 import time
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -92,6 +94,21 @@ def test_a_mistyped_database_is_refused_and_not_created(tmp_path, cluster, kind)
         pass
     with pytest.raises(psycopg.OperationalError, match="does not exist"):
         psycopg.connect(typo)
+
+
+def test_an_idle_server_uses_under_a_hundredth_of_a_core(tmp_path, figure):
+    def processor_seconds():
+        stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in server.pids())
+        return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+    with Server(tmp_path, workers=1, fit_workers=2) as server:
+        server.fit(rows(), **QUICK)
+        time.sleep(3)
+        before = processor_seconds()
+        time.sleep(20)
+        share = (processor_seconds() - before) / 20
+        figure(f"idle: {share:.2%} of a core")
+        assert share < 0.01
 
 
 def test_an_idle_cluster_leaves_the_database_in_peace_yet_hears_of_each_change(tmp_path, cluster):
