@@ -65,6 +65,7 @@ class Worker:
         self._scratch.cleanup()
 
     def start(self):
+        """Start it, and return once it says that it is ready."""
         self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="densitas-test-")
         self._log = Path(self._scratch.name, "log")
         with self._log.open("ab") as log:
@@ -98,6 +99,7 @@ class Worker:
         self.process.wait()
 
     def log(self):
+        """All that it has logged, over every start."""
         return self._log.read_text(errors="replace")
 
     def events(self, message):
@@ -132,6 +134,7 @@ class Server(Worker):
         super().__exit__()
 
     def start(self):
+        """Start it, and return once it answers."""
         super().start()
         self.url, self.settings["port"] = self._announcement.groups()
         if self.http is None:

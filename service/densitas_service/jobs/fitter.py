@@ -125,6 +125,7 @@ def _answer(pipe: Connection, thread: ThreadPoolExecutor) -> None:
 def _fit(record: Record, pipe: Connection, report: Callable[[float, str], None]) -> Fitted | Failed:
     try:
         model = fit_dataset(unpack_rows(pipe.recv_bytes(), record.description), record.options, report)
+        model.label, model.tags = record.label, record.tags
         artifact = io.BytesIO()
         model.save(artifact)
         return Fitted(artifact.getvalue(), encode(model.summary), model.holds_rows, model.metrics().fit_seconds)

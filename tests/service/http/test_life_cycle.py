@@ -4,6 +4,7 @@ import uuid
 
 import pytest
 
+import densitas
 from densitas_service.client import Client
 from densitas_service.errors import ConflictError
 from tests.service.http.helpers import answer, csv, detail
@@ -76,6 +77,9 @@ def test_the_client_retrains_moves_an_alias_and_rolls_it_back(server, rows, kde,
         (listed,) = client.models(search=word)
         assert (listed.id, listed.label, listed.method) == (new.name, "monday.csv", "kde")
         client.set_alias(word, new)
+        new.save(tmp_path / "model")
+        local = densitas.load(tmp_path / "model")
+        assert (local.label, local.tags, local.options.params) == ("monday.csv", {"k": word}, FIXED["params"])
 
         narrow = client.fit(rows, like=new, columns=["a"], progress=False)
         with pytest.raises(ConflictError, match=r"no column .b."):
