@@ -14,6 +14,7 @@ from densitas.limits import DEFAULT_LIMITS, Limits
 from densitas.machine import cpu_count, memory_bytes
 from densitas.numerics.statistics import effective_size
 from densitas.options import FitOptions
+from densitas.schema.number import wrap
 from densitas.selection.estimator import MemoryNeed, Method
 from densitas.selection.folds import FEWEST_EFFECTIVE_ROWS, FEWEST_SEARCH_ROWS
 
@@ -22,6 +23,7 @@ T = TypeVar("T")
 _LARGEST_VALUE, _SMALLEST_RANGE = 1e100, 1e-100  # whose squares, and the squares' sums, are still floats
 _COPIES_OF_THE_TABLE = 12  # that a fit may hold at once: its folds, each behind several warps
 _USABLE_MEMORY = 0.8  # of the machine's
+_FEWEST_FIXED_ROWS = 1.1  # effective rows, with no search: under it, the weights leave no spread to measure
 _TRANSPOSED = 10  # a table with fewer rows than this, and as many columns, was probably sent on its side
 
 
@@ -30,6 +32,7 @@ def check(dataset: Dataset, options: FitOptions, limits: Limits = DEFAULT_LIMITS
     method, description = method_of(options.method, options.params), dataset.description
     _check_size(dataset, method, options)
     _check_values(description, options)
+    _check_turns(dataset, options)
     method.check(description, transforms(method, options))
     if options.cv.criterion == "score_objective" and not description.number_names:
         raise InputError("cv.criterion: the score objective needs a numeric column; leave the criterion out")
@@ -83,15 +86,17 @@ def _check_size(dataset: Dataset, method: Method, options: FitOptions) -> None:
         raise InputError(
             f"the data has {n} rows of {d} columns, and looks transposed: transpose it, so that each row is one sample"
         )
-    are_counts = weights is not None and not is_fixed and method.models_whole_table and not (weights % 1).any()
-    if (weights.sum() if weights is not None and are_counts else n) < fewest:
+    # Whole weights stand for repeated rows, unless the caller asks for the textbook's fit to the data as it was sent.
+    is_textbook = is_fixed or (bool(method.grids) and not transforms(method, options))
+    counted = weights.sum() if weights is not None and not is_textbook and not (weights % 1).any() else None
+    if (n if counted is None else counted) < fewest:
         way_out = "" if is_fixed else ", or fix every parameter (for kde, give params.bandwidth)"
         needs = "a fit" if is_fixed else f"a search with {options.cv.folds} folds"
         raise InputError(f"too few rows: {n} usable, and {needs} needs at least {fewest}; send more rows{way_out}")
     if (
         weights is not None
-        and not are_counts
-        and (size := effective_size(weights)) < (1.1 if is_fixed else FEWEST_EFFECTIVE_ROWS)
+        and counted is None
+        and (size := effective_size(weights)) < (_FEWEST_FIXED_ROWS if is_fixed else FEWEST_EFFECTIVE_ROWS)
     ):
         raise InputError(
             f"the weights are too uneven: the effective sample size is {size:.3g}; even them out, or send more rows"
@@ -101,7 +106,6 @@ def _check_size(dataset: Dataset, method: Method, options: FitOptions) -> None:
 
 
 def _check_values(description: Description, options: FitOptions) -> None:
-    periods_of(description, options)
     for column, (lower, upper) in zip(description.columns, bounds_of(description, options), strict=True):
         if column.levels is not None:
             continue
@@ -116,6 +120,14 @@ def _check_values(description: Description, options: FitOptions) -> None:
                 f"column {column.name!r} has the value {value:g}, outside its bounds [{lower:g}, {upper:g}]; "
                 "widen the bounds or remove such rows"
             )
+
+
+def _check_turns(dataset: Dataset, options: FitOptions) -> None:
+    for place, (start, end) in periods_of(dataset.description, options).items():
+        turned = wrap(dataset.values[:, place], start, end - start)
+        if np.nanmin(turned) == np.nanmax(turned):
+            name = dataset.description.names[place]
+            raise InputError(f"periods.{name}: every value is the same point of this period; correct the period")
 
 
 def _check_memory(method: Method, options: FitOptions, n: int, d: int) -> None:

@@ -168,6 +168,10 @@ class View:
         if len(held):
             turns = [x for x, log_weights in self._turns(batch) if log_weights[0] == 0]
             parts, evidences = zip(*(density.conditional(held, x[0, held]) for x in turns), strict=True)
+            if max(evidences) == -np.inf:
+                raise InputError(
+                    f"the model's density is 0 at the given {listed(list(given))}; give values nearer the data"
+                )
             density = Stack.of(parts, np.exp(np.array(evidences) - max(evidences)).tolist())
         rest = [j for j, name in enumerate(self.columns) if name not in given]
         schema, keep = self.schema.select(rest)

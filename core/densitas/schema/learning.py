@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from densitas.arrays import Bools, Floats, Ints
-from densitas.schema.number import NumberColumn, Period, wrap
+from densitas.schema.number import FARTHEST, NumberColumn, Period, wrap
 from densitas.schema.recurrence import groups_per_value, unseen_probability
 from densitas.schema.steps import Steps
 from densitas.schema.support import Tail, natural_limits
@@ -24,6 +24,7 @@ _FEWEST_FLOATS = 2.0**24  # across a column's range, below which an offset is ta
 _MANY_MAGNITUDES = 1e8  # from the lower decile of a column's sizes to the upper, which only a logarithm can even out
 _COARSER_CELL = 1.5  # steps, beyond which a value's cell is remembered, and not taken for one step
 _ON_STEP = 0.01  # of a step, within which a value is on it
+_FEWEST_TURN_STEPS = 30  # in a period that has point masses. Their cells are not cut out, which errs by a step's share
 _ARCS = 36  # in which a circle's rows are counted, to find where they are sparsest
 # A point mass that is spread like any other tie needs a cell that a spline can step across.
 _SPIKE_FLOATS, _SPIKE_SHARE_OF_SPREAD = 1024, 1e-6
@@ -131,9 +132,11 @@ class NumberEvidence:
         column = replace(column, cells=rounding, is_heaped=self._is_heaped(widths, is_mass))
         reported = np.column_stack([values, widths])[is_mass]
         if masses_are_states:
-            heaps = column.to_number(cells[is_ordinary, 1:].clip(*column.bounds)) if self._period is None else None
+            ends = cells[is_ordinary, 1:].clip(*column.outer_bounds)
+            heaps = column.to_number(ends) if self._period is None else None
             return LearntNumber(column, widths, reported, heaps)
-        spikes = column.to_number((values + np.array([[-0.5], [0.5]]) * widths)[:, is_mass].clip(*column.bounds))
+        centres = values if column.period is None else wrap(values, column.period.cut, column.period.length)
+        spikes = column.to_number((centres + np.array([[-0.5], [0.5]]) * widths)[:, is_mass].clip(*column.outer_bounds))
         jitter_widths = np.where(is_mass, widths, np.maximum(widths, self.ties.heap_widths))
         return LearntNumber(column, jitter_widths, reported, spikes=spikes)
 
@@ -143,12 +146,15 @@ class NumberEvidence:
         ordered = np.repeat(values[~is_state], counts[~is_state])
         rest = values[~is_mass]
         centre = float(ordered[len(ordered) // 2].clip(rest[0], rest[-1]))
+        is_coarse = np.ptp(ordered) < _FEWEST_FLOATS * np.spacing(abs(centre))
+        bounds = self._bounds_of(np.repeat(rest, counts[~is_mass]))
         column = NumberColumn(
-            bounds=self._bounds_of(np.repeat(rest, counts[~is_mass])),
+            bounds=bounds,
+            margins=_margins(bounds, steps, values[[0, -1]], np.where(is_mass, widths, 0)[[0, -1]]),
             masses=values[is_state],
             mass_widths=widths[is_state],
             centre=centre,
-            offset=centre if np.ptp(ordered) < _FEWEST_FLOATS * np.spacing(abs(centre)) else 0.0,
+            offset=centre if is_coarse and self._period is None else 0.0,
             period=self._unrolling(steps),
             steps=steps,
         )
@@ -157,7 +163,7 @@ class NumberEvidence:
     def _point_masses(self, are_states: bool) -> Bools:
         """Which distinct values are point masses. At least two are not."""
         values, counts = self._distinct
-        if self.ties is None or self._period is not None:
+        if self.ties is None or (self._period and _turn(self._period)[1] < _FEWEST_TURN_STEPS * np.diff(values).min()):
             return np.zeros(len(values), bool)
         is_mass = self.ties.is_point_mass.copy()
         if are_states and (~is_mass).sum() >= _FEWEST_OTHERS:
@@ -183,7 +189,7 @@ class NumberEvidence:
     def _widened_into_gaps(self, cells: Floats, is_spike: Bools) -> Floats:
         """A kernel smooths a spike's rows into any empty stretch beside it, so that stretch is rounded to the spike."""
         values, counts = self._distinct
-        if not is_spike.any():
+        if not is_spike.any() or self._period is not None:
             return cells
         cells, rest = cells.copy(), np.repeat(values[~is_spike], counts[~is_spike])
         room = max(Tail.of(rest, np.inf).scale, Tail.of(-rest[::-1], np.inf).scale)
@@ -234,7 +240,7 @@ def _with_support(column: NumberColumn, ordered: Floats, counts: Ints) -> Number
         if counts[-side] >= _FIRM_END:
             limit = last
         # The density itself keeps to a bound, so its tail there needs no limit.
-        tails.append(Tail.of(outward, np.inf if last < limit >= bound else limit))
+        tails.append(Tail.of(outward, np.inf if last < limit and limit >= bound else limit))
         limit = min(limit, bound)
         if steps is not None:
             # A point mass has its own rows, and a column that never reached 0 is taken to stay off it.
@@ -242,6 +248,16 @@ def _with_support(column: NumberColumn, ordered: Floats, counts: Ints) -> Number
             limit = max(float(steps.at_or_below(inner) if side else -steps.at_or_above(-inner)), last)
         limits.append(float(sign * limit) + 0.0)
     return replace(column, tails=(tails[0], tails[1]), limits=(limits[0], limits[1]))
+
+
+def _margins(bounds: tuple[float, float], steps: Steps | None, ends: Floats, widths: Floats) -> tuple[float, float]:
+    """How far beyond each bound a cell reaches: the last step's, or a point mass's of `widths` at the `ends`."""
+    lower, upper = (ends + np.array([-0.5, 0.5]) * widths).tolist()
+    if steps is not None:
+        limits = np.clip(bounds, -FARTHEST, FARTHEST)
+        lower = min(lower, float(steps.at_or_above(limits[0])) - steps.size / 2)
+        upper = max(upper, float(steps.at_or_below(limits[1])) + steps.size / 2)
+    return max(bounds[0] - lower, 0.0), max(upper - bounds[1], 0.0)
 
 
 def _nearest_gaps(values: Floats) -> Floats:

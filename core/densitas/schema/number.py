@@ -38,10 +38,11 @@ class NumberColumn(Stored, kind="number_column"):
 
     If it has `masses`, it has a state in the batch: which of them a row is at or, one past them, that it is at none.
     Only then does the row have a number. The masses' cells are cut out of that number's line, so the two never
-    overlap. A few-valued column is all masses, and has no number.
+    overlap, unless the column wraps round. A few-valued column is all masses, and has no number.
     """
 
     bounds: tuple[float, float] = (-np.inf, np.inf)  # outside them the density is 0
+    margins: tuple[float, float] = (0.0, 0.0)  # by which the cell of a value on each bound reaches beyond it
     masses: Floats = field(default_factory=lambda: np.empty(0))  # ascending
     mass_widths: Floats = field(default_factory=lambda: np.empty(0))  # each one's density is its probability over this
     has_number: bool = True
@@ -67,9 +68,24 @@ class NumberColumn(Stored, kind="number_column"):
         ends = [*self.masses.tolist(), *(self.limits if self.has_number else ())]
         return min(ends), max(ends)
 
+    @property
+    def outer_bounds(self) -> tuple[float, float]:
+        """The bounds of the density, which gives a value on a bound a whole cell like any other."""
+        return self.bounds[0] - self.margins[0], self.bounds[1] + self.margins[1]
+
+    @cached_property
+    def first_edge(self) -> float:
+        """For a column that wraps round: the least number that becomes the first value of the user's turn."""
+        assert self.period is not None
+        start, steps = self.period.start, self.steps
+        edge = start if steps is None else float(steps.at_or_above(np.asarray(start))) - steps.size / 2
+        return min([edge, *self.cells[:1, 1].tolist(), *(self.masses - self.mass_widths / 2)[:1].tolist()])
+
     @cached_property
     def shifts(self) -> Floats:
         """What is taken off a value to make its number, by how many masses lie below it."""
+        if self.period is not None:
+            return np.zeros(len(self.masses) + 1)
         below = int(np.searchsorted(self.masses, self.centre))
         closed = -np.cumsum(self.mass_widths[:below][::-1])[::-1], [0], np.cumsum(self.mass_widths[below:])
         return self.offset + np.concatenate(closed)
@@ -84,7 +100,9 @@ class NumberColumn(Stored, kind="number_column"):
         )
 
     def to_number(self, x: Floats) -> Floats:
-        """Where values lie on the number's line, for a column that does not wrap round."""
+        """Where values lie on the number's line. Those of a column that wraps round stay in the turn they are in."""
+        if self.period is not None:
+            return x
         below = np.searchsorted(self.masses, x)
         cuts = np.r_[-np.inf, self._cuts, np.inf]
         return np.clip(x - self.shifts[below], cuts[below], cuts[below + 1])
@@ -96,7 +114,7 @@ class NumberColumn(Stored, kind="number_column"):
             y = self.steps.size * np.rint(y / self.steps.size)
         x = y + shifts
         if self.period is not None:
-            return self.period.wrap(self._rounded(self.period.wrap(x)))
+            return self.period.wrap(self._rounded(wrap(x, self.first_edge, self.period.length)))
         if self.tails is not None:
             x = self.tails[1].draw_in(-self.tails[0].draw_in(-x))
         return self._rounded(x).clip(*self.limits)

@@ -10,10 +10,12 @@ from densitas.numerics.statistics import row_hashes, systematic
 from densitas.schema.learning import NumberEvidence
 
 _MOST_CELLS = 4_000_000  # that counts are spelt out into; beyond it they are scaled down, or kept as weights
+_SCALED_ROWS = 100_000  # that they are scaled down to, if that leaves enough rows a count
 _ROWS_PER_COUNT = 20  # on average, that scaled-down counts must keep, or rounding them would distort the small ones
 _GROUPS_JUDGED = 200  # of repeated rows: enough to tell most from few
 _NEXT_CELL = 1.25  # widths away, within which a value is in the same cell or the next
 _CROWDED_SHARE = 0.6  # of the repeated rows, that have a neighbour if rounding explains them
+_MANY_COPIES = 50  # of a row, from which rounding would fill the cells on both sides of it, and not just one
 _OVER_CHANCE, _SPARE_ROWS = 2, 5  # how far the count of rows with k copies must pass what chance allows
 _SPARSE = 10  # times the distinct rows, that a table's columns could combine into, for it not to be a full design
 _FEWEST_DISTINCT = 10  # rows, under which their repeats are all that there is to learn from
@@ -26,7 +28,8 @@ def rows_of_counts(weights: Floats, width: int) -> Ints | None:
         return None
     if total <= most:
         return np.repeat(np.arange(len(weights)), weights.astype(np.int64))
-    return systematic(weights, most) if _ROWS_PER_COUNT * len(weights) <= most else None
+    fewest = _ROWS_PER_COUNT * len(weights)
+    return systematic(weights, min(max(fewest, _SCALED_ROWS), most)) if fewest <= most else None
 
 
 def find_copies(values: Floats, numbers: Mapping[int, NumberEvidence]) -> tuple[Ints, Ints] | None:
@@ -90,5 +93,6 @@ def _beyond_rounding(firsts: Ints, sizes: Ints, numbers: Mapping[int, NumberEvid
     for i in judged:
         row = distinct[repeated[i]]
         near = distinct[~(np.abs(distinct[:, 0] - row[0]) >= reach[i, 0])]
-        is_crowded.append(((np.abs(near - row) < reach[i]) | np.isnan(row)).all(axis=1).sum() > 1)
+        neighbours = ((np.abs(near - row) < reach[i]) | np.isnan(row)).all(axis=1).sum() - 1
+        is_crowded.append(neighbours >= (2 if sizes[repeated[i]] >= _MANY_COPIES else 1))
     return repeated[:0] if np.average(is_crowded, weights=sizes[repeated[judged]]) > _CROWDED_SHARE else repeated

@@ -1,6 +1,5 @@
-"""The columns of a model together, and the compiled loop that makes a batch from their values."""
+"""The columns of a model together: from their values to a batch, and back."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,15 +8,13 @@ from typing import Self
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.numerics.compiled import compiled
 from densitas.numerics.parallel import for_blocks
-from densitas.numerics.pieces import find
-from densitas.schema.number import FARTHEST, NumberColumn
+from densitas.schema import encoding
+from densitas.schema.number import NumberColumn
 from densitas.stored import Stored
 
-# The fields of the plan that `_encode` follows, which has a line for each column.
-_LEVELS, _UNSEEN, _LOWER, _UPPER, _CUT, _PERIOD, _CENTRE, _SCALE = range(8)
 _NS_PER_CELL = 10
+_BLOCK_ROWS = 4096  # encoded at once, so that they stay in the cache from one column to the next
 
 
 @dataclass(frozen=True)
@@ -31,55 +28,6 @@ class CategoryColumn(Stored, kind="category_column"):
     n_states: int
     unseen: float
     has_number = False
-
-
-@compiled
-def _encode(
-    values: Floats,
-    plan: Floats,
-    places: Ints,
-    masses: Floats,
-    widths: Floats,
-    shifts: Floats,
-    batch: Floats,
-    out: Floats,
-) -> None:
-    """`places` has each column's number and state in the batch (or −1), and the start and end of its masses."""
-    batch[:] = np.nan
-    for j in range(len(plan)):
-        number, state, first, end = places[j, 0], places[j, 1], places[j, 2], places[j, 3]
-        log_seen, log_unseen = math.log1p(-plan[j, _UNSEEN]), math.log(max(plan[j, _UNSEEN], 1e-300))
-        for i in range(len(values)):
-            x = values[i, j]
-            out[i, j] = 0.0
-            if x != x:
-                continue
-            if plan[j, _LEVELS]:
-                is_seen = x < plan[j, _LEVELS]
-                batch[i, state], out[i, j] = x if is_seen else np.nan, log_seen if is_seen else log_unseen
-                continue
-            if not plan[j, _LOWER] <= x <= plan[j, _UPPER]:
-                out[i, j] = -np.inf
-                continue
-            x = min(max(x, -FARTHEST), FARTHEST)
-            if plan[j, _PERIOD]:
-                x -= plan[j, _PERIOD] * math.floor((x - plan[j, _CUT]) / plan[j, _PERIOD])
-            below = first
-            if end > first:
-                near = find(masses, first, end - 1, x)
-                near += near + 1 < end and masses[near + 1] - x <= x - masses[near]
-                if abs(x - masses[near]) <= widths[near] / 2:
-                    batch[i, state], out[i, j] = near - first, out[i, j] + log_seen - math.log(widths[near])
-                    continue
-                below = near + (masses[near] < x)
-            x -= shifts[below + j]
-            if number < 0:
-                distance = (x - plan[j, _CENTRE]) / plan[j, _SCALE]
-                out[i, j] += log_unseen - math.log(math.pi * plan[j, _SCALE]) - 2 * math.log(math.hypot(1, distance))
-                continue
-            batch[i, number] = x
-            if state >= 0:
-                batch[i, state] = end - first
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,24 +55,23 @@ class Schema(Stored, kind="schema"):
     @cached_property
     def number_bounds(self) -> Floats:
         """(numbers, 2): each number's lower and upper bound in the batch."""
-        return np.array([column.to_number(np.array(column.bounds)) for column in self.numbers]).reshape(-1, 2)
+        return np.array([column.to_number(np.array(column.outer_bounds)) for column in self.numbers]).reshape(-1, 2)
 
     @cached_property
-    def _plan(self) -> tuple[Floats, Ints, Floats, Floats, Floats]:
-        plan, numeric = np.zeros((len(self.columns), 8)), []
-        for line, column in zip(plan, self.columns, strict=True):
+    def _plan(self) -> encoding.Plan:
+        settings, numeric = np.zeros((len(self.columns), len(encoding.FIELDS))), []
+        for line, column in zip(settings, self.columns, strict=True):
             numeric.append(column if isinstance(column, NumberColumn) else NumberColumn())
-            line[[_UNSEEN, _LOWER, _UPPER]] = column.unseen, *numeric[-1].bounds
+            line[[encoding.UNSEEN, encoding.LOWER, encoding.UPPER]] = column.unseen, *numeric[-1].bounds
             if isinstance(column, CategoryColumn):
-                line[_LEVELS] = column.n_states
-            elif column.period is not None:
-                line[[_CUT, _PERIOD]] = column.period.cut, column.period.length
+                line[encoding.LEVELS] = column.n_states
+            elif (period := column.period) is not None:
+                line[[encoding.START, encoding.CUT, encoding.PERIOD]] = column.first_edge, period.cut, period.length
             elif not column.has_number:
-                line[[_CENTRE, _SCALE]] = column.centre, column.unseen_scale
+                line[[encoding.CENTRE, encoding.SCALE]] = column.centre, column.unseen_scale
         ends = np.cumsum([0, *(len(column.masses) for column in numeric)])
         parts = zip(*((column.masses, column.mass_widths, column.shifts) for column in numeric), strict=True)
-        masses, widths, shifts = map(np.concatenate, parts)
-        return plan, np.column_stack([self.places, ends[:-1], ends[1:]]), masses, widths, shifts
+        return encoding.Plan(settings, np.column_stack([self.places, ends[:-1], ends[1:]]), *map(np.concatenate, parts))
 
     def encode(self, values: Floats) -> tuple[Floats, Floats]:
         """The batch, and what each cell adds to the batch's log-density to give the values' own.
@@ -134,7 +81,7 @@ class Schema(Stored, kind="schema"):
         values = np.require(values, np.float64, ["C", "W"])
         batch, terms = np.empty((len(values), len(self.numbers) + len(self.state_sizes))), np.empty(values.shape)
         plan, cost = self._plan, _NS_PER_CELL * len(self.columns)
-        for_blocks(lambda rows: _encode(values[rows], *plan, batch[rows], terms[rows]), len(values), cost, most=4096)
+        for_blocks(lambda at: encoding.encode(values[at], *plan, batch[at], terms[at]), len(values), cost, _BLOCK_ROWS)
         return batch, terms
 
     def decode(self, batch: Floats) -> Floats:

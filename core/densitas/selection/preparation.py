@@ -91,7 +91,7 @@ class Preparation:
             jitter, rng = None, np.random.default_rng([self.seed, j])
             if learnt.jitter_widths is not None and evidence.ties is not None:
                 jitter = evidence.ties.jitter(
-                    evidence.values, learnt.jitter_widths, np.array(learnt.column.bounds), rng
+                    evidence.values, learnt.jitter_widths, np.array(learnt.column.outer_bounds), rng
                 )
             self._learnt[key] = learnt, jitter
         return self._learnt[key]

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from densitas import FitError
+from densitas.densities.curve import Curve
 from densitas.densities.kde import KernelDensity
 from densitas.densities.mixture import Mixture
 
@@ -22,3 +24,11 @@ def test_quantiles_are_right_far_into_the_tails(dof):
     curve = Mixture.round(np.array([[3.0]]), np.array([2.0]), dof).curve
     levels = np.array([1e-9, 1e-3, 0.4, 0.999999])
     assert curve.quantile(np.zeros(4, int), levels) == pytest.approx(stats.t.ppf(levels, dof, 3, 2), rel=1e-6)
+
+
+def test_a_table_that_misses_some_mass_is_refused_and_not_renormalised():
+    mixture = Mixture.round(np.array([[0.0], [1000.3]]), np.array([[1.0], [1e-6]]))
+    whole = Curve.of(mixture.log_density, mixture.landmarks(0))
+    assert whole.cdf(np.zeros(1, int), np.array([500.0])) == pytest.approx(0.5)
+    with pytest.raises(FitError, match=r"holds a probability of 0\.5"):
+        Curve.of(mixture.log_density, np.linspace(-4, 4, 5))

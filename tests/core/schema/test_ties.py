@@ -1,18 +1,12 @@
 import numpy as np
 import pytest
 
-from densitas.schema.learning import NumberEvidence
-from densitas.schema.repeats import find_copies
 from densitas.schema.ties import ColumnTies
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-def merged(x):
-    return find_copies(x, {j: NumberEvidence(column, (-np.inf, np.inf), None) for j, column in enumerate(x.T)})
 
 
 def test_the_resolution_follows_significant_digits(rng):
@@ -44,12 +38,11 @@ def test_spreading_fills_each_cell_within_the_bounds(rng):
     assert spread[x == 1].std() == pytest.approx(12**-0.5, rel=0.01)
 
 
-def test_repeats_that_rounding_explains_are_kept(rng):
-    assert merged(np.round(rng.normal(0, 2, (500, 2)))) is None
+@pytest.mark.parametrize(("sentinel", "count"), [(-9999, 30), (9.97e36, 3), (999, 5)])
+def test_a_repeated_value_far_from_the_rest_is_a_point_mass_however_rare(rng, sentinel, count):
+    ties = ColumnTies.of(np.r_[rng.gamma(2, 3, 400).round(1), np.full(count, sentinel)])
+    assert ties.values[ties.is_point_mass].tolist() == [sentinel]
 
 
-def test_copied_rows_are_merged_even_when_their_columns_are_rounded(rng):
-    x = np.round(rng.normal(size=(300, 6)), 1)
-    kept, places = merged(np.r_[x, x[:40]])
-    assert kept.tolist() == list(range(300))
-    assert places[300:].tolist() == list(range(40))
+def test_zeros_are_a_point_mass_beside_only_a_few_other_values(rng):
+    assert ColumnTies.of(np.r_[np.zeros(400), rng.lognormal(size=5)]).is_point_mass.tolist() == [True] + [False] * 5

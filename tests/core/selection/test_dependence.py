@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from tests.core.selection.helpers import training_rows
+
+
+@pytest.fixture
+def r():
+    return np.random.default_rng(0)
+
+
+def together(groups, subjects):
+    """The share of the pairs of one subject's rows that are in one group."""
+    pairs = np.equal.outer(subjects, subjects) & ~np.eye(len(subjects), dtype=bool)
+    return np.equal.outer(groups, groups)[pairs].mean()
+
+
+def chain(r, n, rho):
+    return lfilter([np.sqrt(1 - rho**2)], [1, -rho], r.normal(size=n))
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize(
+    ("repeats", "d", "noise"), [(10, 3, 0.1), (2, 2, 1e-7), (2, 5, 0.1), (3, 20, 0.3), (20, 8, 0.2)]
+)
+def test_repeated_measurements_share_a_group(r, repeats, d, noise, is_shuffled):
+    subjects = np.arange(600) // repeats
+    subjects = r.permutation(subjects) if is_shuffled else subjects
+    groups = training_rows(r.normal(size=(600, d))[subjects] + r.normal(0, noise, (600, d))).groups
+    assert together(groups, subjects) > 0.8
+    assert len(np.unique(groups)) >= 15
+
+
+def test_near_duplicates_of_only_some_rows_are_found(r):
+    subjects = r.permutation(np.r_[np.arange(400), r.integers(0, 400, 80)])
+    groups = training_rows(r.lognormal(size=(400, 3))[subjects] + r.normal(0, 1e-4, (480, 3))).groups
+    assert together(groups, subjects) > 0.95
+
+
+@pytest.mark.parametrize("kind", ["numbers", "levels", "rejections", "blanks"])
+def test_a_chain_is_cut_into_blocks(r, kind):
+    x = chain(r, 1000, 0.95)
+    columns = {
+        "numbers": x,
+        "levels": np.array(list("abcd"))[np.digitize(x, [-0.7, 0, 0.7])],
+        "rejections": np.repeat(x, r.integers(1, 4, 1000))[:1000],
+        "blanks": np.where(r.random(1000) < 0.3, np.nan, x),
+    }
+    groups = training_rows({"x": columns[kind], "noise": r.normal(size=1000)}).groups
+    assert (np.diff(groups) >= 0).all()
+    assert len(np.unique(groups)) == 20
+
+
+def test_independent_rows_have_no_groups(r):
+    for n, d in [(40, 1), (60, 2), (100, 8), (300, 1), (300, 3), (2000, 2)]:
+        x = r.standard_t(3, (n, d))
+        for table in (x, x.round(1), x[np.argsort(x[:, 0])], 1.7e18 + 3000 * x, np.where(x < 0, 0, x)):
+            assert training_rows(table).groups is None
+
+
+@pytest.mark.parametrize("n_levels", [3, 10, 60])
+@pytest.mark.parametrize("noise", [1, 1e-3])
+def test_a_table_sorted_by_a_category_keeps_its_levels_in_every_fold(r, n_levels, noise):
+    codes = np.sort(r.integers(n_levels, size=600))
+    x = r.normal(0, 5, (n_levels, 2))[codes] + r.normal(0, noise, (600, 2))
+    table = {"store": [f"s{code}" for code in codes], "a": x[:, 0], "b": x[:, 1]}
+    assert training_rows(table, kinds={"store": "category"}).groups is None
+
+
+def test_each_level_of_a_panel_is_cut_into_blocks_of_its_own(r):
+    sites = np.repeat(list("abcdefgh"), 100)
+    groups = training_rows({"site": sites, "level": chain(r, 800, 0.95)}).groups
+    assert [len(set(groups[sites == site])) for site in "abcdefgh"] == [5] * 8
+
+
+def test_a_table_of_counts_is_no_time_series(r):
+    cells, counts = np.unique(r.normal(0, 3, (5000, 2)).round(), axis=0, return_counts=True)
+    for order in (np.arange(len(cells)), r.permutation(len(cells))):
+        assert training_rows(cells[order], weights=counts[order]).groups is None
+
+
+def test_given_groups_are_the_only_ones_and_survive_a_subsample(r):
+    subjects = r.integers(30, size=300)
+    rows = training_rows({"x": chain(r, 300, 0.99), "who": subjects}, cv={"groups": "who"}).subsample(100)
+    assert (np.equal.outer(rows.groups, rows.groups) == np.equal.outer(*[subjects[rows.index]] * 2)).all()
+
+
+def test_a_subjects_own_values_are_not_taken_for_common_ones(r):
+    who = np.repeat(np.arange(20), 15)
+    towns = np.array(["York"] * 15 + list("ABCDE"))
+    table = {"height": r.normal(170, 9, 20).round(2)[who], "town": towns[who], "pulse": r.normal(size=300), "who": who}
+    rows = training_rows(table, cv={"groups": "who"})
+    height, town, _ = rows.source.schema.columns
+    assert len(height.cells) == len(rows.source.heaps[0]) == 0
+    assert town.unseen == pytest.approx(0.25, abs=0.01)
+    assert ((rows.fresh_values[:, 1] == town.n_states) == (who >= 15)).all()
