@@ -1,4 +1,4 @@
-"""Samples, the cdf, quantiles and the density describe one distribution, which is the data's, however odd the column."""
+"""Samples, the cdf, quantiles and the density describe one distribution, the data's, however odd the column."""
 
 import numpy as np
 import pytest
@@ -9,8 +9,8 @@ N = 300
 # Each gives a column, the options that it needs, and its step if a sum over its steps is within reach.
 COLUMNS = {
     "fill value": lambda r: (np.r_[np.full(30, 1e38), r.normal(20, 3, N)], {}, None),
-    "rare fill value": lambda r: (np.r_[np.full(3, -3.4e38), r.normal(20, 3, N).round(1)], {}, None),
-    "fill value in a rating": lambda r: (np.r_[np.full(20, 1e38), r.integers(0, 5, N)], {}, None),
+    "rare fill value": lambda r: (np.r_[np.full(3, -3.4e38), r.normal(20, 3, N).round(1)], {}, 0.1),
+    "fill value in a rating": lambda r: (np.r_[np.full(20, 1e38), r.integers(0, 5, N)], {}, 1),
     "p-values and zeros": lambda r: (np.r_[np.zeros(20), 10 ** -r.exponential(10, N)], {}, None),
     "negative magnitudes": lambda r: (-(10 ** r.uniform(-20, 20, N)), {}, None),
     "signed magnitudes": lambda r: (r.choice([-1, 1], N) * 10 ** r.uniform(-9, 9, N), {}, None),
@@ -60,6 +60,8 @@ def test_the_answers_agree(column, method):
         slopes = (model.cdf(points + widths) - model.cdf(points - widths)) / (2 * widths)
         assert slopes == pytest.approx(model.density(points), rel=0.01, abs=0)
     else:
-        assert np.abs(np.sin(np.pi * (samples - x[0]) / step)).max() < 1e-6
-        every = np.arange(*options["periods"]["x0"]) if "periods" in options else x.min() + step * np.arange(-500, 5000)
-        assert np.cumsum(model.density(every) * step) == pytest.approx(model.cdf(every), abs=0.04)
+        every = np.sort(x)[N // 2] + step * np.arange(-1000, 3000)
+        every = np.arange(*options["periods"]["x0"]) if "periods" in options else every
+        assert np.abs(np.sin(np.pi * (samples[np.abs(samples) < 1e30] - every[0]) / step)).max() < 1e-6
+        below = model.cdf([every[0] - step])
+        assert below + np.cumsum(model.density(every) * step) == pytest.approx(model.cdf(every), abs=0.04)

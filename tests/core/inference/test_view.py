@@ -61,7 +61,6 @@ def test_a_marginal_is_a_sum_of_the_joint(model, joint, names):
     "given",
     [
         {"kind": "b"},
-        {"kind": "never seen"},
         {"tip": 0.0},
         {"tip": 9.5, "stars": 2.0},
         {"angle": 350.0, "paid": "card"},

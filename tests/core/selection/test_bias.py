@@ -24,14 +24,14 @@ def test_the_gain_is_what_fresh_rows_show():
     held_out = selection.held_out()
     gain = np.mean([selection.density.log_density(fresh) - fold.log_density(fresh) for fold in held_out.densities])
     assert gain > 0.3
-    assert held_out.gain == pytest.approx(gain, rel=0.3)
+    assert gain / 1.5 < held_out.gain < gain * 1.5  # five folds inflate the rows' part of it by half
 
 
 def test_the_luck_of_the_best_of_equal_candidates_is_taken_off():
     r, method = np.random.default_rng(0), method_of("kde", {"bandwidth": [1, 2]})
     rows = training_rows(r.normal(size=100))
     cv, claims = CrossValidator(rows, k_folds(rows, 5), "log_likelihood", lambda *_: None, 100, False), []
-    for _ in range(60):
+    for _ in range(200):
         results = [Result(method, scores.mean(), scores, list) for scores in r.normal(size=(20, 100))]
         winner = best(results)
         claims.append([winner.score, winner.score - optimism(method, cv, results, {winner: 1.0})])
