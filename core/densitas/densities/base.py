@@ -8,7 +8,7 @@ batch from a user's values.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,8 @@ class Density(Stored, ABC):
 
     A density over numbers alone is most easily written as a `ContinuousDensity`.
     """
+
+    is_smooth: ClassVar[bool] = True  # whether it is positive and has no kink, so that a table of polynomials fits it
 
     @property
     @abstractmethod

@@ -64,19 +64,6 @@ class ColumnDistribution:
             return out
         return np.where(levels == 0, column.extent[0], np.where(levels == 1, column.extent[1], out))
 
-    def median(self, rows: Ints) -> Floats:
-        """For a periodic column, it is taken from where the circle was cut, and so lies amid the probability.
-
-        A point mass with half of the probability is the median wherever the circle is cut.
-        """
-        column, halves = self.column, np.full(len(rows), 0.5)
-        if column.period is None or self.number is None:
-            return self.quantile(rows, halves)
-        medians = column.from_number(self.number.quantile(rows, halves))
-        for mass, probabilities in zip(column.masses, self.state_probabilities.T, strict=False):
-            medians[probabilities[rows] >= 0.5] = mass
-        return medians
-
     def _rest_cdf(self, rows: Ints, x: Floats) -> Floats:
         """The cdf of the values that are not point masses."""
         column = self.column

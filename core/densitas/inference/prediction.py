@@ -86,7 +86,7 @@ def _conditionals(view: View, values: Floats, j: int) -> tuple[Conditionals, Flo
     """Column j given each row's other cells, and the log-density of those."""
     batch, terms = view.schema.encode(without(values, j))
     column, (number, state) = view.schema.columns[j], view.schema.places[j].tolist()
-    turns = [(x, log_weights) for x, log_weights in view._turns(batch) if log_weights.max() == 0]
+    turns = [(x, log_weights) for x, log_weights in view.turns(batch) if log_weights.max() == 0]
     log_weights = np.array([log_weights for _, log_weights in turns])
     probabilities, of_number, log_evidence = np.ones((len(values), 1)), None, np.zeros(len(values))
     if number >= 0:

@@ -48,7 +48,7 @@ class View:
         periods = ((place, column.period) for place, column in enumerate(self.schema.numbers))
         return [(place, period.cut, period.length) for place, period in periods if period is not None]
 
-    def _turns(self, batch: Floats) -> list[tuple[Floats, Floats]]:
+    def turns(self, batch: Floats) -> list[tuple[Floats, Floats]]:
         """A periodic column's density is summed over the turns on each side of its cut.
 
         So this gives the batch with each choice of such columns on their nearer other turn; and for each, the rows'
@@ -67,7 +67,7 @@ class View:
     def batch_log_density(self, batch: Floats) -> Floats:
         """The log-density of an encoded batch."""
         if self._periodic:
-            return log_sum_exp(np.array([self.density.log_density(x) + weights for x, weights in self._turns(batch)]))
+            return log_sum_exp(np.array([self.density.log_density(x) + weights for x, weights in self.turns(batch)]))
         if len(batch) >= _TABLE_POINTS and batch.shape[1] == self.density.n_numbers == 1 and self.cost > _TABLE_NS:
             return self.density.combine(batch, _from_table)
         return self.density.log_density(batch)
@@ -91,7 +91,7 @@ class View:
         batch, terms = self.schema.encode(values)
         with SerialBlas(), np.errstate(over="ignore", invalid="ignore"):
             if self._periodic:
-                turned, log_weights = zip(*self._turns(batch), strict=True)
+                turned, log_weights = zip(*self.turns(batch), strict=True)
                 result = combine_derivatives([self.density.derivatives(x) for x in turned], np.array(log_weights))
             else:
                 result = self.density.derivatives(batch)
@@ -166,7 +166,7 @@ class View:
             raise InputError(f"given {self.columns[j]!r} is {row[0, j]:g}; it must be within [{lower:g}, {upper:g}]")
         density, held = self.density, np.flatnonzero(~np.isnan(batch[0]))
         if len(held):
-            turns = [x for x, log_weights in self._turns(batch) if log_weights[0] == 0]
+            turns = [x for x, log_weights in self.turns(batch) if log_weights[0] == 0]
             parts, evidences = zip(*(density.conditional(held, x[0, held]) for x in turns), strict=True)
             if max(evidences) == -np.inf:
                 raise InputError(
@@ -187,6 +187,8 @@ class View:
 
 
 def _from_table(part: Density, x: Floats) -> Floats:
+    if not part.is_smooth:
+        return part.log_density(x)
     values = part.curve.log_density(x[:, 0])
     unknown = np.flatnonzero(np.isnan(values))
     values[unknown] = part.log_density(x[unknown])

@@ -25,6 +25,8 @@ _MANY_MAGNITUDES = 1e8  # from the lower decile of a column's sizes to the upper
 _COARSER_CELL = 1.5  # steps, beyond which a value's cell is remembered, and not taken for one step
 _ON_STEP = 0.01  # of a step, within which a value is on it
 _FEWEST_TURN_STEPS = 30  # in a period that has point masses. Their cells are not cut out, which errs by a step's share
+_ORDINAL_STEPS = (2, 1e6)  # for each of a few values. With fewer they are a count, and with more one is a sentinel
+_RARELY_UNSEEN = 0.01  # the chance of a new value, under which an ordinal column's samples keep to those seen
 _ARCS = 36  # in which a circle's rows are counted, to find where they are sparsest
 # A point mass that is spread like any other tie needs a cell that a spline can step across.
 _SPIKE_FLOATS, _SPIKE_SHARE_OF_SPREAD = 1024, 1e-6
@@ -92,14 +94,39 @@ class NumberEvidence:
         """With nothing learnt but where to unroll it."""
         return LearntNumber(NumberColumn(self.bounds, limits=self.bounds, period=self._unrolling(None)))
 
+    @cached_property
+    def _exact_cells(self) -> tuple[Steps | None, Floats]:
+        """For a few-valued column: the steps that all of its values keep to, and the width of each value's cell."""
+        values, counts = self._distinct
+        steps = Steps.find(values, counts, share=1.0)
+        return steps, np.full(len(values), np.diff(values).min() if steps is None else steps.size)
+
+    def _is_ordinal(self, groups: Ints | None) -> bool:
+        """Whether it has a few values with empty steps between them, as 1, 3, 7, 14 and 28 days have."""
+        if not self.is_few_valued or not self.values_recur(groups):
+            return False
+        steps_per_value = np.ptp(self._distinct[0]) / self._exact_cells[1][0] / self.n_values
+        return bool(_ORDINAL_STEPS[0] < steps_per_value < _ORDINAL_STEPS[1])
+
+    def _as_ordinal(self, groups: Ints | None) -> LearntNumber:
+        """With each value a heap one step wide, so that it has its own probability and yet keeps its place in order."""
+        (values, counts), (steps, widths) = self._distinct, self._exact_cells
+        no_masses, every = np.zeros(len(values), bool), np.ones(len(values), bool)
+        column, cells = self._column(steps, no_masses, no_masses, widths), _cells(values, widths, every)
+        is_closed = unseen_probability(counts, self._recurrences(groups)) < _RARELY_UNSEEN
+        rounding = _cells(values, np.full(len(values), np.inf), every) if is_closed else cells
+        column = replace(column, cells=rounding, is_heaped=True)
+        column = replace(column, limits=(values[0], values[-1])) if is_closed else column
+        return LearntNumber(column, widths, heaps=column.to_number(cells[:, 1:].clip(*column.outer_bounds)))
+
     def as_states(self, groups: Ints | None) -> LearntNumber:
         """With each of its few values a point mass."""
         values, counts = self._distinct
-        steps = Steps.find(values, counts, share=1.0)
+        steps, widths = self._exact_cells
         column = NumberColumn(
             bounds=self.bounds,
             masses=values,
-            mass_widths=np.full(len(values), np.diff(values).min() if steps is None else steps.size),
+            mass_widths=widths,
             has_number=False,
             unseen=unseen_probability(counts, self._recurrences(groups)),
             centre=float(values[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]),
@@ -112,6 +139,8 @@ class NumberEvidence:
 
         An estimator of numbers alone cannot have states. For it, a point mass stays on the line, as a narrow spike.
         """
+        if masses_are_states and self._is_ordinal(groups):
+            return self._as_ordinal(groups)
         values, counts = self._distinct
         is_mass = self._point_masses(masses_are_states)
         steps = Steps.find(values[~is_mass], counts[~is_mass])
@@ -273,7 +302,7 @@ def _turn(period: tuple[float, float]) -> tuple[float, float]:
 
 def _cells(values: Floats, widths: Floats, is_shared: Bools) -> Floats:
     """(values, 3): each value and the ends of its cell. Those of the shared values meet halfway rather than overlap."""
-    cells: Floats = values[:, None] + np.array([0, -0.5, 0.5]) * widths[:, None]
+    cells = np.column_stack([values, values - widths / 2, values + widths / 2])
     shared = values[is_shared]
     halfway = shared[:-1] + np.diff(shared) / 2
     if len(shared):

@@ -72,8 +72,7 @@ def select(method: Method, rows: Rows, options: CrossValidation, progress: Progr
         return _search(method, rows, options, progress)
     members = [Member(estimator.for_weight(1, rows), 1.0)]
     latents = _fit(rows, members)
-    # A warp is named only in parameters that came from a search, whose model had a background.
-    density = _assemble(rows, members, latents, has_background=bool(method.wants_transform))
+    density = _assemble(rows, members, latents)
     return Selection(density, members, latents, None, partial(_hold_out_fixed, estimator, rows, options.folds))
 
 
@@ -81,16 +80,14 @@ def _fit(rows: Rows, members: Sequence[Member]) -> list[Density]:
     return parallel_map(lambda member: member.estimator.fit(rows.warped(member.estimator.warp_kind)), members)
 
 
-def _assemble(
-    rows: Rows, members: Sequence[Member], latents: Sequence[Density], has_background: bool = True
-) -> Density:
+def _assemble(rows: Rows, members: Sequence[Member], latents: Sequence[Density]) -> Density:
     """One density from the members'. Those behind the same warp share it, and a trace of background."""
     parts, totals = [], []
     for kind in dict.fromkeys(member.estimator.warp_kind for member in members):
         inside = [i for i, member in enumerate(members) if member.estimator.warp == kind]
         warped, weights = rows.warped(kind), [members[i].weight for i in inside]
         latent = Stack.of([latents[i] for i in inside], weights)
-        if has_background and rows.source.transforms:
+        if rows.source.transforms:
             latent = warped.with_background(latent)
         parts.append(warped.unwarp(latent, is_final=True))
         totals.append(sum(weights))
@@ -116,8 +113,8 @@ def _hold_out_fixed(estimator: Estimator, rows: Rows, n_folds: int) -> HeldOut |
         folds = folds[: max(2, len(folds) * most // len(part))]
 
     def fit(fold: Fold) -> Density:
-        warped = fold.train.warped(estimator.warp_kind)
-        return warped.unwarp(estimator.for_weight(0, fold.train).fit(warped))
+        latent = estimator.for_weight(0, fold.train).fit(fold.train.warped(estimator.warp_kind))
+        return _assemble(fold.train, [Member(estimator, 1.0)], [latent])
 
     try:
         return HeldOut(folds, parallel_map(fit, folds))

@@ -91,7 +91,7 @@ def test_blanks_that_depend_on_other_columns_bias_nothing():
     r, n = np.random.default_rng(0), 3000
     age = r.normal(size=n)
     income, is_owner = age + r.normal(0, 0.5, n), r.random(n) < 1 / (1 + np.exp(-2 * age))
-    debt = np.where(r.random(n) < np.where(age > 0, 0.7, 0.1), 0, r.lognormal(size=n))
+    debt = np.where(r.random(n) < 0.1 + 0.6 / (1 + np.exp(-2 * age)), 0, r.lognormal(size=n))
     is_blank = r.random((3, n)) < np.where(age > 0, 0.7, 0.0)
     table = {
         "age": age,
