@@ -104,4 +104,4 @@ def test_blanks_that_depend_on_other_columns_bias_nothing():
     levels = [0.1, 0.5, 0.9]
     assert model.quantile(levels, columns="income") == pytest.approx(np.quantile(income, levels), abs=0.07)
     assert model.density(["owns"], columns="home")[0] == pytest.approx(is_owner.mean(), abs=0.03)
-    assert model.cdf([0], columns="debt")[0] == pytest.approx(0.4, abs=0.03)
+    assert model.cdf([0], columns="debt")[0] == pytest.approx(np.mean(debt == 0), abs=0.03)
