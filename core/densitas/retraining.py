@@ -27,7 +27,7 @@ def plan_like(earlier: FitOptions, read: Description, given: Mapping[str, Any]) 
     """The `given` options, over those of an `earlier` fit, which `read` its table so. Raises `InputError`.
 
     None counts as not given. An object, such as `params` or `cv`, is merged entry by entry, and an empty one clears
-    the earlier entries. Another method inherits no `params`.
+    the earlier entries. A parameter that is None is searched for again, and another method inherits no `params`.
     """
     merged = without_row_weights(earlier).model_dump()
     given = {name: value for name, value in given.items() if value is not None}

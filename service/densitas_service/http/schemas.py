@@ -33,16 +33,22 @@ class FitRequest(UpdateOptions, FitOptions, frozen=True):
     like: str | None = Field(
         None, description="A model's id or alias. Its options, its tags and its columns' kinds are the defaults"
     )
-    file_name: SkipJsonSchema[str | None] = None  # no option: `Form` takes it from the upload
+    # These two are not options. `Form` takes the first from the upload.
+    file_name: SkipJsonSchema[str | None] = None
+    null_params: SkipJsonSchema[tuple[str, ...]] = ()  # `params` drops them, yet each undoes one that `like` brings
 
     @model_validator(mode="before")
     @classmethod
     def _null_is_not_given(cls, options: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in options.items() if value is not None}
+        given = {name: value for name, value in options.items() if value is not None}
+        if "like" in given and isinstance(params := given.get("params"), dict):
+            given["null_params"] = [name for name, value in params.items() if value is None]
+        return given
 
     def given_options(self) -> dict[str, Any]:
         """Those of the fit's own options that the caller sent."""
-        return {name: getattr(self, name) for name in FitOptions.model_fields if name in self.model_fields_set}
+        given = {name: getattr(self, name) for name in FitOptions.model_fields if name in self.model_fields_set}
+        return given | {"params": self.params | dict.fromkeys(self.null_params)} if self.null_params else given
 
 
 class PageOptions(NoOptions, frozen=True):

@@ -66,6 +66,9 @@ def test_like_repeats_a_fit_with_its_options_and_its_columns_kinds(server, rows,
     assert [column["kind"] for column in second["columns"]] == ["number", "category"]
     assert [second[name] for name in ("options", "label", "tags")] == [first["options"], "first", {"k": word}]
     assert server.wait(server.submit(table, **first["options"]))["options"] == first["options"]
+    searched = server.http.post("/models", json={"data": table, "like": first["id"], "params": {"components": None}})
+    assert searched.json()["options"]["params"] == {"covariance": "full"}
+    server.http.delete(searched.headers["location"])
     assert "like" in detail(server.http.post("/models", json={"data": table, "like": word}), 404)
 
 
