@@ -13,6 +13,7 @@ from densitas.arrays import Bools, Floats
 from densitas.columns import Column
 from densitas.columns.timestamps import DAY
 from densitas.errors import InputError
+from densitas.inference.levelling import heaps_among_masses, is_comb
 from densitas.inference.view import View
 from densitas.plots.layout import Layout
 from densitas.plots.words import value_text
@@ -70,6 +71,7 @@ class Spike:
     reach: float  # to each side, within which the density is the spike's
     probability: float
     place: float = np.nan  # NaN if it is not marked
+    is_heap: bool = False  # whether it is only the tallest of many heaps, and so counts as part of the curve
     is_aside: bool = False  # whether it is off the scale, and is drawn just beyond one end
 
 
@@ -84,6 +86,7 @@ class NumberFrame:
     stop: float = 1.0
     origin: float = 0.0  # taken off the values
     spikes: Sequence[Spike] = ()
+    is_comb: bool = False  # whether it has heaps, which are smoothed
     bars: Floats | None = None  # every value in the frame, if they are few enough for a bar each
 
     @property
@@ -125,7 +128,7 @@ class NumberFrame:
         return places
 
     def is_spike(self, values: Floats) -> Bools:
-        """Whether each value is at a point mass."""
+        """Whether each value is at a point mass, other than a heap."""
         return _at_spikes(self.spikes, values)
 
     def beside_spikes(self, places: Floats) -> Floats:
@@ -186,7 +189,7 @@ def frame_of(
     frame = _with_ends(frame, rest, spikes, wanted)
     frame = replace(frame, spikes=_placed(frame, spikes, wanted))
     if (values := _every_step(frame)) is None:
-        return frame
+        return replace(frame, is_comb=is_comb(view))
     aside = [spike for spike in frame.spikes if spike.is_aside]
     if len(values) <= _MOST_SLOTS and not aside and column.period is None:
         return _slots(view, about, values)
@@ -242,13 +245,17 @@ def _spikes(view: View, masses: Sequence[PointMass]) -> list[Spike]:
     is_exact = np.isin(values, column.cells[:, 0]) & (column.steps is not None)  # its bump is rounded to it
     widths = np.where(is_exact, column.steps.size / 2 if column.steps else 0, list(reaches.values()))
     probabilities = probabilities_of(view, values, widths).tolist()
-    return [Spike(value, reach, p) for (value, reach), p in zip(reaches.items(), probabilities, strict=True)]
+    heaps = heaps_among_masses(view)
+    return [
+        Spike(value, reach, probability, is_heap=value in heaps)
+        for (value, reach), probability in zip(reaches.items(), probabilities, strict=True)
+    ]
 
 
 def _at_spikes(spikes: Sequence[Spike], values: Floats) -> Bools:
     found = np.zeros(len(values), bool)
     for spike in spikes:
-        found |= np.abs(values - spike.value) <= spike.reach
+        found |= (np.abs(values - spike.value) <= spike.reach) & (not spike.is_heap)
     return found
 
 
@@ -294,7 +301,7 @@ def _placed(frame: NumberFrame, spikes: Sequence[Spike], wanted: tuple[float, fl
     for spike in sorted(spikes, key=lambda spike: -spike.probability):
         place = float(frame.on_scale(np.asarray(spike.value)))
         side = 1 if place > frame.stop else -1
-        if spike.probability < _LEAST_MASS or not wanted[0] <= spike.value <= wanted[1]:
+        if spike.is_heap or spike.probability < _LEAST_MASS or not wanted[0] <= spike.value <= wanted[1]:
             placed.append(spike)
         elif frame.start <= place <= frame.stop:
             placed.append(replace(spike, place=place))

@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from densitas.arrays import Bools, Floats
 from densitas.plots.frames import Frame, LevelFrame, NumberFrame
 from densitas.plots.panels import Bars, Curve, Table, Violins
-from densitas.plots.regions import Regions
+from densitas.plots.regions import MASSES, Regions
 from densitas.plots.style import BLUE, INK, ORANGE, QUIET, ROWS, SHADES
 from densitas.plots.ticks import CHARACTER_INCHES, TICK_POINTS
 from densitas.plots.words import label, percent, value_text
@@ -130,6 +130,14 @@ def regions(axes: Axes, panel: Regions, inches: Inches) -> None:
         if surface.height.max() <= levels[0]:
             continue
         field = surface.x, surface.y, surface.height.T
+        if panel.is_stretched and not rank:
+            _shade(
+                axes, _page_density(panel), (surface.x[0], surface.x[-1], surface.y[0], surface.y[-1]), 0.5, alpha=0.6
+            )
+            lines = axes.contour(*field, levels=levels, colors=BLUE, linewidths=0.7, linestyles="-", zorder=1)
+            names = {level: f"{MASSES[k]:.0%}" for level, k in zip(levels, first, strict=True)}
+            axes.clabel(lines, fmt=names, fontsize=TICK_POINTS)
+            continue
         bands = [*levels, max(surface.height.max(), levels[-1]) + 1]
         axes.contourf(*field, levels=bands, colors=[SHADES[k] for k in first], zorder=1 + rank).set_label(REGIONS)
         if not rank:
@@ -249,9 +257,7 @@ def heatmap(axes: Axes, panel: Table | Violins | Regions, inches: Inches) -> tup
     else:
         values, meaning = _page_density(panel), "density"
         x, y = (panel.x.start, panel.x.stop), (panel.y.start, panel.y.stop)
-    # The square root shows the outskirts as well as the peak.
-    norm = PowerNorm(0.5 if isinstance(panel, Regions) else 1, 0, values.max() or 1)
-    cells = axes.imshow(values.T, _HEAT, norm, aspect="auto", origin="lower", extent=(*x, *y), interpolation="nearest")
+    cells = _shade(axes, values, (*x, *y), 0.5 if isinstance(panel, Regions) else 1)
     if isinstance(panel, Table):
         if inches[0] / len(values) > _VALUE_INCHES:
             _cell_labels(axes, values, values > values.max() / 2)
@@ -261,6 +267,16 @@ def heatmap(axes: Axes, panel: Table | Violins | Regions, inches: Inches) -> tup
     else:
         _mass_lines(axes, panel, inches, zorder=2)
     return cells, meaning
+
+
+def _shade(
+    axes: Axes, values: Floats, extent: tuple[float, float, float, float], power: float, alpha: float = 1
+) -> ScalarMappable:
+    """Equal cells, shaded by a power of their values. A square root shows the outskirts as well as the peak."""
+    norm = PowerNorm(power, 0, values.max() or 1)
+    return axes.imshow(
+        values.T, _HEAT, norm, aspect="auto", alpha=alpha, origin="lower", extent=extent, interpolation="none"
+    )
 
 
 def _page_density(panel: Regions) -> Floats:

@@ -1,7 +1,7 @@
 """The numbers behind each panel of a picture. Nothing here draws.
 
 A column by itself is read off its exact marginal. Pairs are counted from samples, since one draw serves every pair,
-whatever the method; `regions.py` has the exact picture of two numbers.
+whatever the method. But a pair that fills the picture is exact, where it can be: see `exact_table` and `regions.py`.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from densitas.arrays import Floats, Ints
-from densitas.inference.grid import enclosing_levels
+from densitas.inference.grid import enclosing_levels, log_density_on
+from densitas.inference.levelling import BLUR_PER_IQR
 from densitas.inference.view import View
 from densitas.plots.frames import Frame, LevelFrame, NumberFrame, probabilities_of
 from densitas.plots.regions import MASSES, Regions, Surface
@@ -19,8 +20,7 @@ _EVEN_NODES, _QUANTILE_NODES = 400, 200  # of a curve. Those at quantiles find a
 # A histogram of n rows has this times √n bins, within these limits. A heaped column's has fewer, to level the heaps.
 _BINS_PER_ROOT, _FEWEST_BINS, _MOST_BINS, _MOST_HEAPED_BINS = 1.8, 10, 60, 24
 _SAMPLE_BINS = 96  # along a number, into which samples are counted
-_BLUR_BINS, _HEAPED_BLUR_BINS = 1.25, 2.25  # the blur that hides the counts' noise, and that which hides heaps too
-_BLUR_PER_IQR = 0.2  # the most that a curve is blurred, so that a peak beside a long tail keeps its shape
+_BLUR_BINS, _HEAPED_BLUR_BINS = 1.25, 2.5  # the blur that hides the counts' noise, and that which hides heaps too
 _FEWEST_SAMPLES = 30  # from which a shape is drawn
 _FAINTEST = 1e-4  # of the highest count: no region is drawn below it
 
@@ -90,12 +90,11 @@ def _curve(view: View, frame: NumberFrame, samples: Floats, rows: Floats | None)
     sampled = np.sort(frame.spread(samples))
     quantiles = sampled[~np.isnan(sampled)][:: len(samples) // _QUANTILE_NODES]
     places = np.union1d(np.linspace(frame.start, frame.stop, _EVEN_NODES), quantiles)
-    values = frame.beside_spikes(places)
-    exact = view.log_density(values[:, None])
     histogram = None if rows is None else _histogram(frame, rows)
-    if not np.allclose(exact, view.smoothed.log_density(values[:, None])):
+    if frame.is_comb:
         return Curve(frame, *_levelled(view, frame, quantiles), histogram)
-    density = np.exp(exact) * frame.stretch(places)
+    values = frame.beside_spikes(places)
+    density = np.exp(view.log_density(values[:, None])) * frame.stretch(places)
     lower, upper = frame.column.limits if frame.column.period is None else (-np.inf, np.inf)
     half_step = 0 if frame.column.steps is None else frame.column.steps.size / 2
     density[(values < lower - half_step) | (values > upper + half_step)] = 0
@@ -111,16 +110,16 @@ def _levelled(view: View, frame: NumberFrame, quantiles: Floats) -> tuple[Floats
     else:
         cdf = view.cdf(period.wrap(values)) + (values - period.start) // period.length
     for spike in frame.spikes:
-        cdf -= spike.probability * (values >= spike.value)
+        cdf -= spike.probability * (values >= spike.value) * (not spike.is_heap)
     blur = _HEAPED_BLUR_BINS / _SAMPLE_BINS * _EVEN_NODES
-    if len(quantiles) > 1:
-        blur = min(blur, _BLUR_PER_IQR * np.ptp(np.quantile(quantiles, [0.25, 0.75])) / (edges[1] - edges[0]))
+    if len(quantiles) > 1:  # a narrow peak beside a long tail must keep its shape
+        blur = min(blur, BLUR_PER_IQR * np.ptp(np.quantile(quantiles, [0.25, 0.75])) / (edges[1] - edges[0]))
     return _centres(edges), gaussian_filter(np.diff(cdf).clip(0) / np.diff(edges), blur)
 
 
 def _histogram(frame: NumberFrame, rows: Floats) -> tuple[Floats, Floats]:
     places = frame.spread(rows)
-    most = _MOST_HEAPED_BINS if frame.column.is_heaped else _MOST_BINS
+    most = _MOST_HEAPED_BINS if frame.is_comb else _MOST_BINS
     count = int(np.clip(_BINS_PER_ROOT * np.sqrt((~np.isnan(places)).sum()), _FEWEST_BINS, most))
     edges = np.linspace(frame.start, frame.stop, count + 1)
     return np.bincount(_bin_numbers(places, edges), minlength=count + 1)[:-1] / (len(rows) * np.diff(edges)), edges
@@ -156,7 +155,7 @@ class Counted:
         edges = _edges(frame)
         if isinstance(frame, LevelFrame) or frame.bars is not None:
             return cls(frame, samples, edges, _bin_numbers(frame.place(samples), edges), 0.0)
-        blur = _HEAPED_BLUR_BINS if frame.column.is_heaped else _BLUR_BINS
+        blur = _HEAPED_BLUR_BINS if frame.is_comb else _BLUR_BINS
         return cls(frame, samples, edges, _bin_numbers(frame.spread(samples), edges), blur)
 
 
@@ -176,6 +175,14 @@ def pair(x: Counted, y: Counted, rows: Floats | None) -> Table | Violins | Regio
     if isinstance(x.frame, LevelFrame) and isinstance(y.frame, LevelFrame):
         return Table(x.frame, y.frame, blurred / len(x.bins))
     return _violins(x, y, blurred, True) if isinstance(x.frame, LevelFrame) else _violins(y, x, blurred.T, False)
+
+
+def exact_table(view: View, x: LevelFrame, y: LevelFrame) -> Table:
+    """For a view of those two columns. Dividing by the marginal densities takes out the widths of a number's cells."""
+    log_ratios = log_density_on(view, [x.values, y.values])
+    with np.errstate(invalid="ignore"):  # outside the bounds
+        log_ratios -= np.add.outer(*(log_density_on(view.marginal([one.name]), [one.values]) for one in (x, y)))
+    return Table(x, y, np.nan_to_num(np.exp(log_ratios)) * np.outer(x.probabilities, y.probabilities))
 
 
 def _centres(edges: Floats) -> Floats:

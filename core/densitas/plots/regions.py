@@ -14,7 +14,7 @@ MASSES = (0.95, 0.9, 0.5)  # of the regions that are drawn, widest first
 _CELLS = 80  # along each axis, at whose corners the density is first computed
 _SPLIT = 6  # the parts into which a cell's sides are cut, to about two pixels each
 _TOLERANCE = 0.15  # nats, by which interpolation may miss a sample's density before its cell is computed in full
-_FINE_NANOSECONDS = 1e9  # for those cells. If they would take longer, the worst go first
+_FINE_NANOSECONDS = 4e8  # for those cells. If they would take longer, the worst go first
 _DEPTH = 12  # nats under the widest region, at which the surface is floored: it is −∞ outside the bounds
 _BAND = 0.009  # of the frame, to each side of a point mass, across which the density along it is shown
 
@@ -37,12 +37,20 @@ class Regions:
     surfaces: list[Surface]
     levels: Floats  # the heights that enclose MASSES
     rows: Floats | None
+    # Whether the heights are densities in the columns' own units under a logarithmic axis. Their regions then take in
+    # much empty page, so they are only outlined, over a shading of the density on the page.
+    is_stretched: bool = False
 
 
 def exact_regions(view: View, x: NumberFrame, y: NumberFrame, rows: Floats | None) -> Regions:
     """For a view of two numbers. They are `grid`'s own regions, except that heaps are levelled first."""
     view = view.smoothed
     samples, sampled = scored_samples(view)
+    for values, frame in zip(samples.T, (x, y), strict=True):
+        for heap in (spike for spike in frame.spikes if spike.is_heap):  # it counts at its neighbours' density
+            at_heap = values == heap.value
+            values[at_heap] += 2 * heap.reach
+            sampled[at_heap] = view.log_density(samples[at_heap])
     levels = enclosing_levels(sampled, MASSES)
     floor = levels[0] - _DEPTH
     surfaces = [_whole_surface(view, x, y, samples, sampled, floor)]
@@ -51,7 +59,7 @@ def exact_regions(view: View, x: NumberFrame, y: NumberFrame, rows: Floats | Non
             if i or j:
                 height = np.maximum(log_density_on(view, [x_values, y_values]), floor)
                 surfaces.append(Surface(x_places, y_places, height))
-    return Regions(x, y, surfaces, levels, rows)
+    return Regions(x, y, surfaces, levels, rows, "log" in (x.scale, y.scale))
 
 
 def _nodes(frame: NumberFrame) -> tuple[Floats, Floats]:

@@ -57,10 +57,8 @@ def scene_of(
         raise InputError(f"a heat map shows two columns, not {len(whole.columns)}; choose them with columns or given")
     view = whole.marginal(whole.columns[:_OVERVIEW_COLUMNS])
     marginals = [view.marginal([name]) for name in view.columns]
-    samples = view.sample(
-        _FRAME_SAMPLES if arrangement == "single" else _PAIR_SAMPLES, np.random.default_rng(0)
-    ).T.copy()
-    few = samples[:, :_FRAME_SAMPLES]
+    rng = np.random.default_rng(0)
+    few = view.sample(_FRAME_SAMPLES, rng).T.copy()
     frames = [
         frame_of(marginal, description.by_name[name], few[j], masses, layout, _MOST_LEVELS[arrangement])
         for j, (name, marginal) in enumerate(zip(view.columns, marginals, strict=True))
@@ -71,18 +69,19 @@ def scene_of(
     if arrangement != "pair":
         for j, (marginal, frame) in enumerate(zip(marginals, frames, strict=True)):
             shown[j, j] = panels.single(marginal, frame, few[j], None if rows is None else rows[:, j])
-    if arrangement == "pair" and isinstance(frames[0], NumberFrame) and isinstance(frames[1], NumberFrame):
-        shown[0, 1] = exact_regions(view, frames[0], frames[1], rows)
-    elif arrangement != "single":
-        pairs = _related_pairs(frames, few) if arrangement == "overview" else list(combinations(range(len(frames)), 2))
-        counted = {j: Counted.of(frames[j], samples[j]) for j in set(np.ravel(pairs).tolist())}
+    pairs = _related_pairs(frames, few) if arrangement == "overview" else list(combinations(range(len(frames)), 2))
+    if arrangement != "corner":  # long labels read best down the side
+        pairs = [(j, i) if _label_length(frames[i]) > _label_length(frames[j]) else (i, j) for i, j in pairs]
+    if arrangement == "pair" and (exact := _exact_pair(view, frames[pairs[0][0]], frames[pairs[0][1]], rows)):
+        shown[pairs[0]] = exact
+    elif pairs:
+        samples = np.hstack([few, view.sample(_PAIR_SAMPLES - _FRAME_SAMPLES, rng).T])
+        counted = {j: Counted.of(frames[j], samples[j]) for j in set().union(*pairs)}
         for i, j in pairs:
-            if arrangement != "corner" and _label_length(frames[i]) > _label_length(frames[j]):
-                i, j = j, i  # long labels read best down the side
             shown[i, j] = panels.pair(counted[i], counted[j], None if rows is None else rows[:_CORNER_ROWS, [i, j]])
 
     notes = _notes(whole, description, frames, few)
-    if rows is not None:
+    if rows is not None and (arrangement != "pair" or isinstance(shown[pairs[0]], Regions)):
         notes += _row_notes(description, view.columns, len(rows))
     is_sampled = arrangement != "pair" and any(isinstance(panel, Regions) for panel in shown.values())
     if is_sampled and any(isinstance(frame, NumberFrame) and frame.marked for frame in frames):
@@ -97,8 +96,24 @@ def _arrangement(view: View) -> Arrangement:
     return "corner" if count <= (_CORNER_NUMBERS if len(view.numbers) == count else _CORNER_MIXED) else "overview"
 
 
+def _exact_pair(view: View, x: Frame, y: Frame, rows: Floats | None) -> Panel | None:
+    """The exact panel of two numbers or of two sets of levels. One of each has none."""
+    if isinstance(x, NumberFrame) and isinstance(y, NumberFrame):
+        return exact_regions(view, x, y, rows)
+    if isinstance(x, LevelFrame) and isinstance(y, LevelFrame):
+        return panels.exact_table(view.marginal([x.name, y.name]), x, y)
+    return None
+
+
 def _label_length(frame: Frame) -> int:
-    return max(map(len, frame.labels)) if isinstance(frame, LevelFrame) and frame.order != "number" else 0
+    """Of a category's longest level. Numbers and hours count as 0, since they read as well across the page."""
+    if (
+        isinstance(frame, NumberFrame)
+        or frame.order == "number"
+        or (frame.order == "cycle" and frame.labels[0].isdigit())
+    ):
+        return 0
+    return max(map(len, frame.labels))
 
 
 def _related_pairs(frames: Sequence[Frame], samples: Floats) -> list[tuple[int, int]]:
@@ -150,7 +165,7 @@ def _notes(view: View, description: Description, frames: Sequence[Frame], sample
     )
     if beyond >= _NOTED:
         notes.append(f"{'up to ' * (len(frames) > 1)}{percent(beyond)} lies beyond the frame")
-    if any(isinstance(frame, NumberFrame) and frame.column.is_heaped and frame.bars is None for frame in frames):
+    if any(isinstance(frame, NumberFrame) and frame.is_comb for frame in frames):
         notes.append("much-repeated values are smoothed")
     return notes
 

@@ -118,7 +118,7 @@ def _round_places(frame: NumberFrame, count: int) -> tuple[Floats, list[str]]:
         turn = period.length / (8 if count >= 8 else 4 if count >= 3 else 2)
         values = period.start + turn * np.arange((start - period.start) // turn, (stop - period.start) // turn + 1)
     else:
-        is_whole = steps is not None and not steps.decimals
+        is_whole = steps is not None and steps.decimals == 0
         locator = MaxNLocator(count, steps=[1, 2, 5, 10], integer=is_whole, min_n_ticks=2)
         values = np.asarray(locator.tick_values(*ends))
     places = within(frame.on_scale(values) if frame.scale == "log" else values)
