@@ -30,8 +30,8 @@ def axis_of(view: View, size: int) -> tuple[Floats, Floats]:
     if not isinstance(column, NumberColumn):
         return np.arange(column.n_states, dtype=np.float64), np.ones(column.n_states)
     points = _points(view, size)
-    before_first = _cdf_below(view, points[:1])
-    probabilities = np.diff(np.r_[before_first, view.cdf(np.r_[points[:-1] + np.diff(points) / 2, points[-1]])])
+    middles = np.minimum(points[:-1] + np.diff(points) / 2, np.nextafter(points[1:], -np.inf))
+    probabilities = np.diff(np.r_[_cdf_below(view, points[:1]), view.cdf(np.r_[middles, points[-1]])])
     density = _density(view, points)
     with np.errstate(over="ignore"):
         widths = np.divide(probabilities.clip(0), density, out=np.zeros(len(points)), where=density > 0)

@@ -16,14 +16,14 @@ MIN_DIPS = (0.1, 0.5)
 # Half of the probability is measured to 1.6% by the most climbers, and to 3% by the fewest. A costly density gets as
 # many as can be scored once in that time.
 _MOST_CLIMBERS, _FEWEST_CLIMBERS, _SWEEP_NANOSECONDS = 1000, 256, 2.5e6
-# First every climber goes roughly to its top, and then one for each peak of any note goes exactly there. These are the
-# nats that a step must promise in each stage, and the mass that a peak needs to be kept after it.
-_STAGES = ((1e-2, MIN_MASS / 4), (1e-14, MIN_MASS))
+# First every climber goes roughly to its top, and then one for each peak of any note goes exactly there. Each stage has
+# the nats that a step must promise; the share of the usual dip under which peaks merge, which is less while their
+# heights are rough; and the mass that a peak needs to be kept.
+_STAGES = ((1e-2, 0.5, MIN_MASS / 4), (1e-14, 1.0, MIN_MASS))
 _MOST_ROUNDS = 20  # of sliding and then hopping. Two or three are usual
 _SAME_PLACE = 0.1  # of a peak's width, within which climbers have reached the same one
 _NEIGHBOURS = 5  # the higher peaks to which a path is tried from each
 _LOOKS_PER_WIDTH = 1.5  # along a path. A dip between two peaks is about as wide as they are
-_DEEPEST_DIP = -np.log1p(-MIN_DIPS[1])  # in nats. A path that has dipped this far can merge nothing
 # Where to look for a dip, from a peak to a higher one. The middle is first, as it rules out most paths; and the ends
 # are looked at closely, as either peak may be a narrow one.
 _ALONG = np.r_[np.array([7, 3, 11, 1, 5, 9, 13, 2, 4, 6, 8, 10, 12]) / 14, 0.03, 0.01, 0.002, 0.97, 0.99, 0.998]
@@ -38,9 +38,9 @@ def modes(view: View) -> list[Mode]:
     count = int(np.clip(_SWEEP_NANOSECONDS / view.cost, _FEWEST_CLIMBERS, _MOST_CLIMBERS))
     points, mass = view.sample(count, np.random.default_rng(0)), np.full(count, 1 / count)
     terrain = _terrain(view, points)
-    for tolerance, least_mass in _STAGES:
+    for tolerance, dip_share, least_mass in _STAGES:
         peaks, mass = _peaks(terrain, points, mass, tolerance)
-        mass = _merge_ripples(terrain, peaks, mass).round(12)
+        mass = _merge_ripples(terrain, peaks, mass, dip_share).round(12)
         kept = np.flatnonzero(mass >= least_mass) if mass.max() >= least_mass else np.array([0])
         points, mass = peaks.points[kept], mass[kept]
 
@@ -91,7 +91,7 @@ def _distinct(terrain: Terrain, summits: Summits, mass: Floats) -> tuple[Ints, F
     return np.array(leaders), np.array(masses)
 
 
-def _merge_ripples(terrain: Terrain, summits: Summits, mass: Floats) -> Floats:
+def _merge_ripples(terrain: Terrain, summits: Summits, mass: Floats, dip_share: float) -> Floats:
     """The mass of each peak (highest first), once every ripple has given its own to the peak that it lies on.
 
     Straight paths join each peak to its nearest higher ones. Taken from the highest pass down, a path merges two
@@ -107,15 +107,17 @@ def _merge_ripples(terrain: Terrain, summits: Summits, mass: Floats) -> Floats:
     lengths = np.sqrt(((spans / terrain.scale) ** 2 * np.maximum(curvatures[starts], curvatures[ends])).sum(axis=1))
     at_masses = terrain.at_masses(peaks)
     lengths[((at_masses[starts] | at_masses[ends]) & (spans != 0)).any(axis=1)] = np.inf
+    deepest = heights[starts] + np.log1p(-dip_share * MIN_DIPS[1])  # a path that dips below this can merge nothing
     for looks, share in enumerate(_ALONG):
-        is_open = (passes > heights[starts] - _DEEPEST_DIP) & (looks < _LOOKS_PER_WIDTH * lengths)
+        is_open = (passes > deepest) & (looks < _LOOKS_PER_WIDTH * lengths)
         along = peaks[starts[is_open]] + share * spans[is_open]
         passes[is_open] = np.minimum(passes[is_open], terrain.view.log_density(along))
 
     owners, mass = np.arange(len(peaks)), mass.copy()
     for pass_height, one, other in sorted(zip(passes, starts, ends, strict=True), reverse=True):
         higher, lower = sorted((owners[one], owners[other]))
-        if higher != lower and -np.expm1(pass_height - heights[lower]) < np.clip(MIN_MASS / mass[lower], *MIN_DIPS):
+        dip = -np.expm1(pass_height - heights[lower])
+        if higher != lower and dip < dip_share * np.clip(MIN_MASS / mass[lower], *MIN_DIPS):
             owners[owners == lower] = higher
             mass[higher], mass[lower] = mass[higher] + mass[lower], 0
     return mass

@@ -148,7 +148,8 @@ class NumberFrame:
         spread = values + (0 if column.steps is None else column.steps.size * (shares - 0.5))
         if len(column.cells):
             value, left, right = column.cells[np.searchsorted(column.cells[:-1, 0], values)].T
-            spread = np.where(values == value, left + shares * (right - left), spread)
+            in_cell = (values == value) & np.isfinite(right - left)  # a point mass's cell may have no end
+            spread[in_cell] = left[in_cell] + shares[in_cell] * (right - left)[in_cell]
         return replace(self, spikes=()).place(np.where(self.is_spike(values), np.nan, spread))
 
 
@@ -202,7 +203,9 @@ def probabilities_of(view: View, values: Floats, reach: Floats | float) -> Float
     """The probability within `reach` of each value of a view's one numeric column."""
     period = view.numbers[0].period
     values = values if period is None else period.wrap(values)
-    return view.cdf(values + reach) - view.cdf(np.minimum(values - reach, np.nextafter(values, -np.inf)))
+    # Floats may be too coarse to hold half a step. Then the lower end must be rounded away, and the upper one back.
+    lower = np.minimum(values - reach, np.nextafter(values, -np.inf))
+    return view.cdf(np.where(reach < np.spacing(np.abs(values)), values, values + reach)) - view.cdf(lower)
 
 
 def _category_frame(view: View, about: Column, most: int) -> LevelFrame:

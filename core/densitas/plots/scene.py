@@ -31,7 +31,9 @@ _PAIR_SAMPLES = 100_000  # enough for smooth regions, and for the shape of a lev
 _CORNER_ROWS = 1000  # dots in a small panel: more would blot it
 _RELATION_BINS = 8  # of equal probability, into which a number is cut to measure how it depends on another column
 _RELATED = 0.02  # nats of mutual information, under which a pair shows nothing
-_REDUNDANT = 0.65  # of the lesser entropy. A pair that shares more says one thing twice, as a code and its name do
+# A pair says nothing new if it shares this much of both columns' entropies, as a code and its name do; or this much of
+# one's, as a town and its country do.
+_DOUBLE, _DERIVED = 0.65, 0.85
 _WELL_SHOWN = 0.6  # of a category's probability, that the levels in a small panel must hold for it to be paired
 _NOTED_BLANKS = 0.1  # the share of a column's cells that must be blank to set its rows visibly apart from the model
 _NOTED = 0.01  # the share beyond a frame that is owned up to
@@ -123,10 +125,10 @@ def _related_pairs(frames: Sequence[Frame], samples: Floats) -> list[tuple[int, 
     strengths, doubles = {}, set()
     for i, j in combinations(range(len(codes)), 2):
         shared = entropies[i] + entropies[j] - _entropy(codes[i] * (codes[j].max() + 1) + codes[j])
-        if shared <= _REDUNDANT * min(entropies[i], entropies[j]):
-            strengths[i, j] = shared
-        elif shared > _REDUNDANT * max(entropies[i], entropies[j]):
+        if shared > _DOUBLE * max(entropies[i], entropies[j]):
             doubles.add((i, j))
+        elif shared < _DERIVED * min(entropies[i], entropies[j]):
+            strengths[i, j] = shared
     chosen: list[tuple[int, int]] = []
     used: set[int] = set()
     for pair in sorted(strengths, key=strengths.__getitem__, reverse=True):

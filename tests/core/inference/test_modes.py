@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import densitas
+from tests.core.shapes import bumps, odd, quick, rides
 
 
-def bumps(centres, width=1.0, weights=None):
-    """An exact mixture of round Gaussians."""
-    return densitas.fit(np.array(centres, dtype=float), "kde", {"bandwidth": width}, weights=weights)
+def two_clusters():
+    rng = np.random.default_rng(0)
+    return np.r_[rng.normal(0, 1, (280, 2)), rng.normal(7, 1, (120, 2))]
 
 
 def points(modes):
@@ -61,14 +63,32 @@ def test_units_and_offsets_change_nothing(scale, offset):
     assert np.allclose((points(moved)[order[1]] - offset) / scale, points(plain)[order[0]], atol=1e-4)
 
 
-@pytest.mark.parametrize("method", ["auto", "kde", "mixture", "sme", "ame"])
+@pytest.mark.parametrize("method", ["auto", "mixture", "sme", "ame"])
 def test_every_method_finds_two_clusters(method):
-    rng = np.random.default_rng(0)
-    modes = densitas.fit(np.r_[rng.normal(0, 1, (280, 2)), rng.normal(7, 1, (120, 2))], method).modes()
+    modes = densitas.fit(two_clusters(), method).modes()
     for centre, share in ((0, 0.7), (7, 0.3)):
         near = [mode.mass for mode in modes if np.allclose(mode.point, centre, atol=0.7)]
         assert sum(near) == pytest.approx(share, abs=0.06)
-        assert len(near) == 1 or method == "kde"  # its bandwidth suits the density, and leaves the sample's own bumps
+        assert len(near) == 1
+
+
+def test_a_searched_kde_has_the_modes_that_flooding_a_fine_grid_finds():
+    """Its bandwidth suits the density and not the slope, so a cluster may truly have several."""
+    model, axis = densitas.fit(two_clusters(), "kde"), np.arange(-4, 11, 0.05)
+    nodes = np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1)
+    p, modes = model.density(nodes.reshape(-1, 2)).reshape(nodes.shape[:2]), model.modes()
+
+    def stands_out(peak, dip):
+        islands = ndimage.label(p > (1 - dip) * p[peak], np.ones((3, 3)))[0]
+        return p[islands == islands[peak]].max() == p[peak]
+
+    peaks = [peak for peak in zip(*np.nonzero(p == ndimage.maximum_filter(p, 3)), strict=True) if p[peak] > p.max() / 4]
+    distances = np.abs(np.array([nodes[peak] for peak in peaks])[:, None] - points(modes)).max(axis=2)
+    for mode, distance in zip(modes, distances.T, strict=True):
+        if mode.density > p.max() / 4:
+            assert distance.min() < 0.05 and stands_out(peaks[distance.argmin()], 0.1)
+    assert all(distance.min() < 0.05 for peak, distance in zip(peaks, distances, strict=True) if stands_out(peak, 0.5))
+    assert sum(mode.mass for mode in modes if mode.point.sum() < 7) == pytest.approx(0.7, abs=0.06)
 
 
 def test_a_mode_may_lie_at_a_bound():
@@ -80,8 +100,52 @@ def test_a_mode_may_lie_at_a_bound():
 def test_a_point_mass_is_a_mode():
     rows = np.r_[np.zeros(150), np.random.default_rng(0).normal(5, 1, 350)]
     spike, bump = densitas.fit(rows, "mixture").modes()
-    assert abs(spike.point[0]) < 0.01 and spike.mass == pytest.approx(0.3, abs=0.05)
+    assert spike.point[0] == 0 and spike.mass == pytest.approx(0.3, abs=0.05)
     assert abs(bump.point[0] - 5) < 0.5 and bump.mass == pytest.approx(0.7, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "places", "within", "masses"),
+    [
+        ("zeros and cents", [0, np.exp(2)], 2, [0.68, 0.32]),
+        ("tips", [0, np.exp(0.75)], 0.3, [1 / 3, 2 / 3]),
+        ("counts", [1], 0, [1]),
+        ("ratings", [5, 1], 0, [0.65, 0.35]),
+        ("hour", [23], 0, [1]),
+    ],
+)
+def test_modes_are_values_that_the_column_holds(name, places, within, masses):
+    modes = odd(name).modes()
+    found = points(modes)[:, 0]
+    assert found == pytest.approx(places, abs=within) and np.array_equal(found, found.round(2))
+    assert [mode.mass for mode in modes] == pytest.approx(masses, abs=0.05)
+
+
+def test_a_bearing_has_one_mode_at_north():
+    (mode,) = odd("bearing").modes()
+    assert min(mode.point[0], 360 - mode.point[0]) < 4 and mode.density == pytest.approx(0.0133, abs=0.001)
+
+
+def test_a_far_fill_value_hides_no_other_mode():
+    rng = np.random.default_rng(0)
+    rows = np.r_[np.full(100, 1e38), rng.normal(0, 1, 250), rng.normal(8, 1, 150)]
+    model, sides = quick(rows, 2), np.linspace([-4, 4], [4, 12], 801).T
+    tops = [side[model.density(side).argmax()] for side in sides]
+    assert np.sort(points(model.modes())[:, 0]) == pytest.approx([*tops, 1e38], abs=0.01)
+
+
+def test_the_categories_are_summed_out():
+    model = rides()
+    modes, numbers = model.modes(), model.description.number_names
+    assert set(points(modes)[:, numbers.index("riders")]) <= {1, 2, 3, 6}
+    assert [mode.log_density for mode in modes] == pytest.approx(model.log_density(points(modes), columns=numbers))
+    assert sum(mode.mass for mode in modes if mode.point[numbers.index("tip")] == 0) == pytest.approx(1 / 3, abs=0.05)
+    assert sum(mode.mass for mode in modes) > 0.95 and len(modes) <= 6
+
+
+def test_categories_alone_have_no_peaks():
+    with pytest.raises(densitas.InputError, match="no numeric column"):
+        quick({"a": list("xyz" * 20), "b": list("pq" * 30)}).modes()
 
 
 def test_long_thin_clusters_in_fifty_columns():
