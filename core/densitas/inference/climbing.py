@@ -92,7 +92,7 @@ class Terrain:
         """
         points, heights, active = points.copy(), heights.copy(), np.arange(len(points))
         while len(active):
-            owners, trials = self._neighbours(points[active])
+            trials, owners = self._neighbours(points[active])
             trial_heights = self.view.log_density(trials)
             rising = np.flatnonzero(trial_heights > heights[active[owners]])
             rising = rising[np.argsort(-trial_heights[rising], kind="stable")]
@@ -101,8 +101,8 @@ class Terrain:
             points[active], heights[active] = trials[rising[best]], trial_heights[rising[best]]
         return points
 
-    def _neighbours(self, points: Floats) -> tuple[Ints, Floats]:
-        """Each point's number, and the point with one cell moved: off its mass to either side, or onto one beside it."""
+    def _neighbours(self, points: Floats) -> tuple[Floats, Ints]:
+        """Copies of the points with one cell moved off its mass, or onto one beside it; and whose each copy is."""
         owners, trials = [np.empty(0, np.int64)], [points[:0]]
         for j, column in enumerate(self._columns):
             if not len(column.masses):
@@ -115,7 +115,7 @@ class Terrain:
                 owners.append(chosen)
                 trials.append(points[chosen])
                 trials[-1][:, j] = value[chosen]
-        return np.concatenate(owners), np.concatenate(trials)
+        return np.concatenate(trials), np.concatenate(owners)
 
     def _survey(self, x: Floats) -> tuple[Floats, Floats, Floats]:
         """The height, the slope where it can be followed, and the curvature."""

@@ -12,6 +12,7 @@ from densitas.schema import NumberColumn, Schema
 
 BLUR_PER_IQR = 0.2  # the standard deviation that levels heaps. It is Silverman's bandwidth for about 400 rows
 _QUANTILES = 2000  # that stand for the column: each holds a twentieth of what the slightest mode needs
+_PROBES = 50  # values at which the density is compared with its smoothed self
 _FEWEST_STEPS = 5  # in the interquartile range. With no more, each value is a feature of its own, and not a heap
 _KERNEL_REACH = 4  # standard deviations, beyond which a kernel adds nothing
 _NEIGHBOURHOOD = 0.5  # interquartile ranges to each side of a point mass, whose probability it is compared with
@@ -39,10 +40,9 @@ def is_comb(view: View) -> bool:
     if not view.numbers[0].has_number:
         return False
     values = _quantiles(view)
-    probes = values[:: _QUANTILES // 50, None]
-    has_heaps = len(heaps_among_masses(view)) or not np.allclose(
-        *(v.log_density(probes) for v in (view, view.smoothed))
-    )
+    probes = values[:: _QUANTILES // _PROBES, None]
+    is_changed = not np.allclose(view.log_density(probes), view.smoothed.log_density(probes))
+    has_heaps = is_changed or len(heaps_among_masses(view))
     return bool(has_heaps and _spread(view.numbers[0], values[~np.isin(values, view.numbers[0].masses)]))
 
 

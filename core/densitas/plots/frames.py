@@ -211,7 +211,9 @@ def probabilities_of(view: View, values: Floats, reach: Floats | float) -> Float
 def _category_frame(view: View, about: Column, most: int) -> LevelFrame:
     levels = about.levels or []
     codes = np.arange(len(levels), dtype=np.float64)
-    probabilities = np.exp(view.log_density(codes[:, None]))
+    # One pass gives every level's probability, where the log-density would take a pass for each.
+    of_seen = view.density.predict_state(np.full((1, 1), np.nan), 0)[0][0]
+    probabilities = of_seen * (1 - view.schema.columns[0].unseen)
     if about.timestamp:
         return LevelFrame(about.name, codes, levels, probabilities, "cycle")
     kept = np.argsort(-probabilities, kind="stable")[:most]
