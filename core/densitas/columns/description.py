@@ -82,6 +82,11 @@ class Description(BaseModel, frozen=True):
         """The names of the modelled categories."""
         return [column.name for column in self.columns if column.kind == "category"]
 
+    @cached_property
+    def levels(self) -> frozenset[str]:
+        """The levels of all of the categories."""
+        return frozenset(level for column in self.columns for level in column.levels or ())
+
     def parts_of(self, name: str) -> list[str]:
         """The modelled columns that come from the timestamp called `name`, in any letter case."""
         timestamps = list(dict.fromkeys(column.timestamp for column in self.columns if column.timestamp))

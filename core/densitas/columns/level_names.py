@@ -12,12 +12,13 @@ FLAGS = {"true", "false"}
 # Among words, only what no one would choose for a label is a missing cell. None, NA, N/A and - are often answers.
 NEVER_LEVELS = {"", "?", "NaN", "nan", "NaT", "<NA>", "null", "NULL", "#N/A", "\\N"}
 
+_SPACING = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")  # control characters too, which a CSV answer writes as spaces
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 
 
 def level_key(text: str) -> str:
     """What the spellings of one level share: it ignores letter case, spacing, and a full stop after a word."""
-    spaced = " ".join(unescaped(text.strip(PADDING)).translate(TO_ASCII).split())
+    spaced = _SPACING.sub(" ", unescaped(text.strip(PADDING)).translate(TO_ASCII)).strip()
     key = unicodedata.normalize("NFC", spaced).casefold()
     return key.removesuffix(".") if key[-3:-1].isalpha() else key
 

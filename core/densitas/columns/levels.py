@@ -76,7 +76,7 @@ def rank_levels(codes: Floats, levels: list[str], weights: Floats | None, by_cou
 def match_levels(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
     """A query's cells as the codes of `column`, and the text of each row whose level the model never saw."""
     index = column.level_index
-    places, values = distinct_cells(cells, as_days=spelling_of(next(iter(index.exact))) == "date")
+    places, values = distinct_cells(cells, as_days=all(spelling_of(level) == "date" for level in index.exact))
     texts = _spelled(values, cells)
     codes = np.array([*map(index.code, texts), np.nan])[places]
     rows = np.flatnonzero(codes == index.unseen)
@@ -115,7 +115,8 @@ def _spelled(values: NDArray[Any], cells: Cells) -> list[str]:
         return values.astype(str).tolist() if values.dtype.kind == "M" else list(map(plainly, values.tolist()))
     if cells.table.decimal != ",":
         return list(values)
-    return [text.replace(",", ".") if plain_number(text.replace(",", ".")) else text for text in values]
+    pointed = {text: text.replace(",", ".") for text in values if text not in cells.reading.levels}
+    return [pointed[text] if plain_number(pointed.get(text, "")) else text for text in values]
 
 
 def _tidied(texts: dict[int, str]) -> dict[int, str]:

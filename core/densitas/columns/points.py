@@ -75,7 +75,7 @@ def read_points(
 
 def _read(data: Any, wanted: Wanted, options: ReadOptions, limits: Limits) -> Points:
     description, source = wanted.description, wanted.description.source
-    reading = Reading(options, limits, source, verbatim=description.category_names)
+    reading = Reading(options, limits, source, verbatim=description.category_names, levels=description.levels)
     reading.flat_is_row = lambda table: _is_one_point(Cells(table, 0, "", reading), wanted)
     if source.named and not options.names:
         reading.needed = [*wanted.names, *wanted.sources(wanted.names), *source.constants]

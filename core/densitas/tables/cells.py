@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from itertools import chain, filterfalse
 from typing import Any, Literal
 
 import numpy as np
@@ -65,10 +66,9 @@ class Cells:
 
     def table_decimal(self) -> Decimal | None:
         """The decimal mark that the text of the whole table shows, if any."""
-        table = self.table
-        if table.decimal is None:
-            columns = (Cells(table, index, "", self.reading) for index in range(len(table.columns)))
-            table.decimal = decimal_shown_by(cell for column in columns for cell in column.sample)
+        if (table := self.table).decimal is None:
+            samples = (Cells(table, index, "", self.reading).sample for index in range(len(table.columns)))
+            table.decimal = decimal_shown_by(filterfalse(self.reading.levels.__contains__, chain(*samples)))
         return table.decimal
 
     def note(self, remark: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from densitas.arrays import Ints
 from densitas.errors import InputError, LimitError
 from densitas.limits import Limits
-from densitas.tables.names import counted
+from densitas.tables.names import counted, folded
 from densitas.tables.options import DateOrder, Decimal, ReadOptions, Source
 
 _WIDEST_PICKED_FROM = 4096  # room for a survey or a wide export, of which only some columns are wanted
@@ -54,12 +54,14 @@ class Reading:
     picks_columns: bool = True  # whether only some columns are wanted, so that the table may be wider
     needed: Collection[str] | None = None  # the only columns that will be looked at, if that is known
     verbatim: Collection[str] = ()  # the columns whose digits are labels, to be kept as they are written
+    levels: Collection[str] = ()  # those of a query's model: a line that starts with one is never a note or units
     parses_numbers: bool = True  # False keeps all of a text file's cells as they are written
     inherits_names: bool = False  # whether `names` are an earlier fit's, and so yield to a header that has them all
     flat_is_row: Callable[[Table], bool] | None = None  # whether a flat list is one row, and not one column
 
     def __post_init__(self) -> None:
         self.max_rows = self.limits.max_points if self.trained_on else self.limits.max_rows
+        self.known_names = set(map(folded, [*self.trained_on.names, *self.verbatim] if self.trained_on else ()))
         inherited = self.trained_on.missing if self.trained_on else []
         self.missing = inherited if self.options.missing is None else self.options.missing  # the user's own marks
         self.missing_words = [mark.strip() for mark in self.missing if isinstance(mark, str)]

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from densitas import InputError
+from densitas.columns import decode_rows
+from densitas.questions.writing import csv_chunks
 from densitas.tables.formats import text as text_format
 from tests.core.tables.helpers import ask, columns_of, read, rows_of, warnings_of, whole, xlsx
 
@@ -142,3 +144,14 @@ def test_a_column_called_weights_is_data():
 def test_an_empty_file_is_called_empty():
     with pytest.raises(InputError, match="the file is empty"):
         read(b"")
+
+
+@pytest.mark.parametrize("level", ["#", "# x", "(x)", "Source: x", "=a", "-5 to 0", "1,5", "a|b", "k", "NA", "\x1b[0m"])
+@pytest.mark.parametrize("name", ["k", "#k", "# of", "-f", "2020", "a b"])
+def test_a_csv_answer_is_a_query_for_the_same_rows(level, name):
+    for numbers in ({}, {"@x": [-5.395, 1.125, 2.25] * 2}):
+        dataset = whole({name: [level, "other", level] * 2, **numbers})
+        rows = decode_rows(dataset.values, dataset.description.columns)
+        answer = b"".join(csv_chunks(list(zip(dataset.description.names, rows.T, strict=True))))
+        points = ask(dataset, answer)
+        assert (points.columns, points.values.tolist()) == (dataset.description.names, dataset.values.tolist())

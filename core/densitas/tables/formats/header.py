@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 
 from densitas.errors import InputError
 from densitas.tables.formats.layout import Layout, Row, recurs
@@ -34,9 +35,9 @@ def find_layout(rows: Iterable[Row], reading: Reading, aligned: bool = False, qu
         layout.needed = max(layout.needed, header.reach())
         written, *below = (row for row in rows if row.line >= top)
         layout.header, layout.lines_above = written[: written.reach()], written.last_line
-        layout.above = [] if search.value_columns else [written]
-        while below and below[0].line < search.anchor.line and search.is_subheading(below[0]):
-            layout.lines_above = below.pop(0).last_line
+        layout.above = [] if search.value_columns or written[0] in reading.levels else [written]
+        for row in takewhile(search.is_subheading, below):
+            layout.lines_above = row.last_line
     above = [row for row in rows if row.line <= layout.lines_above]
     layout.above += [row for row in above if layout.tally(row)[1] or not layout.has_shape(row)]
 
@@ -98,8 +99,7 @@ class _HeaderSearch:
 
     def __init__(self, rows: list[Row], layout: Layout, quotes_labels: bool) -> None:
         self.rows, self.layout, self.quotes_labels = rows, layout, quotes_labels
-        self.trained_on = trained_on = layout.reading.trained_on
-        self.known = set(map(folded, [*trained_on.names, *layout.reading.verbatim])) if trained_on else set()
+        self.trained_on, self.known = layout.reading.trained_on, layout.reading.known_names
         self.value_columns = sum(spelling in VALUES for spelling in layout.columns)
         shaped = [row for row in rows if layout.has_shape(row) and not layout.is_remark(row)]
         self.anchor = next(filter(self._is_data, shaped), None) or next(
@@ -108,7 +108,7 @@ class _HeaderSearch:
         self.above = [row for row in rows if row.line < self.anchor.line]
         # A lone first word is a title, but in a query with no header it is a point that has only its first category.
         has_names = any(self._knows(row) or self._is_names(row) for row in (*self.above, self.anchor))
-        has_titles = layout.width > 1 and (has_names or not (trained_on and layout.columns[0] == "text"))
+        has_titles = layout.width > 1 and (has_names or not (self.trained_on and layout.columns[0] == "text"))
         untitled = (row for row in shaped if not (has_titles and row.filled == 1 and row.spellings[0] == "text"))
         self.first = min(next(untitled, self.anchor), self.anchor, key=lambda row: row.line)
 
@@ -121,8 +121,11 @@ class _HeaderSearch:
     def find(self) -> Row | None:
         """The names in the header, with its lines."""
         options, first = self.layout.reading.options, self.first
-        if options.header is False or (options.header and options.skip_rows is not None):
-            return self.rows[0] if options.header else None
+        if options.header is False:
+            return None
+        is_models = self.trained_on and self.trained_on.named and self._knows(self.rows[0]) >= self.layout.needed
+        if is_models or (options.header and options.skip_rows is not None):
+            return self.rows[0]
         below = [row for row in self.rows if row.line > first.line]
         if not self.value_columns:  # where a query's one row of levels looks like any header
             is_names = self._knows(first) if self.trained_on else "text" in first.spellings and not recurs(first, below)
@@ -210,6 +213,8 @@ class _HeaderSearch:
 
     def is_subheading(self, row: Row) -> bool:
         """Whether a row between the header and the data is a comment, a rule or the columns' units."""
+        if row.line >= self.anchor.line or any(cell in self.layout.reading.levels for cell in row):
+            return False
         if self.layout.is_remark(row) or (row.is_rule() and "---" in "".join(_as_text(row))):
             return True
         values, words = self.layout.tally(row)

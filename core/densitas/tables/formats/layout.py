@@ -95,8 +95,10 @@ class Layout:
 
     def is_remark(self, row: Row) -> bool:
         """Whether this is a comment, and not a whole row whose label starts with #."""
-        if not (row.is_comment() and self.columns[0] == "text" and self.has_shape(row)):
-            return row.is_comment()
+        if not row.is_comment() or row[0] in self.reading.levels:
+            return False
+        if self.columns[0] != "text" or not self.has_shape(row):
+            return True
         values, words = self.tally(row)
         return not values and bool(words or not re.match(r"#\w", row[0]))
 
@@ -151,7 +153,12 @@ class Layout:
     def _is_footer(self, row: Row, upwards: list[Row]) -> bool:
         """A query loses only what is plainly a note. A fit also loses totals, and anything else that is no row."""
         at, label = next(((index, cell) for index, cell in enumerate(row) if cell != ""), (0, None))
-        if self.width == 1 or not isinstance(label, str) or label in self.reading.missing:
+        if (
+            self.width == 1
+            or not isinstance(label, str)
+            or label in self.reading.missing
+            or label in self.reading.levels
+        ):
             return False
         if row.is_rule():
             return not self.has_shape(row) or "----" in label

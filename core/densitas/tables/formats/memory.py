@@ -178,7 +178,7 @@ def _starts_with_names(rows: Sequence[Any], reading: Reading) -> bool:
     ):
         return False
     if reading.trained_on and reading.trained_on.named:
-        return not set(map(folded, reading.trained_on.names)).isdisjoint(map(folded, rows[0]))
+        return any(folded(cell) in reading.known_names and cell not in reading.levels for cell in rows[0])
     if any(spelling_of(cell) == "number" for cell in rows[1]):
         return True
     return not reading.trained_on and len(rows) > _FEWEST_WORD_ROWS and not recurs(rows[0], rows[1:SAMPLE_ROWS])

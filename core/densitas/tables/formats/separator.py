@@ -10,12 +10,13 @@ from typing import Any
 from densitas.errors import InputError
 from densitas.tables.formats.header import commonest_length, usual_width, without_comments
 from densitas.tables.formats.layout import SAMPLE_ROWS, Row
-from densitas.tables.names import find_name
+from densitas.tables.names import folded
 from densitas.tables.spelling import PADDING, VALUES
 from densitas.tables.table import Reading
 
 _SAMPLE_CELLS, _FEWEST_ROWS = 5000, 20  # a wide table shows its layout in fewer rows
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 5000, 2**18  # however many are comments, as each candidate reads them all
+_LONGEST_HEADER = 2**16  # characters, within what the csv module takes for one cell
 _UNSOUND = 0.25  # quotes that do not pair count against a separator, though the fault may be the file's
 _REGULAR_SHARE = 0.6  # of rows with the same number of cells, beside which the others may be titles and notes
 
@@ -87,8 +88,10 @@ def choose_separator(text: str, reading: Reading) -> Separator:
     if options.separator is not None:
         return _SPACES if options.separator in (" ", "space") else Separator(options.separator.replace("tab", "\t"))
     head = text[:_SAMPLE_CHARACTERS]
-    if reading.trained_on and find_name(head.partition("\n")[0].strip('"'), reading.trained_on.names) is not None:
-        return _ONE_COLUMN
+    for separator in (_ONE_COLUMN, *_MARKS) if reading.trained_on else ():  # as a query's header often settles it
+        names = next(csv.reader([head[:_LONGEST_HEADER].partition("\n")[0]], delimiter=separator.mark), [])
+        if names and reading.known_names.issuperset(map(folded, names)):
+            return separator
     scores: dict[Separator, float] = {}
     bodies: dict[Separator, list[Row]] = {}
     for separator in (*_MARKS, *_BLANKS, _ONE_COLUMN):

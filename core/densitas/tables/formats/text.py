@@ -108,7 +108,8 @@ class _Reader:
         """Choose the decimal mark, and the columns that pyarrow can parse as numbers."""
         layout, options, mark = self.layout, self.reading.options, self.separator.mark
         numeric = [index for index, spelling in enumerate(layout.columns) if spelling in ("number", "measure")]
-        self.decimal = options.decimal or decimal_shown_by(row[index] for row in rows for index in numeric)
+        cells = (row[index] for row in rows for index in numeric if row[index] not in self.reading.levels)
+        self.decimal = options.decimal or decimal_shown_by(cells)
         if mark == "," and not layout.names and layout.width == 2 and not options.separator:
             _refuse_split_decimals(rows)
         point = "" if self.decimal is None and mark == ";" else f"[{self.decimal or '.'}]?"  # 1.234 needs thought
