@@ -73,7 +73,7 @@ def test_each_way_fits_the_same_cells(local, remote, command, tmp_path):
         assert told in " ".join(local.description.warnings)
     remote.save(tmp_path / "remote.joblib")
     (tmp_path / "table.csv").write_bytes(FILE)
-    flags = [f"--params.{name}={value}" for name, value in PARAMS.items()]
+    flags = [f"-p{name}={value}" for name, value in PARAMS.items()]
     assert command("fit", tmp_path / "table.csv", "--method", METHOD, *flags, "-o", tmp_path / "command.joblib")[0] == 0
     for way in ("remote", "command"):
         assert densitas.load(tmp_path / f"{way}.joblib").description == local.description

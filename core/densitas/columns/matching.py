@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from densitas.columns.description import Description
 from densitas.errors import InputError
 from densitas.tables.cells import Cells
@@ -107,5 +109,7 @@ def _is_misfit(cells: Cells, name: str, description: Description) -> bool:
         return cells.content != "time" and bool(description.parts_of(name))
     if column.kind != "category":
         return cells.content not in ("number", column.kind)
-    has_numbers = cells.content == "number" and (not cells.is_plain or bool((cells.values == cells.values).any()))
+    if cells.is_text and column.level_index.exact.keys() >= set(cells.sample):
+        return False
+    has_numbers = cells.content == "number" and not (cells.is_plain and np.isnan(cells.values).all())
     return cells.content == "time" or (has_numbers and not column.level_index.takes_numbers)

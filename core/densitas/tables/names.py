@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -22,18 +23,14 @@ def tidy_name(name: object) -> str:
 
 def distinct_names(names: Sequence[str]) -> list[str]:
     """`names`, with each blank one called by its place, as x3, and a suffix on each repeat: a, a_2, a_3."""
-    taken, result = set(names), list[str]()
-    seen: dict[str, int] = {}
+    taken, result, repeats = set(names), dict[str, None](), Counter[str]()
     for index, given in enumerate(names):
         name = stem = given or f"x{index}"
-        if not given or given in seen:
-            while name in taken:
-                seen[stem] = seen.get(stem, 1) + 1
-                name = f"{stem}_{seen[stem]}"
-        seen.setdefault(stem, 1)
-        taken.add(name)
-        result.append(name)
-    return result
+        while name in result or (name != given and name in taken):
+            repeats[stem] += 1
+            name = f"{stem}_{repeats[stem] + 1}"
+        result[name] = None
+    return list(result)
 
 
 def unescaped(text: str) -> str:

@@ -133,9 +133,8 @@ class WrittenNumbers(Written):
         if mark is None and fits["."].sum() != fits[","].sum():
             mark = max(fits, key=lambda mark: fits[mark].sum())
         mark = mark or self.column.table_decimal() or self._customary_mark()
-        self._require_numbers(
-            fits[mark], f"a number with a decimal {'point' if mark == '.' else 'comma'} (see `decimal`)"
-        )
+        name = "point" if mark == "." else "comma"
+        self._require_numbers(fits[mark], f"a number with a decimal {name} (see `decimal`)")
         return mark
 
     def _customary_mark(self) -> Decimal:

@@ -82,7 +82,8 @@ def read_durations(text: pa.Array, unit: str | None, column: Cells) -> Floats | 
     if unit is not None and (unit != "s" or matches(text, "[^:A-Za-z]*s").all()):  # 1,5 s is a number with a unit
         return None
     sign, days, first, second, third, half = groups(text, CLOCK)
-    clock = _clock_seconds(first, second, third, half) / np.where(matches(third, "") & matches(half, ""), 60, 1)
+    has_hours = matches(third, ".+") | matches(half, ".+")
+    clock = np.where(has_hours, _clock_seconds(first, second, third, half), 60 * _numbers(first) + _numbers(second))
     # Python and pandas put the sign on the days alone: -1 days +23:00:00 is an hour short of nothing.
     sign = np.where(matches(sign, "-"), -1, 1)
     clock = np.where(matches(days, ".+"), sign * _DAY * _numbers(days) + clock, sign * clock)

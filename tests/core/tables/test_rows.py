@@ -150,7 +150,7 @@ def test_an_empty_file_is_called_empty():
 @pytest.mark.parametrize("name", ["k", "#k", "# of", "-f", "2020", "a b"])
 def test_a_csv_answer_is_a_query_for_the_same_rows(level, name):
     for numbers in ({}, {"@x": [-5.395, 1.125, 2.25] * 2}):
-        dataset = whole({name: [level, "other", level] * 2, **numbers})
+        dataset = whole({name: [level, "other", "other"] * 2, **numbers})
         rows = decode_rows(dataset.values, dataset.description.columns)
         answer = b"".join(csv_chunks(list(zip(dataset.description.names, rows.T, strict=True))))
         points = ask(dataset, answer)

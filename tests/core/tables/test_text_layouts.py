@@ -32,6 +32,7 @@ NAMED = {
     "comments": '# 5" disks, "1.5,2\n#\na,b\n1.5,4\n# 9,9\n2.25,5.5\n30,-6\n# end\n',
     "many comments": "# 1.0, 2.0, 3.0\n" * 400 + "a,b\n" + BODY,
     "commented header": "# made by a script today\n# a b\n" + SPACED,
+    "savetxt's header": "# a b\n" + SPACED,
     "commented header and units": "#a b\n#m m/s\n" + SPACED,
     "Excel's separator line": "sep=;\na;b\n" + BODY.replace(",", ";"),
     "repeated header": "a,b\n1.5,4\na,b\n2.25,5.5\n\ufeffa,b\n30,-6\n",

@@ -81,8 +81,7 @@ def open_file(data: Any, most_bytes: int | None = None) -> IO[bytes]:
         try:
             file = Path(data).expanduser().open("rb")
         except (OSError, ValueError) as error:
-            reason = error.strerror if isinstance(error, OSError) else error
-            raise InputError(f"cannot open the file {shown(data, 200)}: {reason}") from None
+            raise InputError(f"cannot open the file {shown(data, 200)}: {getattr(error, 'strerror', error)}") from None
         if file.seekable():
             return file
         with file:
@@ -99,23 +98,20 @@ def open_file(data: Any, most_bytes: int | None = None) -> IO[bytes]:
 
 def _read_file(file: IO[bytes], reading: Reading) -> Table:
     reading.check_bytes(file.seek(0, os.SEEK_END), "the file")
-    if _head(file).startswith(_GZIP):
+    file.seek(0)
+    if file.read(2) == _GZIP:
+        file.seek(0)
         file = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
         try:
             reading.check_bytes(file.seek(reading.limits.max_body_bytes + 1))  # which keeps nothing of what it passes
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"the gzip file is damaged or cut short ({error}); send it again") from None
-    if not (head := _head(file)):
+    file.seek(0)
+    if not (head := file.read(_HEAD_BYTES)):
         raise InputError("the file is empty, so the data has no rows")
     for what, start in _REFUSED.items():
         if re.match(start, head):
             raise InputError(f"this file is {what}; send CSV or other text, JSON, xlsx, Parquet, Arrow or .npy")
     name = next((name for name, start in _FORMATS.items() if re.match(start, head)), "text")
+    file.seek(0)
     return cast(Table, import_module(f"{__name__}.{name}").read(file, reading))
-
-
-def _head(file: IO[bytes]) -> bytes:
-    file.seek(0)
-    head = file.read(_HEAD_BYTES)
-    file.seek(0)
-    return head

@@ -102,9 +102,8 @@ class _HeaderSearch:
         self.trained_on, self.known = layout.reading.trained_on, layout.reading.known_names
         self.value_columns = sum(spelling in VALUES for spelling in layout.columns)
         shaped = [row for row in rows if layout.has_shape(row) and not layout.is_remark(row)]
-        self.anchor = next(filter(self._is_data, shaped), None) or next(
-            (row for row in shaped if layout.tally(row)[0]), rows[0]
-        )
+        with_values = (row for row in shaped if layout.tally(row)[0])
+        self.anchor = next(filter(self._is_data, shaped), None) or next(with_values, rows[0])
         self.above = [row for row in rows if row.line < self.anchor.line]
         # A lone first word is a title, but in a query with no header it is a point that has only its first category.
         has_names = any(self._knows(row) or self._is_names(row) for row in (*self.above, self.anchor))
@@ -123,8 +122,10 @@ class _HeaderSearch:
         options, first = self.layout.reading.options, self.first
         if options.header is False:
             return None
-        is_models = self.trained_on and self.trained_on.named and self._knows(self.rows[0]) >= self.layout.needed
-        if is_models or (options.header and options.skip_rows is not None):
+        is_known = self._knows(self.rows[0]) == len(self.rows[0]) == self.layout.width
+        if (is_known and self.trained_on and self.trained_on.named) or (
+            options.header and options.skip_rows is not None
+        ):
             return self.rows[0]
         below = [row for row in self.rows if row.line > first.line]
         if not self.value_columns:  # where a query's one row of levels looks like any header
@@ -164,9 +165,8 @@ class _HeaderSearch:
             return None
         labels = [below[0] for below in self.rows if below.line > row.line and len(below) == self.layout.width]
         if len(row) == self.layout.needed - 1 and len(set(labels)) == len(labels):
-            counts = len(labels) > 2 and any(
-                labels == [str(at + start) for at in range(len(labels))] for start in (0, 1)
-            )
+            runs = (list(map(str, range(start, start + len(labels)))) for start in (0, 1))
+            counts = len(labels) > 2 and labels in runs
             if counts or self.quotes_labels or (self.layout.columns[0] == "text" and len(row) > 1):
                 return Row(["", *row], row.line)
         if row.filled > 1 and not self.layout.aligned:
@@ -192,9 +192,8 @@ class _HeaderSearch:
         labels = {at: int(cell) for at, cell in enumerate(_as_text(row[: layout.width])) if _WHOLE.fullmatch(cell)}
         numbers = list(labels.values())
         if len(numbers) == values > 0 and numbers == sorted(set(numbers)):
-            cells = _as_text(
-                [other[at] for other in filter(layout.has_shape, below) for at in labels if at < len(other)]
-            )
+            below = list(filter(layout.has_shape, below))
+            cells = _as_text([other[at] for other in below for at in labels if at < len(other)])
             wholes = [int(cell) for cell in cells if _WHOLE.fullmatch(cell)]
             from_zero = cells and numbers == list(range(len(numbers)))
             are_years = all(n in _YEARS for n in numbers) and 2 * sum(n in _YEARS for n in wholes) < len(cells)

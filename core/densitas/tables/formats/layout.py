@@ -153,12 +153,8 @@ class Layout:
     def _is_footer(self, row: Row, upwards: list[Row]) -> bool:
         """A query loses only what is plainly a note. A fit also loses totals, and anything else that is no row."""
         at, label = next(((index, cell) for index, cell in enumerate(row) if cell != ""), (0, None))
-        if (
-            self.width == 1
-            or not isinstance(label, str)
-            or label in self.reading.missing
-            or label in self.reading.levels
-        ):
+        is_cell = label in self.reading.missing or label in self.reading.levels
+        if self.width == 1 or not isinstance(label, str) or is_cell:
             return False
         if row.is_rule():
             return not self.has_shape(row) or "----" in label

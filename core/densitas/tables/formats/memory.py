@@ -28,8 +28,6 @@ MOST_EXACT = 2**53  # a float holds every whole number up to here
 
 def read_memory(data: Any, reading: Reading) -> Table:
     """Read rows or columns that are Python objects."""
-    if isinstance(data, np.ndarray):
-        return _from_array(data, reading)
     if isinstance(data, list | tuple):
         return _from_rows(data, reading)
     if isinstance(data, Mapping):
@@ -37,7 +35,7 @@ def read_memory(data: Any, reading: Reading) -> Table:
     if _is_typed(data):
         return _from_frame(data, reading)
     if hasattr(data, "__array__"):
-        return _from_array(np.asarray(data), reading)
+        return _from_array(np.asanyarray(data), reading)
     if isinstance(data, numbers.Real | datetime.date):
         return _from_rows([data], reading)
     if isinstance(data, Iterable) and not isinstance(data, str):
@@ -59,10 +57,8 @@ def plain_numbers(items: Sequence[Any]) -> Floats | None:
         array = np.fromiter(cells, np.float64, len(cells))
     except OverflowError:
         return None
-    is_rounded = int in types and any(
-        type(cells[at]) is int for at in np.flatnonzero(np.abs(array) > MOST_EXACT).tolist()
-    )
-    return None if is_rounded else array.reshape(shape)
+    huge = np.flatnonzero(np.abs(array) > MOST_EXACT).tolist() if int in types else []
+    return None if huge and any(type(cells[at]) is int for at in huge) else array.reshape(shape)  # ids, kept whole
 
 
 def as_column(cells: Any, reading: Reading) -> Any:
@@ -98,6 +94,7 @@ def as_column(cells: Any, reading: Reading) -> Any:
 
 
 def _number_or_text(cell: Any) -> float | str | None:
+    """Any object as Python's own number, as valid text, or as None if it is missing."""
     if isinstance(cell, str | bytes):
         return (cell.encode(errors="replace") if isinstance(cell, str) else cell).decode(errors="replace")
     if isinstance(cell, bool | np.bool_):
@@ -171,11 +168,8 @@ def _starts_with_names(rows: Sequence[Any], reading: Reading) -> bool:
     """Whether these are a spreadsheet's rows with their header, as csv.reader gives them."""
     if reading.options.header is not None:
         return reading.options.header
-    if (
-        len(rows) < 2
-        or len(rows[0]) < 2
-        or not all(isinstance(cell, str) and spelling_of(cell) == "text" for cell in rows[0])
-    ):
+    is_words = all(isinstance(cell, str) and spelling_of(cell) == "text" for cell in rows[0])
+    if len(rows) < 2 or len(rows[0]) < 2 or not is_words:
         return False
     if reading.trained_on and reading.trained_on.named:
         return any(folded(cell) in reading.known_names and cell not in reading.levels for cell in rows[0])

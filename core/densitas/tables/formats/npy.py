@@ -31,9 +31,8 @@ def read(file: IO[bytes], reading: Reading) -> Table:
         array = npy.read_array(file, allow_pickle=False)
     except ValueError:
         raise InputError(f"the .npy file is cut short of its shape {shape}; send it again") from None
-    texts = [
-        part for part in ([array[name] for name in dtype.names] if dtype.names else [array]) if part.dtype.kind == "U"
-    ]
+    fields = [array[name] for name in dtype.names] if dtype.names else [array]
+    texts = [cells for cells in fields if cells.dtype.kind == "U"]
     if any(np.frombuffer(text.tobytes(), text.dtype.str[0] + "u4").max(initial=0) > sys.maxunicode for text in texts):
         raise InputError("the .npy file's text is damaged; write it again with numpy.save")
     return read_memory(array, reading)

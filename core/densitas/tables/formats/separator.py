@@ -69,11 +69,8 @@ class Separator:
             yield row
             if row.filled and not row.is_comment():
                 count, cells = count + 1, cells + len(row)
-            if (
-                count == SAMPLE_ROWS
-                or (count >= _FEWEST_ROWS and cells > _SAMPLE_CELLS)
-                or row.line > line + _SAMPLE_LINES
-            ):
+            is_enough = count == SAMPLE_ROWS or (count >= _FEWEST_ROWS and cells > _SAMPLE_CELLS)
+            if is_enough or row.line > line + _SAMPLE_LINES:
                 return
 
 
@@ -88,7 +85,7 @@ def choose_separator(text: str, reading: Reading) -> Separator:
     if options.separator is not None:
         return _SPACES if options.separator in (" ", "space") else Separator(options.separator.replace("tab", "\t"))
     head = text[:_SAMPLE_CHARACTERS]
-    for separator in (_ONE_COLUMN, *_MARKS) if reading.trained_on else ():  # as a query's header often settles it
+    for separator in (_ONE_COLUMN, _COMMA) if reading.trained_on else ():  # as a query's header often settles it
         names = next(csv.reader([head[:_LONGEST_HEADER].partition("\n")[0]], delimiter=separator.mark), [])
         if names and reading.known_names.issuperset(map(folded, names)):
             return separator

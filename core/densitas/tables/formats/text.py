@@ -34,7 +34,7 @@ _MOST_THREADS = 8  # beyond this, they wait for the one that decodes the text
 _WIDE = 25  # for each such number of columns, fewer rows are looked at to tell a footer from them
 _CELL_LINES = 100  # a quote that stays open for longer is taken for a stray one
 _JSON_IN_TEXT = re.compile(r'(?:(?://|/\*|#|```).*\n)*+\s*(?:\[\s*[\[{]|\{\s*"|\[\s*-?[0-9.]+,)')
-_CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")
+_CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")  # a tenth of random bytes; UTF-16 shows by its NULs
 
 
 def read(file: IO[bytes], reading: Reading) -> Table:
@@ -221,7 +221,7 @@ class _Reader:
         return table.filter(keep), np.flatnonzero(keep)
 
     def _parse_carefully(self, text: str) -> tuple[pa.Table, Ints]:
-        """The same of any piece."""
+        """The rows and lines of any piece. A tab among spaces may be inside a cell, or part two."""
         separator = self.separator
         try:
             rows = self._body(separator.rows("" if text.isspace() else text, self.line))
