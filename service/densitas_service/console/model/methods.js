@@ -6,8 +6,6 @@ import { Output } from "../lib/feedback.js";
 import { counted, figure, nats, signedNats, wholePercentages } from "../lib/format.js";
 import { picture } from "./picture.js";
 
-const MOST_RUNNERS_UP = 4; // shown beside the best of each method
-
 function settings(params) {
   return Object.entries(params)
     .filter(([, value]) => typeof value !== "object" && ![false, "auto", "rkhs"].includes(value))
@@ -18,7 +16,7 @@ function settings(params) {
 // A tilt multiplies a base density by a smooth factor, so most of its score is the base's.
 function tiltGain({ params: { base }, log_likelihood: own, base_log_likelihood: untilted }) {
   if (!base) return null;
-  const what = base.members ? `a blend of ${counted(base.members.length, "mixture")}` : "one Gaussian";
+  const what = base.members ? counted(base.members.length, "mixture") : "one Gaussian";
   if (own == null || untilted == null) return `A tilt of its base, ${what}, whose score is part of this one.`;
   return `Its base, ${what}, scores ${nats(untilted)}; the tilt adds ${signedNats(own - untilted)}.`;
 }
@@ -43,7 +41,10 @@ function comparison({ cv, log_likelihood: heldOut }) {
   const scale = byLikelihood
     ? "A score is the mean log-likelihood of those rows: higher is better."
     : "A score is the score-matching objective on those rows: lower is better.";
-  const whole = heldOut === null ? "" : ` The whole model's log-likelihood is ${nats(heldOut)}.`;
+  const whole =
+    heldOut === null
+      ? ""
+      : ` The final model, fitted to every row, is estimated at a log-likelihood of ${nats(heldOut)}.`;
 
   const percentages = wholePercentages(chosen.map(({ weight }) => weight));
   const weight = (i) =>
@@ -56,13 +57,12 @@ function comparison({ cv, log_likelihood: heldOut }) {
     return isBlend ? "Not used: it adds nothing to the average." : "Not used: it scores worse.";
   };
   const isBestOfMethod = (one) => others.find(({ method }) => method === one.method) === one;
-  const shown = others.filter((one, i) => isBestOfMethod(one) || (i < MOST_RUNNERS_UP && ranking(one, bestChosen) < 0));
-  const rest = shown.map((one) => [described(one, whyNot(one)), nats(one.score)]);
+  const rest = others.filter(isBestOfMethod).map((one) => [described(one, whyNot(one)), nats(one.score)]);
   return [
     element("p", {}, choice),
     quiet(scale + whole),
     table("The candidates in the model", ["In the model", "Score", "Weight"], members),
-    rest.length > 0 && table("The best candidates left out", ["The best of the rest", "Score"], rest),
+    rest.length > 0 && table("The best candidates left out", ["Each method's best of the rest", "Score"], rest),
   ];
 }
 

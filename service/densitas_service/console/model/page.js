@@ -18,6 +18,7 @@ import { readCard } from "./read.js";
 
 const WAIT = { Prefer: "wait=0.4" }; // seconds between steps of the progress bar; the fit's end is told at once
 const RETRY_MILLISECONDS = 1000;
+const MOST_BESIDE_A_FORM = 5; // columns; a picture of more needs the page's whole width
 
 // The fit's next state. It outlives a restart of the service, so a lost service is waited for.
 function nextState(model, signal) {
@@ -84,7 +85,11 @@ export async function modelView(name, signal) {
     const focused = document.activeElement;
     if (model.status === "ready") {
       const check = checkCard(model, signal);
-      const top = box("cards", plotCard(model, signal), askCard(model, signal));
+      const top = box(
+        model.columns.length > MOST_BESIDE_A_FORM ? "stack" : "cards plot-first",
+        plotCard(model, signal),
+        askCard(model, signal),
+      );
       const left = box("stack", readCard(model), details);
       replace(
         body,

@@ -3,7 +3,7 @@
 import { callForBlob, withQuery } from "../lib/api.js";
 import { element } from "../lib/dom.js";
 
-const SMALLEST_SCALE = 0.65;
+const SMALLEST_SCALE = 0.62;
 
 // As SVG, in which text stays text, so that the browser's own fonts draw every script.
 export const fetchPlot = (model, options, signal) =>

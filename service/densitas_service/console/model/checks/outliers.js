@@ -1,6 +1,6 @@
 // A file's strangest rows, with the cells to blame.
 
-import { field, marked, quiet, table } from "../../lib/dom.js";
+import { field, isolated, marked, quiet, table } from "../../lib/dom.js";
 import { counted, figure } from "../../lib/format.js";
 import { columnNamed } from "../cells.js";
 import { ROWS_SHOWN, askRowByRow, rateControl, sameName, verdict } from "./parts.js";
@@ -52,8 +52,13 @@ export function outliers(model, rerun) {
       const sources = blamed.map((name) => columnNamed(model, name)?.timestamp ?? name);
       const isBlamed = (heading) => [...blamed, ...sources].some((name) => sameName(heading, name));
       const values = own.map((heading, i) => (isBlamed(heading) ? marked(cells[i], "To blame") : cells[i]));
+      // With their values, since in a wide table the cells themselves may be out of sight.
+      const summary = blamed.map((name, i) => {
+        const value = cells[own.findIndex((heading) => sameName(heading, sources[i]))];
+        return [i > 0 && ", ", isolated(name), value && [" = ", isolated(value)]];
+      });
       const pValue = Number.isNaN(Number(cells[p])) ? null : Number(cells[p]);
-      return [String(number), isFlagged ? "Outlier" : "Ordinary", figure(pValue, 2), blamed.join(", "), ...values];
+      return [String(number), isFlagged ? "Outlier" : "Ordinary", figure(pValue, 2), summary, ...values];
     };
     const shown = strangest(kept);
     return [
