@@ -28,7 +28,8 @@ export const fitRequests = new Map();
 
 let draft = null;
 
-// Open a draft for `file`; or for one still to be chosen, with the options of the model `like`. Nothing else carries over.
+// Open a draft for `file`; or for one still to be chosen, with the options of the model `like`.
+// Nothing else carries over from an earlier draft.
 export function startDraft({ file, like }) {
   const label = like?.label ?? file?.name ?? "";
   draft = { file, like, label, options: structuredClone(like?.options ?? {}), isEdited: false };

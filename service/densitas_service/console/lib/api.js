@@ -25,8 +25,8 @@ function multipart(file, options) {
 
 // The response, or an error with the service's own words and `status`.
 //
-// The body is `json`, or a `file` with its `options`. A call that needs a key asks for one and is made again, unless the
-// user cancels or it is a `background` call: then it fails, and no later key revives it.
+// The body is `json`, or a `file` with its `options`. A call that needs a key asks for one and is made again, unless
+// the user cancels or it is a `background` call: then it fails, and no later key revives it.
 export async function call(path, request = {}) {
   const { json, file, options = {}, method = json || file ? "POST" : "GET", signal, background } = request;
   const [key, sentAt] = [currentKey(), performance.now()];

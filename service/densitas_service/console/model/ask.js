@@ -1,4 +1,4 @@
-// The card that asks a model about one typed row. The row is shared by the questions, and an edit takes the answer away.
+// The card that asks a model about one typed row. The questions share the row, and an edit takes the answer away.
 
 import { AS_CSV, callForBlob, callForJson } from "../lib/api.js";
 import { curl } from "../lib/curl.js";

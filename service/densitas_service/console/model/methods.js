@@ -41,10 +41,7 @@ function comparison({ cv, log_likelihood: heldOut }) {
   const scale = byLikelihood
     ? "A score is the mean log-likelihood of those rows: higher is better."
     : "A score is the score-matching objective on those rows: lower is better.";
-  const whole =
-    heldOut === null
-      ? ""
-      : ` The final model, fitted to every row, is estimated at a log-likelihood of ${nats(heldOut)}.`;
+  const whole = heldOut === null ? "" : ` On new rows, the final model expects a log-likelihood of ${nats(heldOut)}.`;
 
   const percentages = wholePercentages(chosen.map(({ weight }) => weight));
   const weight = (i) =>

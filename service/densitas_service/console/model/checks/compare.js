@@ -46,7 +46,8 @@ export function compare(model, rerun) {
     return [
       verdict(headline(difference, error)),
       quiet(
-        `Mean log-likelihoods of ${counted(rows, "row")}: higher is better. A lead of over ${CLEAR_LEAD} standard errors counts as clear.`,
+        `Mean log-likelihoods of ${counted(rows, "row")}: higher is better. `,
+        `A lead of over ${CLEAR_LEAD} standard errors counts as clear.`,
       ),
       table(
         "The two models' scores",

@@ -29,9 +29,7 @@ export function drift(model, rerun) {
     );
     return [
       verdict(headline(answer), button("Download CSV", download)),
-      quiet(
-        `The distance is ${figure(answer.distance, 2)}, on a scale from 0 to 1, and the p-value ${figure(answer.p_value, 2)}.`,
-      ),
+      quiet(`Distance ${figure(answer.distance, 2)}, on a scale from 0 to 1; p-value ${figure(answer.p_value, 2)}.`),
       table("Drift by column", ["Column", "Verdict", "Distance", "p-value"], rows),
       curl(path, request),
     ];

@@ -64,7 +64,8 @@ export function outliers(model, rerun) {
     return [
       verdict(`${flagged.toLocaleString("en")} of ${counted(total, "row")} flagged`, download),
       quiet(
-        `Chance alone would flag about ${figure(total * rate.value, 2)}. The strangest ${shown.length} are shown, strangest first.`,
+        `Chance alone would flag about ${figure(total * rate.value, 2)}. `,
+        shown.length < total ? `The ${shown.length} strangest are shown.` : "The strangest come first.",
       ),
       table("The strangest rows", ["Row", "Verdict", "p-value", "To blame", ...own], shown.map(line), "rows"),
       command,
