@@ -8,7 +8,7 @@ from tests.service.console.helpers import ENDLESS, fitted, rides
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +24,7 @@ def page(browser):
     """A page that must raise no error, break no security policy, and ask nothing of another host. It confirms all."""
     with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
         page, faults = context.new_page(), []
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(60_000)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))

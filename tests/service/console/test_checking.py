@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -35,6 +36,13 @@ def test_a_dropped_file_is_checked_and_not_fitted(page, server, check, place):
     assert scores == sorted((float(row["outlier_score"]) for row in saved), reverse=True)[:50]
     expect(check).to_contain_text(f"{sum(row['is_outlier'] == 'true' for row in saved)} of 1,100 rows flagged")
     assert server.http.get("/models?limit=1").json()["items"][0]["id"] == newest
+
+
+def test_an_answer_that_is_checked_again_gets_a_fresh_verdict(check):
+    stale = {"row": 9, "outlier_score": 0, "p_value": 1, "is_outlier": "false", "strange_columns": "zone"}
+    drop(check, "again.csv", rides(1, seed=1).assign(fare=5000, **stale))
+    ((_, verdict, p_value, blamed, *own),) = cells(check)
+    assert verdict == "Outlier" and float(p_value) < 0.01 and "fare = 5000" in blamed and own[-1] == "zone"
 
 
 def test_drift_names_the_column_that_moved(page, check):
@@ -75,6 +83,16 @@ def test_blanks_are_filled_and_marked(page, check):
     saved = downloaded_rows(page, check)
     _, fare, zone = check.locator("mark").all_inner_texts()
     assert float(fare) == pytest.approx(float(saved[3]["fare_filled"]), rel=1e-3) and zone == saved[8]["zone_filled"]
+
+
+def test_a_blank_timestamp_is_filled_as_its_hour_and_weekday(page, server):
+    table = rides(120)[["km"]].assign(at=pd.date_range("2024-01-01", periods=120, freq="5h").astype(str))
+    open_model(page, server, fitted(server, table))
+    table.loc[2, "at"] = None
+    press(page, "Fill blanks")
+    drop(page.locator("#check"), "gaps.csv", table)
+    expect(page.locator("#check")).to_contain_text("2 blanks filled, in 1 row")
+    assert page.locator("#check th").all_inner_texts() == ["Row", "km", "at.hour", "at.weekday"]
 
 
 def test_two_models_are_compared_with_a_standard_error(page, server, taxi, check):

@@ -2,7 +2,7 @@
 
 import { element, marked, quiet, table, tick } from "../../lib/dom.js";
 import { counted, inUnits } from "../../lib/format.js";
-import { ROWS_SHOWN, askRowByRow, sameName, verdict } from "./parts.js";
+import { ROWS_SHOWN, asNumber, askRowByRow, placeOf, sameName, verdict } from "./parts.js";
 
 const SEED = 0; // so that the same file gets the same draws
 
@@ -16,23 +16,29 @@ function wasBlank(model, column, text = "") {
   return isMark || !isWritten.test(text);
 }
 
+// Where each of the model's columns is, as it was `sent` and as it was `filled`. The filled ones come last, in order.
+function placesOf(model, headings) {
+  const places = [];
+  let own = headings;
+  for (const column of model.columns.toReversed()) {
+    const filled = placeOf(column.name, own);
+    if (filled !== own.length - 1) continue;
+    places.unshift({ column, filled });
+    own = own.slice(0, filled);
+  }
+  const find = (name) => own.findIndex((heading) => sameName(heading, name));
+  const byName = ({ name, timestamp }) => (find(name) < 0 && timestamp ? find(timestamp) : find(name));
+  const hasNames = places.some(({ column }) => byName(column) >= 0); // with none, the columns are the model's, in order
+  return places.map((place, i) => ({ ...place, sent: hasNames ? byName(place.column) : i }));
+}
+
 export function blanks(model, rerun) {
   const draws = element("input", { type: "checkbox", onchange: rerun });
 
   async function run(file, signal) {
     const options = { seed: draws.checked ? SEED : null };
     const { headings, rows, download, command } = await askRowByRow(model, "impute", file, options, signal, "filled");
-    const sentAt = (name) => headings.findIndex((heading) => sameName(heading, name));
-    const places = model.columns
-      .map((column) => ({ column, filled: headings.lastIndexOf(`${column.name}_filled`) }))
-      .filter(({ filled }) => filled >= 0)
-      .map(({ column, filled }) => ({
-        column,
-        filled,
-        sent: sentAt(sentAt(column.name) < 0 && column.timestamp ? column.timestamp : column.name),
-      }));
-    // A file with no header has the model's columns in order.
-    if (places.every(({ sent }) => sent < 0)) places.forEach((place, i) => (place.sent = i));
+    const places = placesOf(model, headings);
 
     const lines = [];
     let [number, rowsFilled, cellsFilled] = [0, 0, 0];
@@ -43,7 +49,7 @@ export function blanks(model, rerun) {
       if (!blank.length || ++rowsFilled > ROWS_SHOWN) continue;
       const shown = (place) => {
         const { column, filled } = place;
-        const value = column.levels ? cells[filled] : inUnits(column, Number(cells[filled]));
+        const value = column.levels ? cells[filled] : inUnits(column, asNumber(cells[filled]));
         return blank.includes(place) ? marked(value, "Filled in") : value;
       };
       lines.push([String(number), ...places.map(shown)]);

@@ -3,11 +3,10 @@
 import { field, isolated, marked, quiet, table } from "../../lib/dom.js";
 import { counted, figure } from "../../lib/format.js";
 import { columnNamed } from "../cells.js";
-import { ROWS_SHOWN, askRowByRow, rateControl, sameName, verdict } from "./parts.js";
+import { ROWS_SHOWN, asNumber, askRowByRow, placeOf, rateControl, sameName, verdict } from "./parts.js";
 
 // The service writes infinity as "inf", and a row with no score as "nan", which goes last.
-const asScore = (text) =>
-  text === "inf" ? Number.MAX_VALUE : Number.isFinite(parseFloat(text)) ? Number(text) : -Number.MAX_VALUE;
+const asScore = (text) => asNumber(text) ?? (text === "inf" ? 1 : -1) * Number.MAX_VALUE;
 const strangest = (rows) => rows.sort((a, b) => b.isFlagged - a.isFlagged || b.score - a.score).slice(0, ROWS_SHOWN);
 
 // The names in the CSV's "a|b". A name may hold that bar itself, so the model's own names are looked for first.
@@ -36,7 +35,7 @@ export function outliers(model, rerun) {
       signal,
     );
     const [score, p, flag, blame] = ["outlier_score", "p_value", "is_outlier", "strange_columns"].map((name) =>
-      headings.lastIndexOf(name),
+      placeOf(name, headings),
     );
     let [kept, total, flagged] = [[], 0, 0];
     for (const cells of rows) {
@@ -46,7 +45,7 @@ export function outliers(model, rerun) {
       if (kept.length > 20 * ROWS_SHOWN) kept = strangest(kept);
     }
 
-    const own = headings.slice(0, headings[score - 1] === "row" ? score - 1 : score); // the answer numbers the rows
+    const own = headings.slice(0, placeOf("row", headings)); // the answer starts by numbering the rows
     const line = ({ number, cells, isFlagged }) => {
       const blamed = blamedNames(model, cells[blame]);
       const sources = blamed.map((name) => columnNamed(model, name)?.timestamp ?? name);
@@ -57,8 +56,7 @@ export function outliers(model, rerun) {
         const value = cells[own.findIndex((heading) => sameName(heading, sources[i]))];
         return [i > 0 && ", ", isolated(name), value && [" = ", isolated(value)]];
       });
-      const pValue = Number.isNaN(Number(cells[p])) ? null : Number(cells[p]);
-      return [String(number), isFlagged ? "Outlier" : "Ordinary", figure(pValue, 2), summary, ...values];
+      return [String(number), isFlagged ? "Outlier" : "Ordinary", figure(asNumber(cells[p]), 2), summary, ...values];
     };
     const shown = strangest(kept);
     return [

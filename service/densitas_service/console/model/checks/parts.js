@@ -19,6 +19,16 @@ export const rateControl = (onchange) => select(RATES, { value: "0.01", onchange
 // Whether a file's heading names this column, as the service matches them.
 export const sameName = (heading, name) => heading.trim().toLowerCase() === name.trim().toLowerCase();
 
+// The place of the answer's column `name` among `headings`, or -1. Where the file has that name too, as it does if it is
+// an earlier answer, the service adds an ending to the answer's.
+export const placeOf = (name, headings) =>
+  headings.findLastIndex(
+    (heading) => heading.startsWith(name) && /^(_answer|_filled)*$/.test(heading.slice(name.length)),
+  );
+
+// A number in the answer, or null for "nan" and "inf".
+export const asNumber = (text) => (Number.isFinite(parseFloat(text)) ? Number(text) : null);
+
 export const verdict = (text, ...beside) => element("header", {}, element("p", { className: "verdict" }, text), beside);
 
 // Ask `route` about each row of `file`. Resolves to the answer's `headings` and an iterator of its `rows`, in which the

@@ -3,7 +3,7 @@
 import { element, field, quiet, select, table } from "../../lib/dom.js";
 import { counted, inUnits, percent } from "../../lib/format.js";
 import { columnChoices, columnNamed } from "../cells.js";
-import { ROWS_SHOWN, askRowByRow, verdict } from "./parts.js";
+import { ROWS_SHOWN, asNumber, askRowByRow, placeOf, verdict } from "./parts.js";
 
 const INTERVAL = [0.05, 0.95];
 
@@ -21,13 +21,13 @@ export function predictions(model, rerun) {
       signal,
       "predictions",
     );
-    const start = headings.lastIndexOf("prediction");
+    const start = placeOf("prediction", headings);
 
     // The prediction, and how sure it is: a level's probability, or a number's interval.
     const predicted = (cells) => {
-      const under = (heading) => cells[headings.lastIndexOf(heading)];
+      const under = (heading) => cells[placeOf(heading, headings)];
       if (column.levels) return [cells[start], percent(Number(under(`probability_${cells[start]}`)))];
-      const shown = (text) => inUnits(column, Number.isFinite(parseFloat(text)) ? Number(text) : null);
+      const shown = (text) => inUnits(column, asNumber(text));
       return [shown(cells[start]), INTERVAL.map((p) => shown(under(`quantile_${p}`))).join(" to ")];
     };
     const lines = [];
