@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from densitas.arrays import Floats, Ints
 from densitas.numerics import student
 from densitas.numerics.parallel import for_blocks
 from densitas.numerics.roots import solve_rising
 
-_COMPONENT_NS = 4  # to read one component's cdf off its table
-_NEWTON_STEPS = 4  # that a quantile usually takes
+_COMPONENT_NS = 3  # to read one component's cdf off its table
+_NEWTON_STEPS = 3  # that a quantile usually takes
 
 
 class Distributions(ABC):
@@ -53,9 +52,9 @@ class StudentMixtures(Distributions):
         return out
 
     def quantile(self, rows: Ints, levels: Floats) -> Floats:
-        out, scores = np.empty(len(levels)), ndtri(levels)
+        out = np.empty(len(levels))
         for_blocks(
-            lambda at: student.quantile(self.components, self.tables, rows[at], levels[at], scores[at], out[at]),
+            lambda at: student.quantile(self.components, self.tables, rows[at], levels[at], out[at]),
             len(levels),
             _NEWTON_STEPS * self._cost,
         )

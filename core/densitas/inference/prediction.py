@@ -74,11 +74,13 @@ def impute(view: View, values: Floats, rng: np.random.Generator | None) -> Float
 
 
 def _blocks(view: View, values: Floats, rows: Ints, width: int) -> Iterator[Ints]:
-    """`rows` in blocks of bounded memory. Those with the same blanks go together, since they share a marginal."""
+    """`rows` in blocks of bounded memory. Those that lack the same numbers go together, to share a marginal."""
     size = int(np.clip(_BLOCK_NS / view.cost, _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS))
     size = max(min(size, _BLOCK_FIGURES // max(width, 1)), 1)
-    if len(rows) > size:
-        rows = rows[np.lexsort(np.packbits(np.isnan(values), axis=1)[rows].T)]
+    if len(rows) > size and (count := len(view.schema.numbers)):
+        batches = (view.schema.encode(values[rows[some]])[0] for some in view.blocks(len(rows)))
+        gaps = np.concatenate([np.packbits(np.isnan(batch[:, :count]), axis=1) for batch in batches])
+        rows = rows[np.lexsort(gaps.T)]
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 

@@ -1,7 +1,7 @@
 """The cdf and quantiles of many one-column mixtures of Student-t components, one mixture for each row.
 
 The incomplete beta function is too slow to call for every component at every step of a solver, so each cdf is read
-off a table of cubics in u = z/(1 + |z|), which maps the whole line onto (−1, 1).
+off a table, by linear interpolation in u = z/(1 + |z|), which maps the whole line onto (−1, 1).
 """
 
 import math
@@ -12,24 +12,22 @@ import numpy as np
 from scipy import special
 
 from densitas.arrays import Floats, Ints
-from densitas.numerics.compiled import compiled, in_order
+from densitas.numerics.compiled import compiled
 
-_PIECES = 512  # in a table: it is then within 1e-9 of the cdf, in 16 kB
+_PIECES = 2048  # in a table: it is then within 1e-6 of the cdf, in 16 kB
 _MOST_DOF = 1e8  # a Gaussian, to the table's accuracy
-_DROPPED_MASS = 2e-4  # of a row's mixture, in components too slight to keep
-_TOLERANCE = 1e-9  # in probability, at which a quantile is found
-_MOST_STEPS = 100
+_FARTHEST = 1e12  # scales from a component, at which u still rounds to under 1
+_DROPPED_MASS = 2e-4  # of a row's mixture, in components too slight to keep. Less would be slower
+_TOLERANCE = 1e-3  # in log-odds, from which one more of Newton's steps is taken. That squares the error
+_MOST_STEPS = 100  # enough to leave any flat stretch, and then to bisect to the tolerance
+_SCALES_PER_LOG_ODDS = 0.6  # about a Student-t's, for a first guess
 
 
 @lru_cache(maxsize=256)
 def cdf_table(dof: float) -> Floats:
-    """(pieces, 4): the coefficients of cubic Hermite pieces of the cdf, each in its own coordinate from 0 to 1."""
-    dof, u = min(dof, _MOST_DOF), np.linspace(-1, 1, _PIECES + 1).clip(-1 + 1e-12, 1 - 1e-12)
-    z = u / (1 - np.abs(u))
-    log_pdf = -special.betaln(0.5, dof / 2) - 0.5 * math.log(dof) - (dof + 1) / 2 * np.log1p(z**2 / dof)
-    values, slopes = special.stdtr(dof, z), np.exp(log_pdf) / (1 - np.abs(u)) ** 2 * (2 / _PIECES)
-    rise, left, right = np.diff(values), slopes[:-1], slopes[1:]
-    return np.column_stack([values[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise])
+    """The standard Student-t's cdf, at equal steps of u from −1 to 1."""
+    u = np.linspace(-1, 1, _PIECES + 1)[1:-1]
+    return np.r_[0, special.stdtr(min(dof, _MOST_DOF), u / (1 - np.abs(u))), 1]
 
 
 class RowMixtures(NamedTuple):
@@ -43,49 +41,63 @@ class RowMixtures(NamedTuple):
 
 
 @compiled
+def _floor(resp: Floats) -> tuple[float, int]:
+    """The highest share, in steps of a quarter, under which there is little enough mass; and how many reach it."""
+    floor = _DROPPED_MASS
+    while True:
+        dropped, kept = 0.0, 0
+        for k in range(len(resp)):
+            dropped += resp[k] if resp[k] < floor else 0.0
+            kept += resp[k] >= floor
+        if dropped <= _DROPPED_MASS:
+            return floor, kept
+        floor /= 4
+
+
+@compiled
 def keep_leading(resp: Floats, locations: Floats, scales: Floats, tables: Ints, row_tables: Ints) -> RowMixtures:
     """Each row's components that matter, from (n, K) arrays. Row i's k-th has the table tables[k] + row_tables[i]."""
     n, size = resp.shape
     starts, floors = np.zeros(n + 1, np.int64), np.empty(n)
     for i in range(n):
-        floor = _DROPPED_MASS
-        while True:  # the highest floor, in steps of a quarter, under which there is little enough mass
-            dropped, kept = 0.0, 0
-            for k in range(size):
-                dropped += resp[i, k] if resp[i, k] < floor else 0.0
-                kept += resp[i, k] >= floor
-            if dropped <= _DROPPED_MASS:
-                break
-            floor /= 4
-        floors[i], starts[i + 1] = floor, starts[i] + kept
-    count = starts[n]
-    out = RowMixtures(starts, np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.int64))
+        floors[i], kept = _floor(resp[i])
+        starts[i + 1] = starts[i] + kept
+    count, chosen = starts[n], np.empty(size + 1, np.uint64)
+    weights, centres, inverse_scales, numbers = (
+        np.empty(count),
+        np.empty(count),
+        np.empty(count),
+        np.empty(count, np.int64),
+    )
     for i in range(n):
-        at, total = starts[i], 0.0
-        for k in range(size):
-            if resp[i, k] >= floors[i]:
-                out.weights[at], out.locations[at], out.inverse_scales[at] = (
-                    resp[i, k],
-                    locations[i, k],
-                    1 / scales[i, k],
-                )
-                out.table_numbers[at], at, total = tables[k] + row_tables[i], at + 1, total + resp[i, k]
-        for at in range(starts[i], starts[i + 1]):
-            out.weights[at] /= total
-    return out
+        found, total, first = np.uint64(0), 0.0, np.uint64(starts[i])
+        for k in range(size):  # with no branch, which would be mispredicted half the time
+            chosen[found] = k
+            found += np.uint64(resp[i, k] >= floors[i])
+        for at in range(found):
+            total += resp[i, chosen[at]]
+        for at in range(found):
+            k = chosen[at]
+            weights[first + at], centres[first + at] = resp[i, k] / total, locations[i, k]
+            inverse_scales[first + at], numbers[first + at] = 1 / scales[i, k], tables[k] + row_tables[i]
+    return RowMixtures(starts, weights, centres, inverse_scales, numbers)
 
 
-@in_order
+@compiled
 def _cdf_and_pdf(rows: RowMixtures, tables: Floats, i: int, x: float) -> tuple[float, float]:
+    weights, locations, inverse_scales, numbers = rows.weights, rows.locations, rows.inverse_scales, rows.table_numbers
     cdf = pdf = 0.0
     for k in range(np.uint64(rows.starts[i]), np.uint64(rows.starts[i + 1])):
-        z = min(max((x - rows.locations[k]) * rows.inverse_scales[k], -1e12), 1e12)
+        z = (x - locations[k]) * inverse_scales[k]
+        z = z if z > -_FARTHEST else -_FARTHEST  # NaN too, so that the place is always within the table
+        z = z if z < _FARTHEST else _FARTHEST
         shrink = 1 / (1 + abs(z))
         position = (z * shrink + 1) * (_PIECES / 2)
-        table, piece = np.uint64(rows.table_numbers[k]), np.uint64(position)
-        s, c1, c2, c3 = position - piece, tables[table, piece, 1], tables[table, piece, 2], tables[table, piece, 3]
-        cdf += rows.weights[k] * (tables[table, piece, 0] + s * (c1 + s * (c2 + s * c3)))
-        pdf += rows.weights[k] * rows.inverse_scales[k] * shrink * shrink * (c1 + s * (2 * c2 + s * 3 * c3))
+        piece, table = np.uint64(np.int32(position)), np.uint64(numbers[k])
+        low = tables[table, piece]
+        rise = tables[table, piece + np.uint64(1)] - low
+        cdf += weights[k] * (low + rise * (position - np.int32(position)))
+        pdf += weights[k] * inverse_scales[k] * shrink * shrink * rise
     return cdf, pdf * (_PIECES / 2)
 
 
@@ -97,26 +109,38 @@ def cdf(rows: RowMixtures, tables: Floats, numbers: Ints, x: Floats, out: Floats
 
 
 @compiled
-def quantile(rows: RowMixtures, tables: Floats, numbers: Ints, levels: Floats, scores: Floats, out: Floats) -> None:
-    """The quantile of row numbers[a] at levels[a], whose normal score is scores[a]. Newton's method, in a bracket."""
+def _centre_and_spread(rows: RowMixtures, i: int) -> tuple[float, float]:
+    centre = spread = 0.0
+    first, last = np.uint64(rows.starts[i]), np.uint64(rows.starts[i + 1])
+    for k in range(first, last):
+        centre += rows.weights[k] * rows.locations[k]
+    for k in range(first, last):
+        spread += rows.weights[k] * math.sqrt((rows.locations[k] - centre) ** 2 + 1 / rows.inverse_scales[k] ** 2)
+    return centre, spread
+
+
+@compiled
+def quantile(rows: RowMixtures, tables: Floats, numbers: Ints, levels: Floats, out: Floats) -> None:
+    """The quantile of row numbers[a] at levels[a].
+
+    It is Newton's method, in a bracket, on the cdf's log-odds, which are nearly a straight line.
+    """
     centre = spread = 0.0
     for a in range(len(levels)):
-        i = numbers[a]
+        i, target = numbers[a], math.log(levels[a] / (1 - levels[a]))
         if a == 0 or i != numbers[a - 1]:
-            centre = spread = 0.0
-            for k in range(rows.starts[i], rows.starts[i + 1]):
-                centre += rows.weights[k] * rows.locations[k]
-            for k in range(rows.starts[i], rows.starts[i + 1]):
-                spread += rows.weights[k] * math.sqrt((rows.locations[k] - centre) ** 2 + rows.inverse_scales[k] ** -2)
-        x, low, high, reach = centre + spread * scores[a], -np.inf, np.inf, spread
+            centre, spread = _centre_and_spread(rows, i)
+        x, low, high, reach = centre + _SCALES_PER_LOG_ODDS * spread * target, -np.inf, np.inf, spread
         for _ in range(_MOST_STEPS):
             probability, density = _cdf_and_pdf(rows, tables, i, x)
-            error = probability - levels[a]
+            probability = min(max(probability, 1e-300), 1 - 1e-16)
+            error = math.log(probability / (1 - probability)) - target
             low, high = (low, x) if error > 0 else (x, high)
-            step = min(max(error / max(density, 1e-300), -reach), reach)
-            reach *= 4 if abs(step) == reach else 1
-            if error * error < _TOLERANCE * min(levels[a], 1 - levels[a]) ** 2 and low <= x - step <= high:
-                x -= step  # Newton's step squares the error
+            step = error * probability * (1 - probability) / density if density > 0 else math.copysign(reach, error)
+            if abs(step) >= reach:
+                step, reach = math.copysign(reach, step), 4 * reach
+            if abs(error) < _TOLERANCE and low <= x - step <= high:
+                x -= step
                 break
-            x = x - step if low < x - step < high else 0.5 * (low + high)
+            x = x - step if low < x - step < high else 0.5 * (low + high) if high - low < np.inf else x
         out[a] = x
