@@ -5,10 +5,12 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from densitas.arrays import Floats, Ints
-from densitas.densities.base import Derivatives, bump_landmarks
+from densitas.densities.base import Derivatives, bump_landmarks, without
 from densitas.densities.continuous import ContinuousDensity
+from densitas.densities.distributions import Distributions, Histograms
 from densitas.densities.expansion import Expansion
 from densitas.densities.mixture import Mixture
 from densitas.densities.partition import TOLERANCE, Nodes, Proposal, adapt, log_partition, quadrature_nodes
@@ -17,9 +19,22 @@ from densitas.numerics.regression import fit_log_ratio
 from densitas.numerics.statistics import effective_size, log_sum_exp, robust_scale, systematic
 
 _DRAWS = 40_000  # weighted samples behind a marginal or a rejection ceiling: they give a marginal to about 0.3%
+_MILD_EFFICIENCY = 0.8  # the effective share of q₀'s own samples, above which they need no guide
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
-_MARGINAL_CENTRES = 120  # of the kernels that a marginal is fitted with: more only follow the samples' noise
+_SPARE_SHARE, _SPARE_DRAWS = 1.1, 50  # drawn beyond what rejection should need, so that one batch is usually enough
+_BATCH_FLOATS, _FLOATS_PER_DRAW = 4e6, 20  # that a batch may hold, and that each draw needs beside its columns
 _VIEW_NS, _VIEW_EVALUATIONS = 1e8, 4 * _DRAWS  # of a marginal: the fit of its kernels, and the points that it scores
+
+_MARGINAL_ORDER, _MARGINAL_NS = 6, 1e9  # of the quadrature behind a marginal of two columns, and its budget of work
+_MARGINAL_CENTRES = 120  # of the kernels that a marginal is fitted with: more only follow the samples' noise
+_LEAST_OVERLAP = 0.7  # the probability that q₀ must share with p, to serve as a marginal's base
+_EXACT_SHARPNESS = 8  # how much larger a marginal's s may be when its nodes have no noise
+_NOISE_PENALTY, _LEAST_PENALTY = 10, 1e-9  # on its kernels: for each unit of the samples' variance, and at least
+
+# A mild tilt's conditional is tabulated between these levels of its base's, at the levels halfway between them.
+_SCORES = np.linspace(-5, 5, 127)
+_LEVELS, _MIDDLE_LEVELS = np.r_[0, ndtr(_SCORES[1::2]), 1], ndtr(_SCORES[::2])
+_LEAST_LEVEL = 1e-15  # that the base is asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,15 +72,20 @@ class Tilt(ContinuousDensity, kind="tilt"):
         return Derivatives(value - self.log_partition, gradient, curvature)
 
     def _log_masses(self, nodes: Nodes) -> Floats:
-        return nodes.log_volumes + nodes.log_base + self.f(nodes.points) - self.log_partition
+        return nodes.log_base_masses + self.f(nodes.points) - self.log_partition
+
+    @cached_property
+    def _is_mild(self) -> bool:
+        """Whether q₀'s own samples have even weights, and account for all of Z."""
+        nodes = Proposal(self.base, self.base, 1.0).draw(_DRAWS // 4, np.random.default_rng(0))
+        masses = np.exp(np.minimum(self._log_masses(nodes), 0))
+        return bool(abs(masses.sum() - 1) < TOLERANCE and effective_size(masses) > _MILD_EFFICIENCY * len(masses))
 
     @cached_property
     def _proposal(self) -> Proposal:
-        """q₀ alone, if its own samples have even weights and account for all of Z."""
-        rng, plain = np.random.default_rng(0), Proposal(self.base, self.base, 1.0)
-        masses = np.exp(np.minimum(self._log_masses(plain.draw(_DRAWS // 4, rng)), 0))
-        enough = abs(masses.sum() - 1) < 0.01 and effective_size(masses) > 0.8 * len(masses)
-        return plain if enough else adapt(self.base, self.f, rng)
+        return (
+            Proposal(self.base, self.base, 1.0) if self._is_mild else adapt(self.base, self.f, np.random.default_rng(0))
+        )
 
     def _draw(self) -> tuple[Nodes, Floats]:
         nodes = self._proposal.draw(_DRAWS, np.random.default_rng(1))
@@ -81,7 +101,8 @@ class Tilt(ContinuousDensity, kind="tilt"):
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         kept, count = [], 0
         while count < n:
-            batch = int(min((n - count) * self._ceiling * 1.1 + 50, 4e6 / (20 + self.n_numbers)))
+            wanted = (n - count) * self._ceiling * _SPARE_SHARE + _SPARE_DRAWS
+            batch = int(min(wanted, _BATCH_FLOATS / (_FLOATS_PER_DRAW + self.n_numbers)))
             nodes = self._proposal.draw(batch, rng)
             accepted = rng.random(batch) * self._ceiling < np.exp(self._log_masses(nodes)) * batch
             kept.append(nodes.points[accepted])
@@ -93,33 +114,63 @@ class Tilt(ContinuousDensity, kind="tilt"):
         if len(keep) == self.n_numbers:
             f = self.f.restricted(keep[:0], np.empty(0), keep)
             return type(self)(self.base.marginal(keep), f, self.log_partition, self.log_partition_se)
-        exact = quadrature_nodes(self.base, self.f, 6, budget_ns=1e9)
+        exact = quadrature_nodes(self.base, self.f, _MARGINAL_ORDER, _MARGINAL_NS)
         nodes, log_masses = self._draw() if exact is None else (exact, self._log_masses(exact))
-        base, masses, base_masses = (
-            self.base,
-            np.exp(log_masses - log_sum_exp(log_masses)),
-            np.exp(nodes.log_volumes + nodes.log_base),
-        )
-        if np.minimum(masses, base_masses).sum() < 0.7 and self._proposal.base_share < 1:  # q₀ is too unlike p
+        base, base_masses = self.base, np.exp(nodes.log_base_masses)
+        masses = np.exp(log_masses - log_sum_exp(log_masses))
+        if np.minimum(masses, base_masses).sum() < _LEAST_OVERLAP and not self._is_mild:
             base = self._proposal.mixture
             base_masses = np.exp(nodes.log_volumes + base.log_density(nodes.points))
-        points = np.ascontiguousarray(nodes.points[:, keep])
-        if exact is not None:
+        log_ratio = self._fit_log_ratio(nodes.points[:, keep].copy(), masses, base_masses, exact is not None)
+        return self.normalised(base.marginal(keep), log_ratio)
+
+    def _fit_log_ratio(self, points: Floats, masses: Floats, base_masses: Floats, is_exact: bool) -> Expansion:
+        """The f that turns `base_masses` at the points into `masses`. They are quadrature's if `is_exact`."""
+        if is_exact:  # the other column is summed out
             axis, index = np.unique(points[:, 0], return_inverse=True)
             points, masses, base_masses = axis[:, None], np.bincount(index, masses), np.bincount(index, base_masses)
-        spread = float((robust_scale(points, masses)[1] ** 2).sum())
-        s = max(2 * self.f.s, (1 if exact is None else 8) / spread)
-        chosen = systematic(masses if exact is None else masses**0.25, _MARGINAL_CENTRES)
-        centres = np.unique(points[chosen], axis=0)
-        penalty = 1e-9 if exact is not None else float(((masses - base_masses) ** 2).sum()) * 10 + 1e-9
+        variance = float((robust_scale(points, masses)[1] ** 2).sum())
+        s = max(2 * self.f.s, (_EXACT_SHARPNESS if is_exact else 1) / variance)
+        # Exact masses are worth following into the tails, so their centres are chosen by a root of the mass.
+        centres = np.unique(points[systematic(masses**0.25 if is_exact else masses, _MARGINAL_CENTRES)], axis=0)
+        penalty = _LEAST_PENALTY + (0 if is_exact else _NOISE_PENALTY * float(((masses - base_masses) ** 2).sum()))
         features, gram = kernel_matrices(points, centres, s)[0], kernel_matrices(centres, centres, s)[0]
-        values = fit_log_ratio(features, gram, masses, base_masses, penalty)
-        return self.normalised(base.marginal(keep), Expansion.of_kernels(centres, s, values))
+        return Expansion.of_kernels(centres, s, fit_log_ratio(features, gram, masses, base_masses, penalty))
 
     def conditional(self, given: Ints, values: Floats) -> tuple[Self, float]:
         base, evidence = self.base.conditional(given, values)
         tilt = self.normalised(base, self.f.restricted(given, values, self.others(given)))
         return tilt, evidence + tilt.log_partition - self.log_partition
 
+    def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
+        """A mild tilt only reweights its base's conditionals, which are exact, and quicker to find than a table."""
+        x, n, count = without(x, column), len(x), len(_MIDDLE_LEVELS)
+        if np.isnan(x).sum() > n or not self._is_mild:
+            return super().predict_number(x, column)
+        of_base, log_evidence = self.base.predict_number(x, column)
+        middles = of_base.quantile(np.repeat(np.arange(n), count), np.tile(_MIDDLE_LEVELS, n)).reshape(n, count)
+        log_masses = np.tile(np.log(np.diff(_LEVELS))[:, None], n)
+        for level, values in enumerate(middles.T):
+            x[:, column] = values
+            log_masses[level] += self.f(x)
+        log_totals = log_sum_exp(log_masses)
+        cumulative = np.pad(np.cumsum(np.exp(log_masses - log_totals).T, axis=1), ((0, 0), (1, 0)))
+        of_levels = Histograms(_LEVELS, cumulative / cumulative[:, -1:])
+        return _Reweighted(of_base, of_levels), log_evidence + log_totals - self.log_partition
+
     def landmarks(self, column: int) -> Floats:
         return np.union1d(self.base.landmarks(column), bump_landmarks(self.f.centres[:, column], self.f.width / 2))
+
+
+@dataclass(frozen=True)
+class _Reweighted(Distributions):
+    """Distributions under which the cdf of `base` at a value is not uniform, but follows `levels`."""
+
+    base: Distributions
+    levels: Distributions
+
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        return self.levels.cdf(rows, self.base.cdf(rows, x))
+
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        return self.base.quantile(rows, self.levels.quantile(rows, levels).clip(_LEAST_LEVEL, 1 - _LEAST_LEVEL))

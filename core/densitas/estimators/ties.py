@@ -29,10 +29,13 @@ def at_least_resolved(covariance: Floats, rows: Rows) -> Floats:
 
 
 def spread(rows: Rows) -> Rows:
-    """The rows, each moved to a random place in the cell that was rounded to it, and kept within the bounds."""
-    if not rows.source.resolutions.any():
-        return rows
-    x = rows.x + rows.source.resolutions * rows.rng(_SPREAD_STREAM).uniform(-0.5, 0.5, rows.x.shape)
+    """The rows, with those at each value spaced evenly across its cell, in random order, and within the bounds."""
+    x, rng = rows.x.copy(), rows.rng(_SPREAD_STREAM)
+    for j in np.flatnonzero(rows.source.resolutions):
+        order = np.lexsort((rng.random(len(x)), x[:, j]))
+        _, starts, counts = np.unique(x[order, j], return_index=True, return_counts=True)
+        places = (np.arange(len(x)) - starts.repeat(counts) + rng.random(len(x))) / counts.repeat(counts)
+        x[order, j] += rows.source.resolutions[j] * (places - 0.5)
     lower, upper = rows.source.schema.number_bounds.T
     return replace(rows, x=np.where((lower < x) & (x < upper), x, rows.x))
 

@@ -16,6 +16,10 @@ _RANK_TOLERANCE = 1e-12  # within which a basis function is a sum of the others,
 _BLOCK_ROWS = 1024  # whose kernel matrices are held at once
 _TILE_PAIRS = 40_000  # of rows, in one product with G: they fit the L2 cache
 MOST_STEPS, MOST_BASIS_FLOATS = 1500, 2**26  # of one Lanczos run, which bound its time and memory
+_FEWEST_STEPS = 100  # that the memory limit may cut a run to
+_SEARCH_STEPS = MOST_STEPS // 4  # a λ that needs more is too small to win
+_FINAL_TOLERANCE, _SEARCH_TOLERANCE = 1e-12, 1e-6  # on the relative residual that the Lanczos recurrence reports
+_MOST_RESIDUAL = 1e-8  # the true one of a final solve, which rounding can leave above the recurrence's
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,10 @@ class Problem:
 
 
 def exact_sme(problem: Problem, s: float, lambdas: Floats, precise: bool) -> list[Expansion | None]:
-    """The nd × nd matrix G is never formed. A λ whose solve does not converge gets None."""
+    """SME over the whole kernel space, for each λ; None where the solve does not converge.
+
+    The nd × nd matrix G is never formed. A solve that is not `precise` is only good enough to compare candidates.
+    """
     (n, d), weights = problem.x.shape, problem.weights[:, None]
     x = problem.x - np.median(problem.x, axis=0)
     x_and_one = np.column_stack([x, np.ones(n)])
@@ -47,6 +54,7 @@ def exact_sme(problem: Problem, s: float, lambdas: Floats, precise: bool) -> lis
         return x * sums[:, d:] - sums[:, :d]
 
     def times_g(b: Floats) -> Floats:
+        """G·β, for an (n, d) β."""
         right = np.vstack([b.T, -np.einsum("ij,ij->i", x, b)])
         plain, sums = np.empty((n, d)), np.empty((n, d + 1))
 
@@ -72,14 +80,14 @@ def exact_sme(problem: Problem, s: float, lambdas: Floats, precise: bool) -> lis
     def product(vector: Floats) -> Floats:
         return (roots * times_g(roots * vector.reshape(n, d))).ravel()
 
-    tolerance = 1e-12 if precise else 1e-6
-    steps = min(MOST_STEPS // (1 if precise else 4), max(MOST_BASIS_FLOATS // x.size, 100))
+    def residual(gamma: Floats, lam: float) -> float:
+        return float(np.linalg.norm(product(gamma) + lam * gamma - right_side))
+
+    tolerance = _FINAL_TOLERANCE if precise else _SEARCH_TOLERANCE
+    steps = min(MOST_STEPS if precise else _SEARCH_STEPS, max(MOST_BASIS_FLOATS // x.size, _FEWEST_STEPS))
     functions: list[Expansion | None] = []
     for lam, gamma in zip(lambdas, solve_shifted(product, right_side, lambdas, tolerance, steps), strict=True):
-        # Rounding can leave the true residual above the recurrence's.
-        if gamma is None or (
-            precise and np.linalg.norm(product(gamma) + lam * gamma - right_side) > 1e-8 * np.linalg.norm(right_side)
-        ):
+        if gamma is None or (precise and residual(gamma, lam) > _MOST_RESIDUAL * np.linalg.norm(right_side)):
             functions.append(None)
             continue
         slopes = 2 * s * (roots * gamma.reshape(n, d) - weights * problem.base_gradients) / lam
@@ -97,6 +105,8 @@ def sme_at_centres(problem: Problem, centres: Floats, s: float, lambdas: Floats)
     kept, factor = _independent(gram.transpose(0, 2, 1, 3).reshape(m * d, m * d))
     centre, axis = np.divmod(kept, d)
 
+    # With the rows' weights W, the kernels K, the basis functions T and the squared distances D, the objective's
+    # quadratic term A is made of KᵀWK, KᵀWT, TᵀWT and (T∘D)ᵀWT. Its linear term is b.
     kk, kt, b = np.zeros((m, m)), np.zeros((m, len(kept))), np.zeros(len(kept))
     tt, tdt = np.zeros((2, len(kept), len(kept)))
     for rows, kernel, distances, drift in problem.blocks(centres, s):
@@ -128,6 +138,7 @@ def ame(problem: Problem, centres: Floats, s: float, lambdas: Floats, ridge: boo
         kept, factor = _independent(kernel_matrices(centres, centres, s)[0])
         centres = centres[kept]
     m, d = centres.shape
+    # KᵀWK and (K∘D)ᵀWK, of which the objective's quadratic term A is made; and its linear term.
     kk, kdk, b = np.zeros((m, m)), np.zeros((m, m)), np.zeros(m)
     for rows, kernel, distances, drift in problem.blocks(centres, s):
         roots = np.sqrt(problem.weights[rows])

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,7 @@ from densitas.densities.base import Density
 from densitas.densities.expansion import Expansion
 from densitas.densities.partition import TOLERANCE
 from densitas.densities.tilt import Tilt
+from densitas.errors import FitError
 from densitas.estimators.clusters import FEWEST_CLUSTER_ROWS, can_compete, cluster_means
 from densitas.estimators.mixture import MixtureEstimator
 from densitas.estimators.params import ClusterSize, Count, PositiveGrid, expects
@@ -27,16 +28,23 @@ from densitas.estimators.score_matching.base_measure import (
     fit_base,
 )
 from densitas.estimators.score_matching.equations import Problem
-from densitas.estimators.score_matching.search import FOLD_TOLERANCE, MOST_ROWS, TiltSearch, normalised, pose
+from densitas.estimators.score_matching.search import FOLD_TOLERANCE, FULL_EFFORT, Effort, TiltSearch, normalised, pose
 from densitas.numerics.statistics import systematic
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Estimator, Member, MemoryNeed, Result, best
 from densitas.selection.rows import Rows, WarpedRows
 
-# As a member of `auto`, a tilt has this many basis functions, and its search takes this many rows: it only has to show
-# whether the mixtures left anything smooth to gain.
-_AUTO_FEATURES, _AUTO_FEATURES_PER_COLUMN, _AUTO_ROWS = 100, 30, 2000
+# As a member of `auto`, a tilt only has to show whether the mixtures left anything smooth to gain, which they seldom
+# do. So it has this many basis functions, and is tried at one s alone.
+_AUTO_FEATURES, _AUTO_FEATURES_PER_COLUMN = 60, 20
+_AUTO_EFFORT = Effort(rows=1000, nodes=1000, s_steps=0, lambda_steps=4, extensions=0)
+_CLUSTERED_ROWS = 1000  # at least, that are clustered for a tilt's centres: the more, the nearer the edges they reach
 _SEARCHED_ROWS = 12_500  # that the memory of a grid is reckoned on
+# Up to how many rows every one is a centre: with s and λ given, and in a search, which solves hundreds of systems.
+# Past that, there are few enough basis functions to solve in milliseconds.
+_EXACT_SME_ROWS, _SEARCHED_SME_ROWS, _SEARCHED_SME_ROWS_PER_COLUMN = 5000, 1200, 200
+_SME_FEATURES, _FEWEST_SME_CENTRES, _MOST_SME_CENTRES = 400, 8, 100
+_EXACT_AME_ROWS, _AME_CENTRES = 3000, 300
 _SMALL_BASE = {"components": 1, "covariance": "diagonal", "dof": 7.0}  # for rows too few to search for one
 
 
@@ -56,7 +64,7 @@ class ScoreMatchingEstimator(Estimator):
         expects('"auto", "gaussian", {"mean": a number, "variance": a positive number}, or as a model reports it'),
     ] = Field(None, description="The base measure: by default a stack of mixtures, or gaussian for one fitted Gaussian")
     cluster_size: ClusterSize = None
-    _is_on_fold: bool = False
+    _is_on_fold: bool = False  # whether it is only cross-validated, so that a looser Z will do
 
     @abstractmethod
     def _default_centres(self, n_columns: int) -> tuple[int, int]:
@@ -72,17 +80,21 @@ class ScoreMatchingEstimator(Estimator):
     ) -> list[Expansion | None]:
         """f for each λ, or None where the solve did not converge."""
 
+    @property
+    def _has_given_values(self) -> bool:
+        return self.s is not None and self.lambda_ is not None
+
     def _centres(self, rows: WarpedRows) -> Floats:
         count = self.centres or len(rows.rows)
         if self.cluster_size is None:
             return rows.draw(count)[0]
-        means, weights = cluster_means(*rows.draw(max(_AUTO_ROWS, count * self.cluster_size)), self.cluster_size)
+        means, weights = cluster_means(*rows.draw(max(_CLUSTERED_ROWS, count * self.cluster_size)), self.cluster_size)
         return means[np.unique(systematic(weights, count))]
 
     def fit(self, rows: WarpedRows) -> Tilt:
         assert isinstance(self.s, float) and isinstance(self.lambda_, float) and self.base is not None
         base = fit_base(self.base, rows)
-        (f,) = self.solve(rows, pose(rows, base, MOST_ROWS), self.s, np.array([self.lambda_]), precise=True)
+        (f,) = self.solve(rows, pose(rows, base, FULL_EFFORT.rows), self.s, np.array([self.lambda_]), precise=True)
         tilt = normalised(base, f, FOLD_TOLERANCE if self._is_on_fold else TOLERANCE)
         if isinstance(self.base, GivenGaussian):
             check_reach(tilt, rows)
@@ -152,13 +164,13 @@ class ScoreMatchingEstimator(Estimator):
             warp, quick = self.warp or rows.plain_warp, self.for_weight(0, rows).base or base
             on_folds = cv.on_folds(warp, lambda train, _: fit_base(quick, train))
         template = self._settled(cv.full_size, rows.n_numbers).replace(warp=warp, base=base)
-        search = TiltSearch(cv, template, template.solve, on_folds, self.s, self.lambda_, MOST_ROWS)
+        search = TiltSearch(cv, template, template.solve, on_folds, self.s, self.lambda_, FULL_EFFORT)
         results = search.run()
-        return (
-            results + search.last_resort(results)
-            if self.lambda_ is None and isinstance(base, MixtureStack)
-            else results
-        )
+        if isinstance(base, GivenGaussian):
+            _check_leaders_reach(best(results), cv.folds[0].train.warped(warp))
+        if self.lambda_ is None and isinstance(base, MixtureStack):
+            results += search.last_resort(results)
+        return results
 
     def compete(self, cv: CrossValidator, rivals: Sequence[Result]) -> list[Result]:
         """Its best small tilt of the best mixtures, centred on clusters of rows."""
@@ -170,7 +182,7 @@ class ScoreMatchingEstimator(Estimator):
         template = self._settled(len(rows), rows.n_numbers).replace(
             warp=warp, base=base, centres=centres, cluster_size=FEWEST_CLUSTER_ROWS
         )
-        return [best(TiltSearch(cv, template, template.solve, on_folds, None, None, _AUTO_ROWS).run(extensions=1))]
+        return [best(TiltSearch(cv, template, template.solve, on_folds, None, None, _AUTO_EFFORT).run())]
 
     def memory_needs(self, n_rows: int, n_columns: int, folds: int, folds_at_once: int) -> Iterator[MemoryNeed]:
         if self.centres is not None:
@@ -188,15 +200,25 @@ class ScoreMatchingEstimator(Estimator):
         return 8 * (centres * self._features_per_centre(n_columns)) ** 2
 
 
+def _check_leaders_reach(leader: Result, first_fold: WarpedRows) -> None:
+    """If even the best candidate misses the rows, fail now, and not after every other has been fitted in turn."""
+    try:
+        tilts = leader.refine().fitted() if leader.refine else []
+    except FitError:
+        return  # it cannot be normalised, but another may be
+    if tilts:
+        check_reach(cast(Tilt, tilts[0]), first_fold)
+
+
 class SmeEstimator(ScoreMatchingEstimator):
     """The score-matching estimator: f ranges over the whole kernel space, or the kernel's derivatives at `centres`."""
 
     method: ClassVar[str] = "sme"
 
     def _default_centres(self, n_columns: int) -> tuple[int, int]:
-        """A search solves hundreds of systems, so it affords fewer rows. 400 basis functions solve in milliseconds."""
-        is_spelt_out = self.s is not None and self.lambda_ is not None
-        return 5000 if is_spelt_out else min(200 * n_columns, 1200), max(8, min(100, 400 // n_columns))
+        searched = min(_SEARCHED_SME_ROWS_PER_COLUMN * n_columns, _SEARCHED_SME_ROWS)
+        centres = max(_FEWEST_SME_CENTRES, min(_MOST_SME_CENTRES, _SME_FEATURES // n_columns))
+        return _EXACT_SME_ROWS if self._has_given_values else searched, centres
 
     def _features_per_centre(self, n_columns: int) -> int:
         return n_columns
@@ -211,6 +233,7 @@ class SmeEstimator(ScoreMatchingEstimator):
     def _solver_floats(self, centres: int, n_rows: int, n_columns: int) -> float:
         if centres < n_rows:
             return super()._solver_floats(centres, n_rows, n_columns)
+        # The kernel and its distances, and the Lanczos vectors.
         return 2 * n_rows**2 + min(equations.MOST_STEPS * n_rows * n_columns, 2 * equations.MOST_BASIS_FLOATS)
 
 
@@ -222,8 +245,7 @@ class AmeEstimator(ScoreMatchingEstimator):
     penalty: Literal["rkhs", "ridge"] = Field("rkhs", description="λ‖f‖², or λ|α|²")
 
     def _default_centres(self, n_columns: int) -> tuple[int, int]:
-        """The cost is cubic in the centres: 300 take milliseconds, and 3,000 take seconds."""
-        return 3000 if self.s is not None and self.lambda_ is not None else 300, 300
+        return _EXACT_AME_ROWS if self._has_given_values else _AME_CENTRES, _AME_CENTRES
 
     def _features_per_centre(self, n_columns: int) -> int:
         return 1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densitas.arrays import Floats
+from densitas.arrays import Bools, Floats
 from densitas.densities.expansion import Expansion, evaluate_together
 from densitas.densities.mixture import Mixture
 from densitas.densities.partition import TOLERANCE, Nodes, Proposal, cover, quadrature_nodes
@@ -28,17 +28,22 @@ from densitas.selection.rows import WarpedRows
 Solve = Callable[[WarpedRows, Problem, float, Floats, bool], list[Expansion | None]]
 Values = float | list[float] | None
 
-MOST_ROWS = 200_000  # in the sums of the objective: more would not move a few hundred coefficients
 FOLD_TOLERANCE = 0.05  # on log Z in one fold, whose errors average out over the folds
-_MOST_EXTENSIONS = 8  # of a grid whose best value is on its edge
 _LEAST_GAIN = 1e-4  # nats a row, or a share of the score objective, under which the grid stops growing
 _S_RATIO, _LAMBDA_RATIO = 3.0, 10**0.5  # between the values tried
 _S_OVER_LAMBDA = 30  # at the centre of the first grid
+_MEDIAN_ROWS = 100  # among which the median distance is taken, to centre the grid of s
+_FIRST_GRID_SHARE = 0.8  # of the search's time, roughly, for its progress
 # The sum of the nodes' squared shares of Z, past which the tilt is a spike that they have all but missed; and the
 # nats for each unit of that sum, by which an uneven estimate of log Z is taken to be too low.
 _MOST_UNEVENNESS, _UNEVENNESS_PENALTY = 0.2, 3
 # The nodes for Z, and the share of them drawn from the base: a fitted base is close to the tilt, and a Gaussian is not.
-_NODES_OVER_MIXTURES, _NODES_OVER_A_GAUSSIAN, _SHARE_OF_MIXTURES, _SHARE_OF_A_GAUSSIAN = (1000, 3000), 6000, 0.9, 0.2
+_FEWEST_NODES, _NODES_PER_ROW, _SHARE_OF_MIXTURES = 1000, 3, 0.9
+_NODES_OVER_A_GAUSSIAN, _SHARE_OF_A_GAUSSIAN, _COVERED_ROWS = 6000, 0.2, 2000
+_QUADRATURE_ORDER, _QUADRATURE_NS = 4, 2e7  # in one column, where so little work gives Z with no noise
+# The last resort is a λ this far above a bound on the tilt. It is tried unless the rows are enough to judge the grid
+# by, and the grid has come within a factor of that bound.
+_LAST_RESORT, _ENOUGH_ROWS, _NEAR_THE_BOUND = 1e4, 50, 300
 _UNCONVERGED = "the solve did not converge; use a larger lambda"
 _UNNORMALISED = (
     f"the density could not be normalised to a standard error under {TOLERANCE} in log Z; "
@@ -46,13 +51,27 @@ _UNNORMALISED = (
 )
 
 
+class Effort(NamedTuple):
+    """How much work a search puts in."""
+
+    rows: int  # in the sums of the objective
+    nodes: int  # for the rough Z over mixtures, at most
+    s_steps: int  # on each side of the first grid's centre
+    lambda_steps: int
+    extensions: int  # of a grid whose best value is on its edge, at most
+
+
+# More rows than these would not move a few hundred coefficients.
+FULL_EFFORT = Effort(rows=200_000, nodes=3000, s_steps=1, lambda_steps=4, extensions=8)
+
+
 def pose(rows: WarpedRows, base: Mixture, most_rows: int) -> Problem:
     """The score-matching problem over `base`.
 
     Over one Gaussian it is the textbook's, on the rows as they were sent. Over mixtures, any ties are spread first.
     """
-    if len(base.means) > 1:
-        rows = rows if (untied := spread(rows.rows)) is rows.rows else replace(rows, rows=untied)
+    if len(base.means) > 1 and rows.rows.source.resolutions.any():
+        rows = replace(rows, rows=spread(rows.rows))
     z, weights = rows.draw(most_rows)
     return Problem(z, weights / weights.sum(), base.derivatives(z).gradient)
 
@@ -68,6 +87,8 @@ def normalised(base: Mixture, f: Expansion | None, tolerance: float) -> Tilt:
 
 
 class _Solved(NamedTuple):
+    """One candidate on one fold."""
+
     f: Expansion
     log_densities: Floats | None  # of the fold's held-out rows, with a rough Z
 
@@ -83,13 +104,13 @@ class TiltSearch:
         bases: Sequence[Mixture],
         s: Values,
         lambdas: Values,
-        most_rows: int,
+        effort: Effort,
     ) -> None:
         cv = with_held_out_rows_spread(cv)
         self._cv, self._template, self._solve, self._bases = cv, template, solve, bases
         self._warp, self._given_s, self._given_lambdas = template.warp_kind, s, lambdas
-        self._is_over_mixtures = len(bases[0].means) > 1
-        self._problems = cv.on_folds(self._warp, lambda rows, k: pose(rows, bases[k], most_rows))
+        self._effort, self._is_over_mixtures = effort, len(bases[0].means) > 1
+        self._problems = cv.on_folds(self._warp, lambda rows, k: pose(rows, bases[k], effort.rows))
         if cv.by_likelihood:
             self._nodes = cv.on_folds(self._warp, self._draw_nodes)
             self._base_held_out = cv.on_folds(self._warp, lambda _, k: cv.log_densities(self._warp, bases[k], k))
@@ -98,32 +119,40 @@ class TiltSearch:
     def _draw_nodes(self, rows: WarpedRows, k: int) -> Nodes:
         rng, base = rows.rows.rng(2), self._bases[k]
         if self._is_over_mixtures:
-            count = int(np.clip(3 * len(rows.rows), *_NODES_OVER_MIXTURES))
+            count = int(np.clip(_NODES_PER_ROW * len(rows.rows), _FEWEST_NODES, self._effort.nodes))
             return Proposal(base, rows.background, _SHARE_OF_MIXTURES).draw(count, rng)
-        guide = cover(self._problems[k].x[:2000], rng)
+        guide = cover(self._problems[k].x[:_COVERED_ROWS], rng)
         return Proposal(base, guide, _SHARE_OF_A_GAUSSIAN).draw(_NODES_OVER_A_GAUSSIAN, rng)
 
     def _on_fold(self, s: float, lambdas: list[float], rows: WarpedRows, k: int) -> list[_Solved | str]:
         """For each λ, the solution, or why there is none."""
         solved = self._solve(rows, self._problems[k], s, np.array(lambdas), False)
-        functions, base = [f for f in solved if f is not None], self._bases[k]
+        functions = [f for f in solved if f is not None]
         if not self._cv.by_likelihood or not functions:
             return [_UNCONVERGED if f is None else _Solved(f, None) for f in solved]
-        nodes = (base.n_numbers == 1 and quadrature_nodes(base, functions[0], 4, 2e7)) or self._nodes[k]
-        are_draws, log_base_masses = nodes is self._nodes[k], nodes.log_volumes + nodes.log_base
-        log_masses = evaluate_together(functions, nodes.points).T + log_base_masses[:, None]
-        log_partitions = log_sum_exp(log_masses)
-        unevenness = np.exp(2 * (log_masses - log_partitions)).sum(0)
-        if self._is_over_mixtures:  # the base's own integral is known, and most of the noise is in that
-            log_partitions -= log_sum_exp(log_base_masses)
-        log_partitions += _UNEVENNESS_PENALTY * (unevenness - 1 / len(log_masses)) * are_draws
-        is_spike = (unevenness > _MOST_UNEVENNESS) & (are_draws and self._is_over_mixtures and not self._given_lambdas)
+        log_partitions, is_spike = self._rough_log_partitions(functions, k)
         z = rows.forward(self._cv.folds[k].test.x)[0]
         held_out = self._base_held_out[k] + evaluate_together(functions, z) - log_partitions[:, None]
         outcomes = (
             _UNNORMALISED if bad else _Solved(f, own) for f, own, bad in zip(functions, held_out, is_spike, strict=True)
         )
         return [_UNCONVERGED if f is None else next(outcomes) for f in solved]
+
+    def _rough_log_partitions(self, functions: list[Expansion], k: int) -> tuple[Floats, Bools]:
+        """Each function's log Z on fold k, and whether it is a spike that the search should pass over."""
+        base, panels = self._bases[k], None
+        if base.n_numbers == 1:
+            panels = quadrature_nodes(base, functions[0], _QUADRATURE_ORDER, _QUADRATURE_NS)
+        nodes = self._nodes[k] if panels is None else panels
+        log_masses = evaluate_together(functions, nodes.points).T + nodes.log_base_masses[:, None]
+        log_partitions = log_sum_exp(log_masses)
+        unevenness = np.exp(2 * (log_masses - log_partitions)).sum(0)
+        if self._is_over_mixtures:  # the base's own integral is known, and most of the noise is in that
+            log_partitions -= log_sum_exp(nodes.log_base_masses)
+        if panels is None:
+            log_partitions += _UNEVENNESS_PENALTY * (unevenness - 1 / len(log_masses))
+        has_alternatives = panels is None and self._is_over_mixtures and not self._given_lambdas
+        return log_partitions, (unevenness > _MOST_UNEVENNESS) & has_alternatives
 
     def _attempt(self, s: float, lambdas: list[float]) -> list[Result]:
         folds = self._cv.on_folds(self._warp, partial(self._on_fold, s, lambdas))
@@ -153,20 +182,21 @@ class TiltSearch:
         rough = cv.result(estimator, unnormalised, held_out or None)
         return rough if rough.rejection else replace(rough, refine=refine)
 
-    def run(self, extensions: int = _MOST_EXTENSIONS) -> list[Result]:
-        """Try the grid, and extend it up to that many times while its best value is on an edge."""
-        cv = self._cv
-        z = cv.folds[0].train.warped(self._warp).draw(100)[0]
+    def run(self) -> list[Result]:
+        """Try the grid, and extend it while its best value is on an edge."""
+        cv, effort = self._cv, self._effort
+        z = cv.folds[0].train.warped(self._warp).draw(_MEDIAN_ROWS)[0]
         distances = kernel_matrices(z, z, 0.0)[1]
         # The median heuristic, with a narrower kernel in few columns.
         usual_s = (1 + 4 / z.shape[1]) / float(np.median(distances[distances > 0]) if distances.any() else 1)
-        s_axis = SearchAxis(self._given_s, usual_s, _S_RATIO, 1)
-        lambdas = SearchAxis(self._given_lambdas, float(np.median(s_axis.values)) / _S_OVER_LAMBDA, _LAMBDA_RATIO, 4)
+        s_axis = SearchAxis(self._given_s, usual_s, _S_RATIO, effort.s_steps)
+        usual_lambda = float(np.median(s_axis.values)) / _S_OVER_LAMBDA
+        lambdas = SearchAxis(self._given_lambdas, usual_lambda, _LAMBDA_RATIO, effort.lambda_steps)
         results = []
         for i, s in enumerate(s_axis.values):
-            cv.progress(0.8 * i / len(s_axis.values), f"{self._template.method}: s and lambda")
+            cv.progress(_FIRST_GRID_SHARE * i / len(s_axis.values), f"{self._template.method}: s and lambda")
             results += self._attempt(s, lambdas.values)
-        for extension in range(extensions):
+        for extension in range(effort.extensions):
             leader = best(results)
             s, lam = self._tried[leader]
             if more := lambdas.extend(lambdas.values[-1] if leader.rejection else lam, 3 + extension):
@@ -183,11 +213,13 @@ class TiltSearch:
     def last_resort(self, results: Sequence[Result]) -> list[Result]:
         """A base with very thin components has huge gradients, and then every λ in the grid may give a spike.
 
-        Since |f| ≤ ‖ξ‖/λ everywhere, a λ far above a bound on ‖ξ‖ leaves the base as it is.
+        The objective's linear term has a bounded norm, and |f| is at most that norm over λ. So a λ far above the bound
+        leaves the base as it is.
         """
         s, rows = self._tried[best(results)][0], self._cv.rows
         steepest = max(float(np.linalg.norm(problem.base_gradients, axis=1).max()) for problem in self._problems)
         bound = (2 * s) ** 0.5 * steepest + 2 * s * (rows.n_numbers + 1)
-        if rows.effective_size > 50 and bound < 300 * max(lam for _, lam in self._tried.values()):
+        largest = max(lam for _, lam in self._tried.values())
+        if rows.effective_size > _ENOUGH_ROWS and bound < _NEAR_THE_BOUND * largest:
             return []
-        return [result.refine() for result in self._attempt(s, [1e4 * bound]) if result.refine]
+        return [result.refine() for result in self._attempt(s, [_LAST_RESORT * bound]) if result.refine]
