@@ -128,7 +128,8 @@ class Tilt(ContinuousDensity, kind="tilt"):
         """The f that turns `base_masses` at the points into `masses`. They are quadrature's if `is_exact`."""
         if is_exact:  # the other column is summed out
             axis, index = np.unique(points[:, 0], return_inverse=True)
-            points, masses, base_masses = axis[:, None], np.bincount(index, masses), np.bincount(index, base_masses)
+            points = axis[:, None]
+            masses, base_masses = (np.bincount(index, each).astype(float) for each in (masses, base_masses))
         variance = float((robust_scale(points, masses)[1] ** 2).sum())
         s = max(2 * self.f.s, (_EXACT_SHARPNESS if is_exact else 1) / variance)
         # Exact masses are worth following into the tails, so their centres are chosen by a root of the mass.
