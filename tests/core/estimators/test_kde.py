@@ -73,7 +73,7 @@ def test_one_column_equals_kdepy(rng, kernel):
     x, weights, points = rng.gamma(2, size=150), rng.uniform(0.1, 1, 150), np.linspace(-2, 12, 6000)
     model = densitas.fit(x, "kde", {"kernel": kernel, "bandwidth": 0.3}, weights=weights)
     expected = NaiveKDE(KDEPY_NAMES[kernel], bw=0.3).fit(x, weights).evaluate(points)
-    np.testing.assert_allclose(model.density(points), expected, rtol=1e-8, atol=0)
+    np.testing.assert_allclose(model.density(points), expected, rtol=1e-8, atol=1e-15)  # KDEpy adds 2e-16 to all
 
 
 @pytest.mark.parametrize("params", [{}, {"bandwidth": [0.05, 0.4, 300.0]}], ids=["searched", "a grid"])

@@ -10,7 +10,7 @@ import numpy as np
 
 from densitas.arrays import Floats
 from densitas.densities.base import Density
-from densitas.densities.kde import CompactKernelDensity, KernelSum
+from densitas.densities.kde import KernelSum
 from densitas.estimators.ties import least_widths
 from densitas.numerics.statistics import robust_scale
 from densitas.selection.cross_validation import CrossValidator, SearchAxis
@@ -60,9 +60,7 @@ class BandwidthSearch(Generic[Variant]):
         self._least_bandwidth = least_bandwidth(self._unscaled[0], cv.rows)
         self._tried: dict[float, Result] = {}
         self._backgrounds: list[Floats] | None = None
-        if not cv.rows.source.transforms and (
-            cv.adds_background or isinstance(self._unscaled[0], CompactKernelDensity)
-        ):
+        if not cv.rows.source.transforms and (cv.adds_background or not self._unscaled[0].is_smooth):
             self._cv = replace(cv, adds_background=False)
             self._backgrounds = cv.on_folds(variant.warp_kind, self._log_background)
 

@@ -35,8 +35,8 @@ from densitas.selection.estimator import Estimator, Member, MemoryNeed, Result, 
 from densitas.selection.rows import Rows, WarpedRows
 
 # As a member of `auto`, a tilt only has to show whether the mixtures left anything smooth to gain, which they seldom
-# do. So it has this many basis functions, and is tried at one s alone.
-_AUTO_FEATURES, _AUTO_FEATURES_PER_COLUMN = 60, 20
+# do. So it has few basis functions, and is tried at one s alone. In more columns, so few functions gain nothing.
+_AUTO_FEATURES, _AUTO_FEATURES_PER_COLUMN, _AUTO_COLUMNS = 60, 20, 3
 _AUTO_EFFORT = Effort(rows=1000, nodes=1000, s_steps=0, lambda_steps=4, extensions=0)
 _CLUSTERED_ROWS = 1000  # at least, that are clustered for a tilt's centres: the more, the nearer the edges they reach
 _SEARCHED_ROWS = 12_500  # that the memory of a grid is reckoned on
@@ -174,7 +174,7 @@ class ScoreMatchingEstimator(Estimator):
 
     def compete(self, cv: CrossValidator, rivals: Sequence[Result]) -> list[Result]:
         """Its best small tilt of the best mixtures, centred on clusters of rows."""
-        if not can_compete(cv):
+        if cv.rows.n_numbers > _AUTO_COLUMNS or not can_compete(cv):
             return []
         rows, (warp, base, on_folds) = cv.rows, best_stack(cv, rivals)
         centres = max(2, _AUTO_FEATURES // self._features_per_centre(rows.n_numbers))
