@@ -14,11 +14,13 @@ from densitas.selection.preparation import Preparation
 from densitas.selection.rows import Rows
 
 _ALWAYS_STATES = 2  # values, which have no order to learn from
-_TRIAL_ROWS, _HELD_OUT_ROWS = 3000, 600  # enough to see a gain of a few hundredths of a nat
+_TRIAL_ROWS, _HELD_OUT_ROWS, _FOLDS = 1800, 600, 3  # enough to see a gain of a few hundredths of a nat
 _MOST_SINGLE_TRIALS = 8  # columns that are tried one at a time. More are tried only all together
 _ROWS_PER_COMPONENT = (400, 40)  # of the two mixtures whose average is scored: a simple one and a rich one
 # What a number must gain over states, whose probabilities sum to exactly 1: nats a row, and in all.
 _LEAST_GAIN, _LEAST_TOTAL_GAIN = 0.02, 3.0
+# What it may lose instead, from this many values: their order is worth more to predictions than the joint score shows.
+_WORTH_OF_ORDER, _FEWEST_ORDERED = 0.05, 6
 
 
 def choose_schema(preparation: Preparation) -> Rows:
@@ -31,13 +33,15 @@ def choose_schema(preparation: Preparation) -> Rows:
     n = len(preparation.values)
     some = np.sort(np.random.default_rng(preparation.seed).choice(n, min(n, _TRIAL_ROWS), replace=False))
     least_gain = max(_LEAST_GAIN, _LEAST_TOTAL_GAIN / min(n, _HELD_OUT_ROWS))
+    is_beside_numbers = len(numbers) > len(few)
+    is_ordered = {j: is_beside_numbers and numbers[j].n_values >= _FEWEST_ORDERED for j in few}
     scores: dict[frozenset[int], float] = {}
 
     def attempt(*choices: frozenset[int]) -> None:
         new = [states for states in dict.fromkeys(choices) if states not in scores]
         trials = [preparation.rows(masses_are_states=True, all_states=states, some=some) for states in new]
         for states, score in zip(new, parallel_map(_held_out_score, trials), strict=True):
-            scores[states] = score - least_gain * len(few - states)
+            scores[states] = score + sum(_WORTH_OF_ORDER if is_ordered[j] else -least_gain for j in few - states)
 
     singles = doubtful if len(doubtful) <= _MOST_SINGLE_TRIALS else []
     attempt(few, few - set(doubtful), *(few - {j} for j in singles))
@@ -47,7 +51,7 @@ def choose_schema(preparation: Preparation) -> Rows:
 
 def _held_out_score(rows: Rows) -> float:
     total = weight = 0.0
-    for fold in k_folds(rows, 5)[: int(np.ceil(5 * _HELD_OUT_ROWS / len(rows)))]:
+    for fold in k_folds(rows, _FOLDS)[: int(np.ceil(_FOLDS * _HELD_OUT_ROWS / len(rows)))]:
         warped = fold.train.warped("power")
         sizes = [1 + len(fold.train) // per_component for per_component in _ROWS_PER_COMPONENT]
         latents = [warped.with_background(run_em(warped, size, "full", None)) for size in sizes]

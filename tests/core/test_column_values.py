@@ -1,0 +1,92 @@
+"""Answers keep to the values that a column can hold: exact zeros, whole numbers, levels, angles."""
+
+import numpy as np
+import pytest
+
+import densitas
+
+
+@pytest.fixture
+def r():
+    return np.random.default_rng(0)
+
+
+def test_exact_zeros_beside_amounts_in_cents(r):
+    model = densitas.fit(np.r_[np.zeros(680), r.lognormal(3, 1, 320).round(2)])
+    samples = model.sample(5000, seed=0)
+    assert model.cdf([-0.01, 0]) == pytest.approx([0, 0.68], abs=0.005)
+    assert np.mean(samples == 0) == pytest.approx(0.68, abs=0.02)
+    assert samples.min() == 0
+    assert (samples == samples.round(2)).all()
+
+
+def test_counts(r):
+    model = densitas.fit(r.poisson(1.1, 1000))
+    assert set(model.sample(5000, seed=0).ravel()) <= set(range(12))
+    assert model.cdf([0])[0] == pytest.approx(0.33, abs=0.03)
+    assert model.density(np.arange(50)).sum() == pytest.approx(1, abs=0.002)
+
+
+def test_ratings(r):
+    assert set(densitas.fit(r.integers(1, 6, 800)).sample(5000, seed=0).ravel()) == {1, 2, 3, 4, 5}
+
+
+@pytest.mark.parametrize("method", ["auto", "kde"])
+def test_nothing_passes_a_cap(r, method):
+    samples = densitas.fit(r.normal(40, 10, 400).round(1).clip(max=50), method).sample(5000, seed=0)
+    assert samples.max() == 50
+
+
+def test_a_few_irregular_values_keep_their_order_and_their_own_probabilities(r):
+    days = r.choice([1, 3, 7, 14, 28, 56, 90, 180, 365], 300)
+    model = densitas.fit({"days": days, "strength": np.log(days) + r.normal(0, 0.3, 300)}, "mixture")
+    seen, counts = np.unique(days, return_counts=True)
+    assert set(model.sample(2000, seed=0)[:, 0]) == set(seen)
+    assert model.density(seen, columns="days") == pytest.approx(counts / 300, abs=0.04)
+
+
+def test_a_passenger_list_gives_passengers(r):
+    pclass, is_male = r.choice([1, 2, 3], 500, p=[0.25, 0.2, 0.55]), r.random(500) < 0.65
+    survived = (r.random(500) < np.where(is_male, 0.2, 0.75)).astype(int)
+    table = {
+        "survived": survived,
+        "pclass": pclass,
+        "sex": np.where(is_male, "male", "female"),
+        "age": np.where(r.random(500) < 0.2, np.nan, r.gamma(5, 6, 500).round()),
+        "fare": r.lognormal(5 - pclass, 0.7).round(2),
+        "class": np.array(["", "First", "Second", "Third"])[pclass],
+        "deck": np.where(pclass == 1, r.choice(list("ABC"), 500), None),
+    }
+    model = densitas.fit(table)
+    drawn = dict(zip(model.columns, model.sample(5000, seed=0).T, strict=True))
+    assert (model.columns, model.description.rows) == (list(table), 500)
+    assert set(drawn["survived"]) == {0, 1}
+    assert min(drawn["age"].min(), drawn["fare"].min()) >= 0
+    assert drawn["fare"].astype(float).std() == pytest.approx(table["fare"].std(), rel=0.25)
+    assert np.mean(np.array(["", "First", "Second", "Third"])[drawn["pclass"].astype(int)] == drawn["class"]) > 0.98
+
+
+def test_a_catalogue_with_blanks_uses_every_row(r):
+    is_transit = r.random(500) < 0.45
+    period = r.lognormal(np.where(is_transit, 1.5, 5.5), 1.5)
+    mass = np.where(is_transit, np.nan, r.lognormal(0, 1.5, 500))
+    model = densitas.fit({"method": np.where(is_transit, "transit", "radial"), "period": period, "mass": mass})
+    assert model.description.rows == 500
+    assert model.quantile([0.5], columns="period")[0] == pytest.approx(np.median(period), rel=0.2)
+
+
+def test_a_running_id_is_left_out(r):
+    def orders(first):
+        return {"order_id": np.arange(first, first + 1000), "amount": r.lognormal(3, 1, 1000).round(2)}
+
+    model = densitas.fit(orders(10_001))
+    assert model.columns == ["amount"]
+    assert 0.002 <= model.outliers(orders(11_001)).is_outlier.mean() < 0.025
+
+
+@pytest.mark.parametrize("method", ["auto", "kde"])
+def test_bearings_wrap_round(r, method):
+    model = densitas.fit(r.normal(0, 30, 1000) % 360, method, periods={"x0": [0, 360]})
+    north, again = model.density([0, 360])
+    assert north == again == pytest.approx(0.0133, rel=0.1)
+    assert model.density(np.arange(360)).sum() == pytest.approx(1, abs=0.002)
