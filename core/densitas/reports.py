@@ -33,6 +33,7 @@ class Candidate(BaseModel, frozen=True):
     params: dict[str, Any]
     score: float | None = Field(description="The criterion on held-out rows; null if the candidate was dropped")
     log_likelihood: float | None = Field(None, description="The mean held-out log-density, where it was computed")
+    base_log_likelihood: float | None = Field(None, description="For sme and ame: the same of the base alone, untilted")
     weight: float = Field(0.0, description="The candidate's share of the final model")
     note: str | None = Field(None, description="Why the candidate has no weight, where its score does not show it")
 

@@ -1,7 +1,7 @@
 """A mixture whose components are a Student-t or Gaussian over the numbers, times a tree over any states."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,16 +12,28 @@ from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density, Derivatives, blurred, bump_landmarks, without
 from densitas.densities.distributions import Distributions, StudentMixtures
 from densitas.densities.states import StateTrees
+from densitas.densities.weighing import Rows, Weigher, Weights
 from densitas.numerics import components, student
-from densitas.numerics.components import Tiles
-from densitas.numerics.parallel import for_blocks
 from densitas.numerics.statistics import log_sum_exp, robust_scale
 from densitas.numerics.triangular import inverses, refactor
 
-# Rows are taken in blocks whose whitened values fit the L2 cache, but that are tall enough for BLAS to run at speed.
-_BLOCK_FLOATS, _FEWEST_BLOCK_ROWS = 40_000, 32
+_PASSES_OF_DERIVATIVES = 3  # their cost, in careful log-densities
 _MOST_DOF = 1e30  # as good as infinite, and NumPy can draw with it
 _REFACTOR_NS = 50  # for each entry of a scale matrix, to factor it anew and lay it out
+
+
+@dataclass(frozen=True)
+class _Reordered(Distributions):
+    """Row i's distribution is number `places[i]` of `inner`."""
+
+    inner: Distributions
+    places: Ints
+
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        return self.inner.cdf(self.places[rows], x)
+
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        return self.inner.quantile(self.places[rows], levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +77,13 @@ class Mixture(Density, kind="mixture"):
     def n_columns(self) -> int:
         return self.n_numbers + (0 if self.states is None else len(self.states.columns))
 
-    @cached_property
+    @property
     def cost(self) -> float:
-        d = self.n_numbers
-        return 30 + len(self.means) * (4 + d * (0.5 + d / 18)) + (0 if self.states is None else self.states.cost)
+        return self._weigher.quick_cost
+
+    @property
+    def derivatives_cost(self) -> float:
+        return _PASSES_OF_DERIVATIVES * self._weigher.careful_cost
 
     @property
     def view_cost(self) -> float:
@@ -80,50 +95,22 @@ class Mixture(Density, kind="mixture"):
         return np.asarray(np.tensordot(np.exp(self.log_weights), self.factors @ self.factors.transpose(0, 2, 1), 1))
 
     @cached_property
-    def _tiles(self) -> Tiles:
-        return Tiles.of(self.log_weights, self.means, inverses(self.factors), self.dofs)
-
-    @cached_property
-    def _precise_tiles(self) -> Tiles:
-        return self._tiles.with_precisions()
-
-    def _tiles_for(self, x: Floats) -> Tiles:
-        return self._precise_tiles if np.isnan(x[:, : self.n_numbers]).any() else self._tiles
-
-    @cached_property
-    def _block_rows(self) -> int:
-        tiles = self._tiles
-        return max(_FEWEST_BLOCK_ROWS, _BLOCK_FLOATS // max(tiles.whitened_means[0].size, tiles.dofs.size))
-
-    def _in_blocks(self, work: Callable[[slice], object], rows: int, passes: float = 1) -> None:
-        for_blocks(work, rows, passes * self.cost, self._block_rows)
-
-    def _state_terms(self, x: Floats) -> Floats:
-        """(n, K and some padding): the log-probability of each row's states in each component."""
-        terms = np.zeros((len(x), self._tiles.dofs.size))
-        if self.states is not None:
-            self.states.add_log_probabilities(x[:, self.n_numbers :], terms)
-        return terms
-
-    def _responsibilities(self, x: Floats, log_density: Floats) -> Floats:
-        """(n, K and some padding). It writes the rows' log-densities too."""
-        terms = self._state_terms(x)
-        components.add_log_terms(x, self._tiles_for(x), terms)
-        components.responsibilities(terms, log_density)
-        return terms
+    def _weigher(self) -> Weigher:
+        return Weigher(self.log_weights, self.means, self.factors, self.dofs, self.states)
 
     def log_density(self, x: Floats) -> Floats:
         out = np.empty(len(x))
-        self._in_blocks(lambda rows: self._responsibilities(x[rows], out[rows]), len(x))
+        self._weigher.weigh(x, lambda rows, weights: out.__setitem__(rows, weights.log_density))
         return out
 
     def _averages(self, x: Floats, leaves_out: bool) -> Floats:
-        out, tiles = np.empty((len(x), 2 * self.n_numbers + 1)), self._precise_tiles
+        out, weigher = np.empty((len(x), 2 * self.n_numbers + 1)), self._weigher
 
         def work(rows: slice) -> None:
-            components.average_over_components(x[rows], tiles, self._state_terms(x[rows]), leaves_out, out[rows])
+            terms = weigher.state_terms(x[rows])
+            components.average_over_components(x[rows], weigher.precise_tiles, terms, leaves_out, out[rows])
 
-        self._in_blocks(work, len(x), passes=3)
+        weigher.in_careful_blocks(work, len(x), _PASSES_OF_DERIVATIVES)
         return out
 
     def derivatives(self, x: Floats) -> Derivatives:
@@ -135,47 +122,45 @@ class Mixture(Density, kind="mixture"):
     def log_densities_without_each(self, x: Floats) -> Floats:
         averages, d, out = self._averages(x, leaves_out=True), self.n_numbers, np.empty(x.shape)
         out[:, :d] = np.where(np.isnan(x[:, :d]), averages[:, -1:], averages[:, :d])
+        weigher = self._weigher
 
         def without_each_state(rows: slice) -> None:
-            numeric, total = np.zeros((len(x[rows]), self._tiles.dofs.size)), np.empty(len(x[rows]))
-            components.add_log_terms(x[rows], self._tiles_for(x[rows]), numeric)
+            numeric, total = np.zeros((len(x[rows]), weigher.tiles.dofs.size)), np.empty(len(x[rows]))
+            components.add_log_terms(x[rows], weigher.tiles_for(x[rows]), numeric)
             for column in range(d, self.n_columns):
-                components.responsibilities(numeric + self._state_terms(without(x[rows], column)), total)
+                components.responsibilities(numeric + weigher.state_terms(without(x[rows], column)), total)
                 out[rows, column] = total
 
         if self.states is not None:
-            self._in_blocks(without_each_state, len(x), passes=self.n_columns - d)
+            weigher.in_careful_blocks(without_each_state, len(x), passes=self.n_columns - d)
         return out
 
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
         """Each component's conditional is a Student-t, with one more degree of freedom for each observed number."""
-        x, tiles, log_evidence = without(x, column), self._precise_tiles, np.empty(len(x))
-        dofs, dof_numbers = np.unique(tiles.dofs.ravel(), return_inverse=True)
+        x, log_evidence, numbers = without(x, column), np.empty(len(x)), np.arange(len(x))
+        dofs, dof_numbers = np.unique(self.dofs, return_inverse=True)
         extras, extra_numbers = np.unique((~np.isnan(x[:, : self.n_numbers])).sum(axis=1), return_inverse=True)
-        table_numbers, blocks = dof_numbers * len(extras), {}
+        table_numbers, blocks = dof_numbers * len(extras), []
 
-        def work(rows: slice) -> None:
-            resp = self._state_terms(x[rows])
-            locations, scales = np.empty((2, *resp.shape))
-            components.condition(x[rows], tiles, column, resp, locations, scales)
-            components.responsibilities(resp, log_evidence[rows])
-            blocks[rows.start] = student.keep_leading(resp, locations, scales, table_numbers, extra_numbers[rows])
+        def take(rows: Rows, weights: Weights) -> None:
+            log_evidence[rows] = weights.log_density
+            parts = weights.resp, weights.locations, weights.scales
+            blocks.append((numbers[rows], student.keep_leading(*parts, table_numbers, extra_numbers[rows])))
 
-        self._in_blocks(work, len(x), passes=2)
-        parts = [blocks[start] for start in sorted(blocks)]
-        return StudentMixtures.join(parts, np.add.outer(dofs, extras).ravel()), log_evidence
+        self._weigher.weigh(x, take, resp=True, target=column)
+        mixtures = StudentMixtures.join([part for _, part in blocks], np.add.outer(dofs, extras).ravel())
+        return _Reordered(mixtures, np.argsort(np.concatenate([rows for rows, _ in blocks]))), log_evidence
 
     def predict_state(self, x: Floats, column: int) -> tuple[Floats, Floats]:
         states, d = self.states, self.n_numbers
         assert states is not None
-        x, log_evidence, blocks = without(x, column), np.empty(len(x)), {}
+        x, log_evidence, out = without(x, column), np.empty(len(x)), np.empty((len(x), states.size(column - d)))
 
-        def work(rows: slice) -> None:
-            resp = self._responsibilities(x[rows], log_evidence[rows])
-            blocks[rows.start] = states.posterior(x[rows, d:], column - d, resp)
+        def take(rows: Rows, weights: Weights) -> None:
+            log_evidence[rows], out[rows] = weights.log_density, states.posterior(x[rows, d:], column - d, weights.resp)
 
-        self._in_blocks(work, len(x), passes=3)
-        return np.concatenate([blocks[start] for start in sorted(blocks)]), log_evidence
+        self._weigher.weigh(x, take, resp=True)
+        return out, log_evidence
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         counts = rng.multinomial(n, np.exp(self.log_weights - log_sum_exp(self.log_weights)))
@@ -201,8 +186,8 @@ class Mixture(Density, kind="mixture"):
         rest = np.setdiff1d(np.arange(d), known)
         factors = refactor(self.factors, np.r_[known, rest])
         of_known = type(self)(self.log_weights, self.means[:, known], factors[:, :p, :p].copy(), self.dofs)
-        terms = of_known._state_terms(values[None])
-        components.add_log_terms(values[None, is_number].copy(), of_known._tiles, terms)
+        terms = of_known._weigher.state_terms(values[None])
+        components.add_log_terms(values[None, is_number].copy(), of_known._weigher.tiles, terms)
         log_weights, states = terms[0, : len(self.means)], self.states
         if states is not None and p < len(given):
             states, log_probabilities = states.conditional(given[~is_number] - d, values[~is_number])

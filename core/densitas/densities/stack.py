@@ -68,6 +68,10 @@ class Stack(Density, kind="stack"):
         return sum(member.cost + _COMBINING_NS for member in self.members)
 
     @property
+    def derivatives_cost(self) -> float:
+        return sum(member.derivatives_cost for member in self.members)
+
+    @property
     def view_cost(self) -> float:
         return sum(member.view_cost for member in self.members)
 

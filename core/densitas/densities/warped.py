@@ -44,6 +44,10 @@ class Warped(Density, kind="warped"):
         return self.warp.cost + self.latent.cost
 
     @property
+    def derivatives_cost(self) -> float:
+        return 2 * self.warp.cost + self.latent.derivatives_cost
+
+    @property
     def view_cost(self) -> float:
         return super().view_cost + self.latent.view_cost
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Bools, Floats, Ints
 from densitas.numerics.compiled import compiled, exp, log, student_exponent
 
 _TILE_FLOATS = 1024  # of whitened residuals, for one row: a block of rows then stays in the L2 cache
@@ -29,6 +29,7 @@ class Tiles(NamedTuple):
     whitened_means: Floats  # (T, d, B): W·(mean − centre)
     log_peaks: Floats  # (T, d + 1, B): log(weight × |W| × the t's constant in that many observed columns)
     dofs: Floats  # (T, B)
+    is_diagonal: Bools  # (T,): whether none of the tile's components has a correlation, so that gaps are cheap
     precisions: Floats  # as `whitenings`, for P. It is empty until `with_precisions`
     weighted_means: Floats  # (T, d, B): P·(mean − centre)
 
@@ -40,13 +41,14 @@ class Tiles(NamedTuple):
         width = size if count == 1 else _LANES * math.ceil(size / count / _LANES)
         taken = np.minimum(np.arange(math.ceil(size / width) * width), size - 1).reshape(-1, width)
         centre = means[log_weights.argmax()]
-        log_peaks = (log_weights + np.log(np.einsum("kii->ki", whitenings)).sum(1))[:, None] + _log_constants(dofs, d)
+        log_peaks = (log_weights + np.log(np.einsum("kii->ki", whitenings)).sum(1))[:, None] + log_constants(dofs, d)
         log_peaks = log_peaks[taken]
         log_peaks.reshape(-1, d + 1)[size:] = _NO_TERM
         whitened_means = np.einsum("kij,kj->ki", whitenings, means - centre)
         matrices = np.ascontiguousarray(whitenings[taken].transpose(0, 3, 2, 1)).reshape(len(taken), d, d * width)
         means, log_peaks = (np.ascontiguousarray(part.swapaxes(1, 2)) for part in (whitened_means[taken], log_peaks))
-        return cls(centre.copy(), matrices, means, log_peaks, dofs[taken], np.empty((0, 0, 0)), np.empty((0, 0, 0)))
+        is_diagonal, nothing = (np.count_nonzero(whitenings, axis=(1, 2)) == d)[taken].all(axis=1), np.empty((0, 0, 0))
+        return cls(centre.copy(), matrices, means, log_peaks, dofs[taken], is_diagonal, nothing, nothing)
 
     def with_precisions(self) -> "Tiles":
         """With what derivatives and unobserved cells need."""
@@ -57,7 +59,7 @@ class Tiles(NamedTuple):
         return self._replace(precisions=precisions.reshape(count, d, d * width), weighted_means=weighted_means)
 
 
-def _log_constants(dofs: Floats, d: int) -> Floats:
+def log_constants(dofs: Floats, d: int) -> Floats:
     """(K, d + 1): the logarithm of each component's normalising constant in 0, 1, … d columns."""
     distinct, index = np.unique(dofs, return_inverse=True)
     dof, columns = np.where(np.isinf(distinct), 1, distinct)[:, None], np.arange(d + 1)
@@ -84,15 +86,24 @@ def _centred(x: Floats, centre: Floats, last: int) -> tuple[Floats, Ints]:
 
 
 @compiled
-def _marginalise(z: Floats, whitening: Floats, precision: Floats, gaps: Ints, factor: Floats, shift: Floats) -> None:
-    """Move a row's unobserved cells to their conditional means, in each component of a tile.
+def _marginalise(z: Floats, tiles: Tiles, t: int, gaps: Ints, factor: Floats, shift: Floats) -> None:
+    """Move a row's unobserved cells to their conditional means, in each component of tile t.
 
     `z`, (d, B), is its whitened residual, and is updated. `shift[:m]` gets the moves, and `shift[-1]` ½·log|P_mm|.
     `factor` gets the Cholesky factor of P_mm, with its diagonal inverted.
     """
     (d, width), m = z.shape, gaps[-1]
+    whitening, precision = tiles.whitenings[t].reshape(d, d, width), tiles.precisions[t].reshape(d, d, width)
     for b in range(width):
         shift[d, b] = 0.0
+    if tiles.is_diagonal[t]:
+        for i in range(m):
+            j = gaps[i]
+            for b in range(width):
+                factor[i, i, b] = 1 / whitening[j, j, b]
+                shift[i, b], z[j, b] = -z[j, b] * factor[i, i, b], 0.0
+                shift[d, b] += log(whitening[j, j, b])
+        return
     for i in range(m):
         for j in range(i + 1):
             for b in range(width):
@@ -142,15 +153,7 @@ def _tile_terms(
             for j in range(d):
                 for b in range(width):
                     whitened[i, j, b] -= means[j, b]
-            shape = (d, d, width)
-            _marginalise(
-                whitened[i],
-                tiles.whitenings[t].reshape(shape),
-                tiles.precisions[t].reshape(shape),
-                gaps[i],
-                factor,
-                shift,
-            )
+            _marginalise(whitened[i], tiles, t, gaps[i], factor, shift)
             for j in range(d):
                 for b in range(width):
                     distances[i, b] += whitened[i, j, b] ** 2
@@ -229,7 +232,7 @@ def _observed_precision(
 ) -> None:
     """For one row, after `_marginalise`: turn `slopes` from P·(x − centre) into the marginal's P·(x − mean), and
     write the diagonal of the marginal's precision, P_jj − P_jm·P_mm⁻¹·P_mj. Each is (d, B)."""
-    (d, width), m = slopes.shape, gaps[-1]
+    (d, width), m = slopes.shape, 0 if tiles.is_diagonal[t] else gaps[-1]
     precision, means, solved = tiles.precisions[t].reshape(d, d, width), tiles.weighted_means[t], np.empty((m, width))
     for j in range(d):
         for b in range(width):

@@ -114,7 +114,9 @@ class CrossValidator:
         warp, held_out = estimator.warp_kind, None
         if log_densities is not None:
             held_out = np.concatenate(log_densities)
-            held_out = (self._with_background(warp, held_out) if self.adds_background else held_out) + self._log_terms
+            if self.adds_background or np.isneginf(held_out).any():  # as when no compact kernel reaches a row
+                held_out = self._with_background(warp, held_out)
+            held_out = held_out + self._log_terms
         if self.by_likelihood:
             assert held_out is not None
             score = self.weights @ held_out

@@ -47,6 +47,7 @@ class Result:
     fitted: Callable[[], Sequence[Density]]  # gives what it fitted to each fold's warped rows
     refine: Callable[[], "Result"] | None = None  # if the score is only rough: gives a proper one, or raises FitError
     rejection: str | None = None  # why it cannot be used
+    base_log_likelihood: float | None = None  # the mean on the same rows of a density that it only adjusts
 
     def rejected(self, why: str, keeps_score: bool = False) -> Self:
         """The same result, barred from the model."""
@@ -202,11 +203,6 @@ class Estimator(Method):
     def complexity(self) -> float:
         """Nats over all rows that it must gain to be preferred. With few rows, some rich candidate wins by luck."""
         return 0.0
-
-    @property
-    def gains_from_refit(self) -> bool:
-        """Whether its final fit, to all rows, is so much better than its folds' that the gain is worth measuring."""
-        return False
 
     def for_weight(self, weight: float, rows: Rows) -> Self:
         """The version to fit for that share of the final model. A share of 0 stands for a fit to one fold."""

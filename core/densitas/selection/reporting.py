@@ -23,6 +23,7 @@ def candidates(
             params=result.estimator.params(),
             score=(result.score if cv.by_likelihood else -result.score) if np.isfinite(result.score) else None,
             log_likelihood=None if result.log_likelihoods is None else float(cv.weights @ result.log_likelihoods),
+            base_log_likelihood=result.base_log_likelihood,
             weight=weights.get(result, 0.0),
             note=result.rejection or (_NOT_WORTH_IT if result not in weights and result.score > leader else note),
         )

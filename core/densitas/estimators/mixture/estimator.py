@@ -27,6 +27,7 @@ from densitas.selection.rows import Rows, WarpedRows
 _RESTARTS, _COMPONENTS, _ROWS_FOR_ALL_RESTARTS, _FEWEST_RESTARTS_SHARE = 24, 3000, 3000, 0.15
 _GROWTH, _MOST_GROWTH = 0.45, 25  # the best size grows as this power of the rows, up to that many times the rows
 _TRIES = 5  # starts, of which the likeliest is kept, when the caller asks for one mixture of a given size
+_FEWEST_COMPONENT_ROWS = 3  # on average. With fewer, a component's mean would give a training row away
 _JUDGED_ROWS = 20_000  # on which they are compared
 _NATS_PER_LOG_COMPONENT = 3.0  # over all rows, that a richer mixture must gain
 
@@ -119,11 +120,9 @@ class MixtureEstimator(Estimator):
     def complexity(self) -> float:
         return _NATS_PER_LOG_COMPONENT * math.log(self._size / 3)
 
-    @property
-    def gains_from_refit(self) -> bool:
-        return self._size >= 100
-
     def for_weight(self, weight: float, rows: Rows) -> Self:
+        if self._size > (most := max(1, int(rows.effective_size / _FEWEST_COMPONENT_ROWS))):
+            return self.replace(components=most).for_weight(weight, rows)
         if weight == 0:
             return self.replace(restarts=1, tries=None)
         if self.restarts is not None:

@@ -10,6 +10,8 @@ from densitas.selection.rows import Rows, WarpedRows
 
 MOST_ROWS = 180_000  # in one run, which bounds its time and memory. Each restart draws its own
 _MOST_ROWS_OF_ONE = 1_000_000  # for a single component, which has no restarts to share the rows among
+# About a quarter of a second of one run. More rows than these do not count, since all work then grows with them.
+_MOST_GAP_WORK, _ROWS_THAT_COUNT, _PAIRS_PER_ROW = 2e7, 3000, 5
 _TREE_NOISE = 0.5  # the standard deviation of the logarithm of the factor on each edge's gain, in a restart
 
 
@@ -22,6 +24,16 @@ def _tree(rows: Rows, run: int, rng: np.random.Generator) -> Tree | None:
     noise = np.tril(rng.normal(0, _TREE_NOISE, rows.edge_gains.shape))
     preference = rows.source.schema.state_sizes * rng.lognormal(0, _TREE_NOISE, rows.n_states)
     return rows.tree(rows.edge_gains * np.exp(noise + noise.T), preference)
+
+
+def gaps_are_dear(rows: Rows, components: int) -> bool:
+    """Whether so many numbers are unobserved in a row that a run with correlations would take too long.
+
+    Each pair of a row and a component costs the cube of the row's gaps. Without correlations, gaps cost nothing.
+    """
+    gaps = np.isnan(rows.x[:: 1 + len(rows) // 1000, : rows.n_numbers]).sum(axis=1)
+    work = float((gaps**3.0).mean()) * (min(components, _PAIRS_PER_ROW) + components / 10)
+    return work * min(len(rows), _ROWS_THAT_COUNT) > _MOST_GAP_WORK
 
 
 def run_em(warped: WarpedRows, components: int, covariance: Covariance, dof: float | None, run: int = 0) -> Mixture:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from densitas.estimators.mixture.runs import gaps_are_dear
 from densitas.numerics.em import Covariance
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Estimator, Result
@@ -17,7 +18,8 @@ _MOST_PARAMETERS = 2_000_000  # in one run of EM, which bounds its time and memo
 _FINALISTS = 7  # of the screening, that are tried on every fold
 _FIRST_LOCAL_SIZE = 32  # under which a component's neighbours are most of the others anyway
 _USEFUL_WEIGHT = 0.05  # that a track's last two sizes must earn, for it to go on though it is not the best
-_STALLED_GAIN, _STALLED_SIZES = 0.001, 3  # the search ends once this many sizes together gain less, in nats a row
+_IN_BETWEEN, _LEADING_TRACKS = (3, 6, 12), 2  # the sizes that only this many of the best tracks try
+_STALLED_GAIN, _STALLED_SIZES = 0.001, 2  # the search ends once this many doublings together gain less, in nats a row
 _QUICK_STACKING_STEPS = 24  # enough to see which tracks earn a weight
 
 _Track = tuple[WarpKind, Covariance]
@@ -32,7 +34,10 @@ def search_mixtures(
     cv: CrossValidator, template: Estimator, components: int | list[int] | None, covariance: Covariance | None
 ) -> list[Result]:
     """Try copies of `template`, with the given `components` and `covariance`, or else with those that pay."""
-    tracks = list(itertools.product(cv.warp_kinds(template.warp), [covariance] if covariance else _forms(cv.rows)))
+    warps = cv.warp_kinds(template.warp)
+    tracks = list(itertools.product(warps, [covariance] if covariance else _forms(cv.rows)))
+    if covariance is None and gaps_are_dear(cv.rows, 1):  # correlations get one try, behind the surest warp
+        tracks = [(warp, form) for warp, form in tracks if form == "diagonal" or (warp, form) == (warps[-1], "full")]
     if components is not None:
         sizes = np.unique(components).tolist()
         return [result for size in sizes for result in _try(cv, template, tracks, size, sizes)]
@@ -66,11 +71,17 @@ def _climb(cv: CrossValidator, template: Estimator, first: Sequence[_Track], may
     for size in sizes:
         if may_branch and size == _FIRST_LOCAL_SIZE and rows.n_numbers > 1:
             tracks |= {(warp, "local"): list(past) for (warp, form), past in tracks.items() if form == "full"}
-        latest = _try(cv, template, list(tracks), size, sizes)
-        results += latest
-        for track, result in zip(tracks.values(), latest, strict=True):
-            track.append(result)
-        if size == 1 or all(result.rejection for result in results):
+        if may_branch and size > 1 and gaps_are_dear(rows, size):
+            tracks = {track: past for track, past in tracks.items() if track[1] == "diagonal"}
+        if not tracks:
+            break
+        tried = list(tracks)
+        if size in _IN_BETWEEN:
+            tried = sorted(tracks, key=lambda track: -tracks[track][-1].score)[:_LEADING_TRACKS]
+        for track, result in zip(tried, _try(cv, template, tried, size, sizes), strict=True):
+            results.append(result)
+            tracks[track].append(result)
+        if size == 1 or size in _IN_BETWEEN or all(result.rejection for result in results):
             continue
         weights, score = stack(results, cv, steps=_QUICK_STACKING_STEPS, most=len(results))
         scores.append(score)
@@ -81,7 +92,7 @@ def _climb(cv: CrossValidator, template: Estimator, first: Sequence[_Track], may
             or _is_rising(track, max(one.score for one in results if one.estimator.warp == warp), rows.effective_size)
         }
         least_gain = max(1 / rows.effective_size, _STALLED_GAIN)
-        if not tracks or (len(scores) > _STALLED_SIZES and score - scores[-1 - _STALLED_SIZES] < least_gain):
+        if len(scores) > _STALLED_SIZES and score - scores[-1 - _STALLED_SIZES] < least_gain:
             break
     return results
 

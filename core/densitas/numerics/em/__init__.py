@@ -119,7 +119,7 @@ def _iterate(
         is_last, is_sweep = step == steps or stalls == _PATIENCE, step in _SWEEPS
         fit = maximise(numbers, pairs, fit, form, reg_covar, priors, work)
         count_states(states, pairs)
-        if step == 0 or is_sweep or is_last:
+        if is_sweep or is_last:
             tune_strengths(states, pairs)
         set_factors(states)
         if is_last:
@@ -128,7 +128,7 @@ def _iterate(
             groups = nearest_components(fit) if form == LOCAL and is_sweep else groups
             priors = harmonic_means(fit, groups, form)
         if size > 1 and is_sweep:
-            pairs = sweep(numbers, states, pairs, fit, form, dof, log_densities, work)
+            pairs = sweep(numbers, states, pairs, fit, form, dof, log_densities, work, rng)
         pairs, distances, log_densities = expect(numbers, states, weights, pairs, fit, form, dof, work)
         if step < _SWEEPS[1] or step % 2:
             redraw_gaps(states, pairs, rng)

@@ -12,6 +12,9 @@ from densitas.numerics.em.states import States, add_log_probabilities
 
 # A pair is listed once its responsibility passes the first, and dropped under the second. The gap stops it flickering.
 _JOINING_RESP, _STAYING_RESP = 1e-3, 1e-4
+_NEAR_RESP = 2e-4  # for a probe, at which the other rows of its owner are worth trying
+_FEWEST_PROBES = 0.5  # of an owner's rows, and more as their number's root
+_FEWEST_PROBED = 32  # components. Fewer are nearly all near to one another
 
 
 @compiled
@@ -35,7 +38,7 @@ def _measure(
         if has_gaps:
             for a in range(len(some)):
                 log_peaks[a] = log_peak + constants[int(numbers.n_observed[some[a]])]
-            fill_gaps(block, some, numbers, precision, distances[:0], log_peaks, work)
+            fill_gaps(block, some, numbers, precision, form, distances[:0], log_peaks, work)
         if rotates:
             block = np.dot(whitening, block, work[3, : block.size].reshape(block.shape))
         for j in range(d):
@@ -133,33 +136,78 @@ def sweep(
     dof: float,
     log_densities: Floats,
     work: Floats,
+    rng: np.random.Generator,
 ) -> Pairs:
-    """Visit every pair of row and component, and list those that now matter, with no responsibility as yet."""
+    """List the pairs of row and component that now matter. New ones have no responsibility as yet.
+
+    Each row has an owner, the component with most of it. A component is tried on a few rows of each owner, the probes,
+    and then on all the rows of the owners that it came near to.
+    """
     (d, n), size = numbers.values.shape, len(fit.counts)
-    every, constants, measured = np.arange(n), log_constants(dof, d), np.empty((2, n))
-    distances, margins, slack = measured[0], measured[1], -math.log(_JOINING_RESP)
+    constants, measured, owners = log_constants(dof, d), np.empty((2, n)), _owners(pairs, n)
+    probes = _probes(owners, size, rng)
+    is_near, candidates = np.empty(size, np.bool_), np.empty(n + 1, np.int64)
     starts, rows, origins, used = np.zeros(size + 1, np.int64), np.empty(0, np.int64), np.empty(0, np.int64), 0
     for k in range(size):
         if used + n > len(rows):
             rows, origins = _grown(rows, used, n), _grown(origins, used, n)
-        p, last = pairs.starts[k], pairs.starts[k + 1]
-        if p < last:
-            _measure(numbers, every, fit, k, form, constants, measured, work)
-            for i in range(n):
-                margins[i] += slack - student_exponent(distances[i], dof, numbers.n_observed[i]) - log_densities[i]
-            add_log_probabilities(states, k, every, margins[:0], margins)
-            for listed in range(p, last):
-                margins[pairs.rows[listed]] = np.inf
-            for i in range(n):
-                if margins[i] > 0:
-                    rows[used], origins[used] = i, p if margins[i] == np.inf else -1
-                    used, p = used + 1, p + (margins[i] == np.inf)
+        p, last, tried = pairs.starts[k], pairs.starts[k + 1], probes
+        is_near[:] = len(probes) == 0
+        for listed in range(p, last):
+            is_near[owners[pairs.rows[listed]]] = True
+        for stage in range(2 if p < last else 0):
+            _measure(numbers, tried, fit, k, form, constants, measured, work)
+            log_resp = measured[1, : len(tried)]
+            for a in range(len(tried)):
+                measured[0, a] = student_exponent(measured[0, a], dof, numbers.n_observed[np.uint64(tried[a])])
+            for a in range(len(tried)):
+                log_resp[a] -= measured[0, a] + log_densities[np.uint64(tried[a])]
+            add_log_probabilities(states, k, tried, log_resp[:0], log_resp)
+            if stage == 0:
+                for a in range(len(tried)):
+                    is_near[owners[tried[a]]] |= log_resp[a] > math.log(_NEAR_RESP)
+                count = np.uint64(0)
+                for i in range(n):
+                    candidates[count] = i
+                    count += np.uint64(is_near[np.uint64(owners[i])])
+                tried = candidates[:count]
+                continue
+            for a in range(len(tried)):
+                is_listed = p < last and pairs.rows[p] == tried[a]
+                if is_listed or log_resp[a] > math.log(_JOINING_RESP):
+                    rows[used], origins[used] = tried[a], p if is_listed else -1
+                    used, p = used + 1, p + is_listed
         starts[k + 1] = used
     resp, scaled_resp = np.zeros(used), np.zeros(used)
     for p in range(used):
         if origins[p] >= 0:
             resp[p], scaled_resp[p] = pairs.resp[origins[p]], pairs.scaled_resp[origins[p]]
     return Pairs(starts, rows[:used], resp, scaled_resp)
+
+
+@compiled
+def _owners(pairs: Pairs, n: int) -> Ints:
+    owners, largest = np.zeros(n, np.int64), np.zeros(n)
+    for k in range(len(pairs.starts) - 1):
+        for p in range(pairs.starts[k], pairs.starts[k + 1]):
+            if pairs.resp[p] > largest[pairs.rows[p]]:
+                owners[pairs.rows[p]], largest[pairs.rows[p]] = k, pairs.resp[p]
+    return owners
+
+
+@compiled
+def _probes(owners: Ints, size: int, rng: np.random.Generator) -> Ints:
+    """A few random rows of each owner, ascending; or none, if the components are too few for probes to pay."""
+    left, probes, count = np.zeros(size), np.empty(len(owners), np.int64), 0
+    wanted = np.full(size, _FEWEST_PROBES + math.sqrt(len(owners) / size) / 2)
+    for owner in owners:
+        left[owner] += 1
+    for i in range(len(owners) if size >= _FEWEST_PROBED else 0):
+        if rng.random() * left[owners[i]] < wanted[owners[i]]:
+            probes[count], count = i, count + 1
+            wanted[owners[i]] -= 1
+        left[owners[i]] -= 1
+    return probes[:count]
 
 
 @compiled

@@ -11,13 +11,13 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.numerics.compiled import compiled
-from densitas.numerics.em.arrays import Numbers
+from densitas.numerics.em.arrays import DIAGONAL, Numbers
 from densitas.numerics.triangular import factorise, invert_factored
 
 
 @compiled
 def fill_gaps(
-    block: Floats, rows: Ints, numbers: Numbers, precision: Floats, resp: Floats, out: Floats, work: Floats
+    block: Floats, rows: Ints, numbers: Numbers, precision: Floats, form: int, resp: Floats, out: Floats, work: Floats
 ) -> None:
     """Put conditional means in the gaps of `block`, the (d, len(rows)) residuals of `rows` about one component.
 
@@ -27,8 +27,15 @@ def fill_gaps(
     d, size = block.shape
     patterns, gaps = numbers.patterns, numbers.gaps
     for j in range(d):
+        if form == DIAGONAL:  # the observed cells say nothing of a gap
+            log_root, variance = 0.5 * math.log(precision[j, j]), 1 / precision[j, j]
+            for a in range(size):
+                if block[j, a] != block[j, a]:
+                    out[j * d + j if len(resp) else a] += resp[a] * variance if len(resp) else -log_root
         for a in range(size):
             block[j, a] = block[j, a] if block[j, a] == block[j, a] else 0.0
+    if form == DIAGONAL:
+        return
     slopes = np.dot(precision, block, work[3, : block.size].reshape(d, size))
     factor, covariance = work[0, : d * d].reshape(d, d), work[1, : d * d].reshape(d, d)
     start = 0

@@ -60,7 +60,7 @@ def _scatter(
         some = slice(start, start + BLOCK)
         block, weight = residuals(numbers.values, rows[some], last.means[k], work[2]), scaled_resp[some]
         if has_gaps:
-            fill_gaps(block, rows[some], numbers, precision, resp[some], scatter.reshape(d * d), work)
+            fill_gaps(block, rows[some], numbers, precision, form, resp[some], scatter.reshape(d * d), work)
         weighted = work[3, : block.size].reshape(block.shape)
         for j in range(d):
             first = second = 0.0

@@ -35,7 +35,8 @@ from densitas.numerics.states.tree import (
 _FIRST_STRENGTH = 8.0  # of α and β, in rows
 _STRENGTH_RATIO = 2.5  # between the values tried: the likelihood is flat within it
 _WEAKEST, _STRONGEST = 0.01, 20_000.0  # as good as no shrinkage, and as no departure from the shared transitions
-_TUNING_ROWS = 3000  # judge each value of α and β: enough to tell neighbouring ones apart
+# The rows that judge each value of α and β: enough to tell neighbouring ones apart, and fewer in a wide table.
+_TUNING_ROWS, _FEWEST_TUNING_ROWS, _TUNING_CELLS = 1500, 600, 30_000
 _NEGLIGIBLE_RESP = 0.02  # a row with less in a component is not worth leaving out of it
 
 
@@ -215,7 +216,7 @@ def tune_strengths(states: States, pairs: Pairs) -> None:
     """Move each column's α and β up or down for as long as the leave-one-out likelihood rises."""
     if not len(states.layout):
         return
-    count = min(_TUNING_ROWS, 2 * len(states.filled))
+    count = min(len(states.filled), _TUNING_ROWS, max(_FEWEST_TUNING_ROWS, _TUNING_CELLS // len(states.layout)))
     components, rows, resp = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
     spacing, taken, passed = add_up(pairs.resp) / count, 0, 0.0
     for k in range(len(pairs.starts) - 1):  # a systematic sample of the pairs, by their responsibility

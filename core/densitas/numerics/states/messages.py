@@ -7,7 +7,7 @@ component is laid out as `tree.py` describes. Loops run along the components.
 import numpy as np
 
 from densitas.arrays import Bools, Floats, Ints
-from densitas.numerics.compiled import compiled, log
+from densitas.numerics.compiled import compiled, exp, in_order, log
 from densitas.numerics.states.tree import FACTORS, ORDER, PARENT, PARENT_SIZE, SIZE, STATES, STRIDE, TRANSITIONS
 
 _FACTORS_PER_LOG = 8  # probabilities that are multiplied before a logarithm is taken: too few to underflow
@@ -124,11 +124,11 @@ def add_log_probabilities(
         layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
         work = workspace(layout, width)
         for i in range(len(rows)):
-            is_complete = True
-            for j in range(len(layout)):
-                is_complete &= rows[i, j] >= 0
-            if is_complete:
-                _multiply_out(layout, transitions, factors, rows[i], first, width, work)
+            if _is_complete(rows[i]):
+                work[_PRODUCT], work[_LOG] = 1.0, 0.0
+                for j in range(0, len(layout), _FACTORS_PER_LOG):
+                    _multiply(layout, transitions, factors, rows[i], j, j + _FACTORS_PER_LOG, first, work[_PRODUCT])
+                    _take_logs(work, width)
             else:
                 _collect(layout, transitions, factors, rows[i], -1, first, width, work)
             for k in range(np.uint64(width)):
@@ -136,25 +136,47 @@ def add_log_probabilities(
 
 
 @compiled
-def _multiply_out(
-    layout: Ints, transitions: Floats, factors: Floats, row: Ints, first: int, width: int, work: Floats
+def multiply_by_probabilities(
+    layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, out: Floats
 ) -> None:
-    """What `_collect` does, for a row with every state observed, which needs no messages."""
-    for k in range(width):
-        work[_PRODUCT, k], work[_LOG, k] = 1.0, 0.0
-    for j in range(len(layout)):
+    """As `add_log_probabilities`, without the logarithms."""
+    for t in range(len(layouts)):
+        layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
+        work = workspace(layout, width)
+        for i in range(len(rows)):
+            line = out[i, first : first + width]
+            if _is_complete(rows[i]):
+                _multiply(layout, transitions, factors, rows[i], np.int64(0), len(layout), first, line)
+            else:
+                _collect(layout, transitions, factors, rows[i], -1, first, width, work)
+                for k in range(width):
+                    line[k] *= exp(work[_LOG, k])
+
+
+@in_order
+def _is_complete(row: Ints) -> bool:
+    least = 0
+    for j in range(len(row)):
+        least = min(least, row[j])
+    return least == 0
+
+
+@compiled
+def _multiply(
+    layout: Ints, transitions: Floats, factors: Floats, row: Ints, start: int, stop: int, first: int, out: Floats
+) -> None:
+    """Multiply `out` by the probabilities of columns `start` to `stop` of a complete row, which needs no messages."""
+    for j in range(start, min(stop, len(layout))):
         p = row[layout[j, PARENT]] if layout[j, PARENT] >= 0 else 0
-        size, stride, start = layout[j, SIZE], layout[j, STRIDE], layout[j, FACTORS]
-        shared, line = transitions[layout[j, TRANSITIONS] + p * size + row[j]], start + p * stride + row[j]
+        size, stride = layout[j, SIZE], layout[j, STRIDE]
+        shared = transitions[layout[j, TRANSITIONS] + p * size + row[j]]
+        line, normaliser = layout[j, FACTORS] + p * stride + row[j], layout[j, FACTORS] + size + p
         if stride:
-            for k in range(np.uint64(width)):
-                work[_PRODUCT, k] *= shared * factors[line, np.uint64(first) + k]
+            for k in range(np.uint64(len(out))):
+                out[k] *= shared * factors[line, np.uint64(first) + k]
         else:
-            for k in range(np.uint64(width)):
-                component = np.uint64(first) + k
-                work[_PRODUCT, k] *= shared * factors[line, component] * factors[start + size + p, component]
-        if (j + 1) % _FACTORS_PER_LOG == 0 or j + 1 == len(layout):
-            _take_logs(work, width)
+            for k in range(np.uint64(len(out))):
+                out[k] *= shared * factors[line, np.uint64(first) + k] * factors[normaliser, np.uint64(first) + k]
 
 
 @compiled
