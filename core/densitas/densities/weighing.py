@@ -43,7 +43,7 @@ class Weigher:
         self, log_weights: Floats, means: Floats, factors: Floats, dofs: Floats, states: StateTrees | None
     ) -> None:
         self._log_weights, self._means, self._factors, self._dofs = log_weights, means, factors, dofs
-        self._states, (self._size, self._d) = states, means.shape
+        self._states, self._size, self._d = states, len(means), int(means.shape[1])
 
     @cached_property
     def _whitenings(self) -> Floats:

@@ -1,9 +1,9 @@
 """Each kind of density agrees with itself: its derivatives, marginals, conditionals and samples with its values."""
 
+from functools import partial
+
 import numpy as np
 import pytest
-from densitas.fitting.warps import column_edges, fit_warp
-from densitas.inference.curve import Curve
 from scipy import stats
 
 from densitas.densities.expansion import Expansion
@@ -12,6 +12,7 @@ from densitas.densities.mixture import Mixture
 from densitas.densities.stack import Stack
 from densitas.densities.tilt import Tilt
 from densitas.densities.warped import Warped
+from densitas.selection.warps import column_edges, fit_warp
 
 FIRST, SECOND = np.array([0]), np.array([1])
 AXIS = np.linspace(-25, 25, 5001)
@@ -29,7 +30,7 @@ def make(kind, d):
     if kind == "warped":
         x, weights = rng.gumbel(size=(300, d)), np.ones(300)
         edges = column_edges(x, weights, np.tile([-3, np.inf], (d, 1)), 0)
-        return Warped(fit_warp("quantile", x, weights, edges, [np.empty(0)] * d), mixture)
+        return Warped(fit_warp("quantile", x, weights, edges, [np.empty((2, 0))] * d), mixture)
     return {"mixture": mixture, "kde": kde, "stack": Stack.of([mixture, kde], [0.4, 0.6])}[kind]
 
 
@@ -77,8 +78,8 @@ def test_columns_can_be_reordered(kind):
 
 def test_samples_follow_the_marginal(kind):
     density = make(kind, 4)
-    curve = Curve.of(density.marginal(SECOND), -3 if kind == "warped" else -np.inf, np.inf)
-    assert stats.kstest(density.sample(20_000, np.random.default_rng(0))[:, 1].copy(), curve.cdf).pvalue > 0.005
+    cdf = partial(density.marginal(SECOND).distribution().cdf, np.zeros(20_000, np.int64))
+    assert stats.kstest(density.sample(20_000, np.random.default_rng(0))[:, 1].copy(), cdf).pvalue > 0.005
 
 
 def test_a_mixture_matches_scipy():

@@ -163,7 +163,14 @@ def _is_complete(row: Ints) -> bool:
 
 @compiled
 def _multiply(
-    layout: Ints, transitions: Floats, factors: Floats, row: Ints, start: int, stop: int, first: int, out: Floats
+    layout: Ints,
+    transitions: Floats,
+    factors: Floats,
+    row: Ints,
+    start: int | np.int64,
+    stop: int,
+    first: int,
+    out: Floats,
 ) -> None:
     """Multiply `out` by the probabilities of columns `start` to `stop` of a complete row, which needs no messages."""
     for j in range(start, min(stop, len(layout))):
