@@ -17,6 +17,7 @@ lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 openapi: .venv/.installed
 	$(BIN)/python -m densitas_service.http.openapi > openapi/openapi.json

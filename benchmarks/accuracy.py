@@ -1,7 +1,7 @@
 """How good the default density is: on public tables, the Marron–Wand densities and the thesis's two Gaussians."""
 
 import json
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,26 +10,22 @@ from scipy.stats import norm
 
 import densitas
 from benchmarks.distributions import two_gaussians
-from benchmarks.harness import data_folder, report
+from benchmarks.harness import data_folder, report, timed
+from benchmarks.peers import best_mixture
+from benchmarks.public import arrays
 
-# Mean test log-density of the best of scipy's gaussian_kde, a tuned KDE, a tuned GaussianMixture and zuko's flows,
-# and of an average of Student-t mixtures behind three warps. They were measured separately, on the same splits.
-RECORDED = {"wine_red": (-10.21, -8.75), "parkinsons": (-2.47, 0.62), "quakes": (-3.54, -3.24), "magic": (-4.44, -4.36)}
 RNADE = -0.90  # Uria, Murray and Larochelle 2014, Table 3
 
 
 def splits(data: Path) -> None:
-    gains = []
-    for name, (peer, recipe) in RECORDED.items():
-        arrays = np.load(data / "splits" / f"{name}.npz")
-        train, test = arrays["train"].astype(float), arrays["test"].astype(float)
-        start = time.perf_counter()
-        model = densitas.fit(train)
-        seconds, fresh = time.perf_counter() - start, model.log_density(test).mean()
-        detail = f"reported {model.metrics().log_likelihood:.2f}, {seconds:.1f} s"
-        report(f"{name}: test log-likelihood", fresh, at_least=peer, detail=detail)
-        gains.append(fresh - recipe)
-    report("mean gain over the plain average of mixtures, nats", np.mean(gains), at_least=0)
+    """`benchmarks.flows` has the flows' figures on the same rows."""
+    for name, train, test in arrays(data, "splits"):
+        (model, ours), (peer, theirs) = timed(partial(densitas.fit, train)), timed(partial(best_mixture, train))
+        likelihood, detail = model.log_density(test).mean(), f"reported {model.metrics().log_likelihood:.2f}"
+        report(
+            f"{name}: test log-likelihood, beside the mixture's", likelihood, at_least=peer.score(test), detail=detail
+        )
+        report(f"{name}: time over the mixture's sweep", ours / theirs, detail=f"{ours:.1f} s, {theirs:.1f} s")
 
 
 def parkinsons(data: Path) -> None:

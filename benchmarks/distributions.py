@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from scipy.special import logsumexp
 
@@ -45,3 +46,18 @@ def curved_table(n: int, d: int, seed: int = 0) -> np.ndarray:
         column = signal + rng.normal(size=n) * (0.1 + 0.1 * np.abs(hidden[:, j % 3]))
         table[:, j] = np.exp(column / 2) if j % 3 == 0 else column
     return table
+
+
+def mixed_table(n: int, d: int, seed: int = 0, blank: float = 0.0) -> pd.DataFrame:
+    """The curved table as an export would hold it: money, categories, counts and zeros, with a share of cells blank."""
+    rng, columns = np.random.default_rng([seed, 1]), {}
+    for j, x in enumerate(curved_table(n, d, seed).T):
+        is_blank = rng.random(n) < blank
+        if j % 5 in (1, 3):
+            size = (3, 200, 12)[j % 3]
+            codes = np.where(is_blank, -1, (size * stats.norm.cdf(x)).astype(int).clip(max=size - 1))
+            columns[f"x{j}"] = pd.Categorical.from_codes(codes, [f"level {code}" for code in range(size)])
+        else:
+            values = {0: (10 * x).round(2), 2: np.exp(x).round(), 4: x.clip(0).round(3)}[j % 5]
+            columns[f"x{j}"] = np.where(is_blank, np.nan, values)
+    return pd.DataFrame(columns)

@@ -4,6 +4,9 @@ import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def best_seconds(run: Callable[[], object], repeats: int = 3, budget: float = 10.0) -> float:
@@ -37,3 +40,9 @@ def data_folder() -> Path | None:
     if folder is None:
         print("No --data DIR, so the benchmarks on public data are skipped.")
     return folder
+
+
+def timed(run: Callable[[], T]) -> tuple[T, float]:
+    """The result of one run, and its seconds."""
+    start = time.perf_counter()
+    return run(), time.perf_counter() - start
