@@ -38,16 +38,18 @@ class Cells:
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        return pc.utf8_trim(pa.array(self.values, pa.large_string()), PADDING)
+        cells = [self.values] if isinstance(self.values, list | pa.Array) else self.values.chunks
+        return pc.utf8_trim(pa.chunked_array(cells, pa.large_string()).combine_chunks(), PADDING)
 
     @cached_property
     def sample(self) -> list[str]:
         """Up to a few hundred cells of text that are not blank, from all along the column."""
         if not self.is_text:
             return []
-        cells = list(filter(None, self.values)) if isinstance(self.values, list) else self.values.drop_null()
-        cells = cells[:: len(cells) // _SAMPLE | 1]  # an odd step does not fall in with alternating rows
-        return [cell.strip(PADDING + '"') for cell in (cells if isinstance(cells, list) else cells.to_pylist())]
+        cells = list(filter(None, self.values)) if isinstance(self.values, list) else self.values
+        rows = np.arange(len(cells)) if isinstance(cells, list) else np.flatnonzero(cells.is_valid())
+        rows = rows[:: len(rows) // _SAMPLE | 1]  # an odd step does not fall in with alternating rows
+        return [str(cells[row]).strip(PADDING + '"') for row in rows.tolist()]
 
     @cached_property
     def content(self) -> Content:
@@ -99,5 +101,5 @@ def _simplified(column: Any) -> Any:
     if types.is_duration(kind):
         return seconds_in(column)
     if kind in (pa.string(), pa.large_string(), pa.string_view(), pa.bool_()) or types.is_time(kind):
-        return pa.chunked_array(column.cast(pa.large_string())).combine_chunks()
+        return column.cast(pa.large_string())
     return column.cast(pa.timestamp("ms"), safe=False) if types.is_date(kind) else column

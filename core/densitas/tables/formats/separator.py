@@ -101,7 +101,8 @@ def choose_separator(text: str, reading: Reading) -> Separator:
             rows = without_comments([row for row in sample if row.filled])
             scores[separator] = trust * _score(separator, rows, head, options.decimal)
             bodies[separator] = rows[len(rows) // 2 :]  # below any titles
-            if scores[separator] == 2:
+            has_no_header = rows and len(rows[0]) > 1 and {*rows[0].spellings} == {"number"} and options.decimal != ","
+            if scores[separator] == (1 if has_no_header else 2):  # which no other can beat
                 return separator
     best = max(scores, key=scores.__getitem__)
     are_values = [spelling in VALUES for row in bodies[best] for spelling in row.spellings]
