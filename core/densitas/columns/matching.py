@@ -1,7 +1,7 @@
 """Which of a query's columns are the model's: by their names, or by how many they are."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from densitas.tables.names import counted, distinct_names, find_name, listed, sh
 from densitas.tables.table import Reading, Table
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(NamedTuple):
     """The columns that a question takes. It can do without the `optional` ones.
 
     If it `is_open`, naming no columns itself, it can also do without the model's categories, though not with only some.
@@ -40,6 +39,25 @@ class Wanted:
             needed = self.description.number_names
         absent = [name for name in needed if name not in held and name not in self.optional]
         return absent if held else absent or self.names
+
+    def layouts(self, width: int) -> Iterator[list[str]]:
+        """What so many columns with no names may be, likeliest first: the question's, the model's or the table's."""
+        description, source = self.description, self.description.source
+        constants = (name for name, value in source.constants.items() if type(value) is float)
+        numeric = {*description.number_names, *constants}
+        for whole in (
+            self.names,
+            self.sources(self.names),
+            description.names,
+            self.sources(description.names),
+            source.names,
+            description.number_names,
+            [name for name in source.names if name in numeric],
+            [name for name in source.names if name in numeric or name in source.numeric_ids],
+        ):
+            for layout in (whole, [name for name in whole if name not in self.optional]):
+                if len(layout) == width and not self.lacking(layout):
+                    yield layout
 
 
 def match_columns(table: Table, reading: Reading, wanted: Wanted) -> dict[str, int]:
@@ -73,25 +91,9 @@ def match_columns(table: Table, reading: Reading, wanted: Wanted) -> dict[str, i
 
 
 def _match_by_width(table: Table, reading: Reading, indices: list[int], wanted: Wanted) -> dict[str, int]:
-    """Columns with no names are the question's, the model's or the training table's: whichever are as many."""
+    """Columns with no names are the first layout that has as many, and the right sorts of value."""
     description, source = wanted.description, wanted.description.source
-    numeric = {*description.number_names, *(name for name, value in source.constants.items() if type(value) is float)}
-    layouts = [
-        layout
-        for whole in (
-            wanted.names,
-            wanted.sources(wanted.names),
-            description.names,
-            wanted.sources(description.names),
-            source.names,
-            description.number_names,
-            [name for name in source.names if name in numeric],
-            [name for name in source.names if name in numeric or name in source.numeric_ids],
-        )
-        for layout in (whole, [name for name in whole if name not in wanted.optional])
-        if len(layout) == len(indices) and not wanted.lacking(layout)
-    ]
-    if not layouts:
+    if not (layouts := list(wanted.layouts(len(indices)))):
         whole = f", or the training table's {len(source.names)}" if len(source.names) > len(wanted.names) else ""
         raise InputError(
             f"each point has {counted(len(indices), 'value')}, but this question takes "

@@ -58,18 +58,16 @@ def read_points(
         return data
     source, options = description.source, options or _DEFAULT_OPTIONS
     names = [description.resolve(name) for name in columns] if columns else description.names
-    if not (source.missing or options.missing or options.names or options.header or _with_input(options)):
-        # Plain numbers are the model's numbers, unless the question needs a category, or has an optional column that
-        # would let a row with a category be as wide.
-        numbers = names if columns else description.number_names
-        is_plain = not description.category_names or not (
-            optional or (columns and set(names) - set(description.number_names))
-        )
-        if numbers and is_plain and (values := quick_numbers(data, numbers, limits.max_points)) is not None:
+    is_simple = not (source.missing or options.missing or options.names or options.header or _with_input(options))
+    # Plain numbers are the model's numbers, unless the question names a category or may be sent without a column.
+    numbers = names if columns else description.number_names
+    if is_simple and numbers and not optional and not (columns and set(names).intersection(description.category_names)):
+        values = quick_numbers(data, numbers, limits.max_points)
+        if values is not None:
             return Points(values, numbers)
-        if (values := quick_rows(data, description, names, limits.max_points)) is not None:
-            return Points(values, names)
     wanted = Wanted(description, names, list(map(description.resolve, optional)), is_open=not columns)
+    if is_simple and (quick := quick_rows(data, wanted, limits.max_points)):
+        return Points(quick[0], quick[1], unseen=quick[2])
     return _read(data, wanted, options, limits)
 
 
@@ -118,7 +116,7 @@ def read_column(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
         return match_levels(cells, column)
     is_blank = cells.is_plain and np.isnan(cells.values).all()
     if not (is_blank or cells.is_text or cells.content == "time"):
-        raise InputError(f"column {shown(cells.name)} must hold timestamps, such as 2024-01-31 12:00")
+        raise InputError(f"column {shown(cells.name)} must hold timestamps written out, such as 2024-01-31 12:00")
     seconds = cells.values if is_blank else local_times(cells)
     cycle, index = cycle_of(column.name), column.level_index
     places = np.nan_to_num(cycle.codes(seconds), nan=-1).astype(np.intp)

@@ -8,8 +8,10 @@ import numpy as np
 
 from densitas.arrays import Floats
 from densitas.columns.description import Column, Description
+from densitas.columns.matching import Wanted
 from densitas.columns.timestamps import cycle_of
 from densitas.tables.formats.memory import plain_numbers
+from densitas.tables.spelling import PADDING, spelling_of
 
 _MOST_CELLS = 5000  # beyond this, Arrow's work on whole columns is quicker than Python's on each cell
 _EPOCH = datetime.datetime(1970, 1, 1)
@@ -43,27 +45,53 @@ def has_infinity(values: Floats) -> bool:
     return bool(np.isinf(values).any())
 
 
-def quick_rows(data: Any, description: Description, names: list[str], most: int) -> Floats | None:
-    """A few lists or dicts of numbers, known levels and ISO timestamps, as numbers and codes."""
-    if type(data) is not dict and not (type(data) is list and data):
+def quick_rows(data: Any, wanted: Wanted, most: int) -> tuple[Floats, list[str], dict[str, dict[int, str]]] | None:
+    """A few lists or dicts of numbers, words and ISO timestamps, as `values`, `columns` and `unseen` for `Points`."""
+    description, records = wanted.description, _as_records(data, wanted, min(most, _MOST_CELLS // len(wanted.names)))
+    if not records:
         return None
-    rows = [data] if type(data) is dict or (len(names) > 1 and type(data[0]) not in (list, dict)) else data
-    if len(rows) > min(most, _MOST_CELLS // len(names)):
-        return None
-    columns = [description.by_name[name] for name in names]
+    keys = records[0].keys()
+    names = wanted.held(keys)
+    if len(names) < len(wanted.names):  # any other key might be another spelling of a column that is absent
+        is_known = all(key in description.by_name or key in description.source.names for key in keys)
+        if not is_known or wanted.lacking(keys) or any(record.keys() != keys for record in records):
+            return None
+    takes_new_levels = len(records) == 1 or type(data[0]) is dict  # in several lists, they may be a header's names
     values: list[float | None] = []
-    for row in rows:
-        if type(row) is not type(rows[0]):
+    unseen: dict[str, dict[int, str]] = {}
+    for row, record in enumerate(records):
+        if description.source.constants and not _keeps_constants(record, description):
             return None
-        if type(row) is dict:
-            if description.source.constants and not _keeps_constants(row, description):
-                return None
-            values += [_from_record(row, column) for column in columns]
-        elif type(row) is list and len(row) == len(columns):
-            values += map(_value, row, columns)
-        else:
-            return None
-    return None if None in values else np.array(values).reshape(len(rows), len(columns))
+        for name in names:
+            column = description.by_name[name]
+            value = _value(record[name], column) if name in record else _cycle_code(record, column)
+            if value is None and takes_new_levels and column.levels and _is_word(record.get(name)):
+                value = column.level_index.unseen
+                unseen.setdefault(name, {})[row] = record[name].strip(PADDING)
+            values.append(value)
+    return None if None in values else (np.array(values).reshape(len(records), len(names)), names, unseen)
+
+
+def _as_records(data: Any, wanted: Wanted, most: int) -> list[dict[Any, Any]] | None:
+    """One row, or up to `most` of them, as dicts. Lists take the names of their likeliest layout."""
+    if type(data) is not list or not data:
+        return [data] if type(data) is dict and most else None
+    if type(data[0]) not in (list, dict):
+        # A flat list is surely one point if it has a word, and the question needs several columns.
+        is_point = len(wanted.names) > 1 + len(wanted.optional) and any(type(cell) is str for cell in data)
+        data = [data] if is_point else [None]
+    if len(data) > most or len(types := set(map(type, data))) > 1 or not types <= {list, dict}:
+        return None
+    if dict in types:
+        return list(data)
+    layout = wanted.names if len(data[0]) == len(wanted.names) else next(wanted.layouts(len(data[0])), None)
+    if layout is None or any(len(row) != len(layout) for row in data):
+        return None
+    return [dict(zip(layout, row, strict=True)) for row in data]
+
+
+def _is_word(cell: Any) -> bool:
+    return type(cell) is str and cell.isprintable() and spelling_of(cell.strip(PADDING)) == "text"
 
 
 def _keeps_constants(record: dict[Any, Any], description: Description) -> bool:
@@ -77,9 +105,8 @@ def _keeps_constants(record: dict[Any, Any], description: Description) -> bool:
     )
 
 
-def _from_record(record: dict[Any, Any], column: Column) -> float | None:
-    if column.name in record:
-        return _value(record[column.name], column)
+def _cycle_code(record: dict[Any, Any], column: Column) -> float | None:
+    """The code of an hour or a weekday, from the record's timestamp."""
     moment = record.get(column.timestamp) if column.timestamp else None
     if type(moment) is str and len(moment) >= _SHORTEST_TIMESTAMP and moment[4] == moment[7] == "-":
         try:
@@ -93,6 +120,7 @@ def _from_record(record: dict[Any, Any], column: Column) -> float | None:
 
 
 def _value(cell: Any, column: Column) -> float | None:
+    """A plain number, a known level's code, or NaN for None."""
     kind = type(cell)
     if cell is None:
         return math.nan

@@ -158,7 +158,8 @@ class WrittenNumbers(Written):
         problem = f"is not {what}; correct it, or name it in `missing` if it marks a missing cell"
         if not self.column.reading.trained_on:
             problem += ', or set the column to "category" or "ignore" in `kinds`'
-            if self.column.table.lines is not None and 0 in self.rows[~good]:
+            is_first = 0 in self.rows[~good] and not matches(self.text[:1], ".*[0-9].*").any()
+            if is_first and self.column.table.lines is not None:
                 problem += ". If this line is the header, set `skip_rows`"
         self.require(good, problem)
 

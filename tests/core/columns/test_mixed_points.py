@@ -133,6 +133,8 @@ from densitas.columns import Description, read_points
 description = Description.model_validate_json({TIMED.description.model_dump_json()!r})
 for point in ([17, "Monday", 0.5], {{"t": "2024-03-06 17:45", "x": 0.5}}):
     read_points(point, description)
+read_points([["2024-03-06 17:45", 0.5]], description)
+read_points({{"t": "2024-03-06 17:45"}}, description, optional=["x"])  # as a prediction is asked for
 assert not {{"pyarrow", "numba", "densitas.options"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
@@ -176,3 +178,8 @@ def test_given_takes_a_date_in_any_form(moment):
 def test_any_other_given_value_is_refused(given, message):
     with pytest.raises(InputError, match=message):
         read_given(given, TRAINED.description)
+
+
+def test_a_flat_list_is_many_points_if_one_column_is_needed():
+    points = ask(whole({"x": [1, 2, 4], "y": [3, 5, 6]}), [7, 8], optional=["y"])
+    assert (points.columns, points.values.tolist()) == (["x"], [[7], [8]])
