@@ -21,7 +21,7 @@ from densitas_service.jobs.queue import FitQueue, wake_local_worker
 from densitas_service.jobs.rows import pack_rows
 from densitas_service.loader import Loader, find_ready
 from densitas_service.readiness import Readiness
-from densitas_service.records import Alias, Marks, Page, Record, Status
+from densitas_service.records import UNFINISHED, Alias, Marks, Page, Record, Status
 from densitas_service.settings import Settings
 from densitas_service.storage import aliases, catalog, leftovers, notices
 from densitas_service.storage.files import rows_key
@@ -77,6 +77,11 @@ class Registry:
         """A model's record, whatever its status."""
         with self.stores.transaction() as connection:
             return catalog.get(connection, name)
+
+    def has_finished(self, name: str) -> bool:
+        """Whether a model's fit has ended. Cheaper than `get`, for those who wait and ask again and again."""
+        with self.stores.transaction() as connection:
+            return catalog.find(connection, name, "status")["status"] not in UNFINISHED
 
     def page(self, limit: int = 100, cursor: str | None = None, status: Status | None = None, search: str = "") -> Page:
         """Models, newest first, from where the page with this `cursor` left off.

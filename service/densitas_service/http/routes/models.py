@@ -144,7 +144,11 @@ async def _finished(request: Request, record: Record, seconds: float) -> Record:
             break
         await asyncio.sleep(min(max(waited / 20, 0.005), 0.25, seconds - waited))
         with suppress(UnavailableError):  # the fit was accepted, and its caller must still learn its id
-            record = await run_in_threadpool(registry.get, record.id)
+            if await run_in_threadpool(registry.has_finished, record.id):
+                return await run_in_threadpool(registry.get, record.id)
+    if seconds and not record.finished:
+        with suppress(UnavailableError):
+            return await run_in_threadpool(registry.get, record.id)
     return record
 
 
