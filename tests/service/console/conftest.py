@@ -11,7 +11,7 @@ OFFLINE = ["--disable-background-networking", "--disable-component-update", "--d
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     assert chromium, "these tests need Chromium on the PATH"
