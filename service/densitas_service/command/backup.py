@@ -9,7 +9,7 @@ from densitas.errors import ModelFileError
 from densitas_service.command.serving import DataDir
 
 if TYPE_CHECKING:
-    from densitas_service.storage.copying import Copied
+    from densitas_service.server.copying import Copied
 
 
 def backup(folder: Annotated[Path, Argument(help="A new or empty folder")], data_dir: DataDir = None) -> None:

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from pydantic import SecretStr
 
 from densitas_service.errors import StartupError
+from densitas_service.server.copying import Copied, copy_deployment
 from densitas_service.server.folder import key_file
 from densitas_service.settings import Settings
-from densitas_service.storage.copying import Copied, copy_deployment
 from densitas_service.storage.database import database_url, is_embedded
 from densitas_service.storage.files import sync
 
