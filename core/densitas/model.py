@@ -228,7 +228,7 @@ class Model:
         if calibration is None:
             raise InputError("this model has no held-out scores to calibrate p-values on; fit it on more rows")
         read, values = self._read_whole(points)
-        return outliers(self._whole, calibration, self.sample_rows, values, read, rate)
+        return outliers(self._whole, calibration, values, read, rate)
 
     def drift(self, points: Any, rate: float = 0.01) -> Drift:
         """Whether the rows, as a batch, still look like the training rows; by how much not; and in which columns.

@@ -52,6 +52,7 @@ class FitMetrics(BaseModel, frozen=True):
 
     cv: CrossValidationTable | None
     log_likelihood: float | None = Field(description="The mean log-density of held-out rows; higher is better")
+    log_likelihood_se: float | None = Field(None, description="The standard error of log_likelihood")
     score_objective: float | None = Field(description="The mean ½|∇log p|² + Δlog p of held-out rows; lower is better")
     log_partition: float | None = Field(description="log Z, for sme and ame")
     log_partition_se: float | None = Field(description="The standard error of log Z")

@@ -14,7 +14,7 @@ from densitas.columns import Dataset, read_dataset
 from densitas.errors import InputError
 from densitas.estimators import method_of
 from densitas.fitting.checks import bounds_of, check, periods_of, transforms
-from densitas.fitting.validation import drift_reference, validate
+from densitas.fitting.validation import validate
 from densitas.inference.view import View
 from densitas.labels import LONGEST_LABEL
 from densitas.limits import DEFAULT_LIMITS, Limits
@@ -120,22 +120,22 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
         del preparation
         selection = select(method, rows, options.cv, report)
         warnings = _warnings(dataset)
-    seconds = time.perf_counter() - started
+    seconds, whole = time.perf_counter() - started, View(selection.density, rows.source.schema, description.names)
 
     def assess() -> Assessment:
         with SerialBlas():
-            validation = validate(rows, description.names, selection.held_out())
-            reference = drift_reference(rows, description)
+            validation = validate(rows, description, whole, selection.held_out())
         partition = None if method.stacks else selection.members[0].estimator.log_partition(selection.latents[0])
         metrics = FitMetrics(
             cv=selection.table,
             log_likelihood=validation.log_likelihood,
+            log_likelihood_se=validation.log_likelihood_se,
             score_objective=validation.score_objective,
             log_partition=partition[0] if partition else None,
             log_partition_se=partition[1] if partition else None,
             fit_seconds=seconds,
         )
-        return Assessment(metrics, validation.calibration, reference)
+        return Assessment(metrics, validation.calibration, validation.reference)
 
     summary = Summary(
         method=options.method,
@@ -152,7 +152,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
         description,
         summary,
         without_row_weights(options),
-        View(selection.density, rows.source.schema, description.names),
+        whole,
         _rows_to_plot(dataset, options.seed),
         any(member.estimator.keeps_rows for member in selection.members),
         # With nothing to search, the held-out figures would be most of the work, so they wait until they are wanted.

@@ -1,8 +1,8 @@
 """Whether a batch still looks like the training rows, by how much it differs, and in which columns.
 
 A model keeps a `Reference` of counts and sums, and no row. A batch is reduced to the same, a block at a time. Each
-column is tested by itself (`histograms`) and against the others (`relations`). Its tests are combined by their harmonic
-mean (Wilson 2019), and the columns by Holm's method, so that `rate` is the chance of any false alarm at all.
+column is tested by itself (`histograms`) and against the others (`relations`, `misfits`). Its tests are combined by
+their harmonic mean p-value, and the columns by Holm's method, so that `rate` is the chance of any false alarm at all.
 """
 
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from densitas.answers import ColumnDrift, Drift
 from densitas.arrays import Bools, Floats, Ints
 from densitas.columns import Description, Points
 from densitas.inference.drift.histograms import Histogram
+from densitas.inference.drift.misfits import Misfits
 from densitas.inference.drift.relations import Relations, RelationSums
 from densitas.inference.drift.two_sample import mean_test, share_sums
 from densitas.inference.view import View
@@ -37,15 +38,17 @@ class Reference(Stored, kind="drift_reference"):
     Attributes:
         histograms: One for each column.
         relations: Among all columns, and then among the numbers alone, for a batch that has no category.
+        misfits: Of the held-out rows, if the density gives them cheaply.
         dropped: The share of the table's rows that the fit left out.
     """
 
     histograms: tuple[Histogram, ...]
     relations: tuple[Relations, ...]
+    misfits: Misfits | None
     dropped: float
 
     @classmethod
-    def of(cls, schema: Schema, values: Floats, weights: Floats, dropped: float) -> Self:
+    def of(cls, schema: Schema, values: Floats, weights: Floats, dropped: float, misfits: Misfits | None) -> Self:
         """From training rows, and their weights in any scale."""
         values, weights = _comparable(schema, values), weights * (effective_size(weights) / weights.sum())
         histograms = tuple(
@@ -57,7 +60,7 @@ class Reference(Stored, kind="drift_reference"):
         numbers = tuple(j for j, histogram in enumerate(histograms) if histogram.edges is not None)
         choices = dict.fromkeys([tuple(range(len(histograms))), numbers])
         relations = (Relations.of(histograms, among, values, weights) for among in choices)
-        return cls(histograms, tuple(filter(None, relations)), dropped)
+        return cls(histograms, tuple(filter(None, relations)), misfits, dropped)
 
     @property
     def size(self) -> float:
@@ -102,6 +105,10 @@ def drift(view: View, reference: Reference, values: Floats, points: Points, rate
     if relations is not None and sums is not None:
         tests, joint_distances = relations.compare(sums, d)
         joint, related = _evidence(tests), relations.related(d)
+    if reference.misfits is not None and len(sent) == d and not (reference.has_complete_rows_only and blanks.any()):
+        with SerialBlas():
+            of_misfits, rises = reference.misfits.compare(view, values)
+        joint, joint_distances = joint + _evidence(of_misfits[:, None]), np.maximum(joint_distances, rises)
 
     tested = np.maximum(own[1] + joint[1], 1)
     p_values, culprits = _attribute(own[0] / tested, joint[0] / tested, related)

@@ -1,0 +1,179 @@
+"""Learning, from held-out rows, what ordinary rows' outlier signals are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from densitas.arrays import Bools, Floats, Ints
+from densitas.densities.warp import Warp
+from densitas.inference.outliers.blame import column_quantiles
+from densitas.inference.outliers.calibration import Calibration, OwnRows, Standard
+from densitas.inference.outliers.centres import ROWS_PER_CENTRE, Centres
+from densitas.inference.outliers.signals import CONTROL_ROWS, Gauge, Measures, worst_cell
+from densitas.inference.surprise import Surprises, surprises
+from densitas.inference.view import View
+from densitas.numerics.parallel import parallel_map
+from densitas.numerics.statistics import row_hashes, systematic
+from densitas.schema.number import FARTHEST
+from densitas.selection.folds import Fold
+from densitas.selection.rows import Rows
+
+_CLUSTERED_ROWS = 3000  # at most: their 500 centres cost a row about as much as a small mixture does
+_CELL_LEVEL = 0.99  # the quantile of a column's surprises that is its limit
+_FEWEST_COMPLETE = 100  # rows, or half of them, for complete rows to have a standard of their own
+# Rows with blanks are judged against up to this many held-out rows, in which this many patterns of cells are blanked.
+_BLANKED_ROWS, _PATTERNS = 1500, 30
+_MOST_BLANK_SHARE, _MOST_BLANKS = 0.7, 16  # in a pattern. A row's cost grows as the cube of its blanks
+_NATURAL_ROWS = 400  # of those that have blanks already, at most, since each may have a pattern of its own
+_KEPT_NATURAL = 0.7  # the share of those that lose no more cells
+_MARGINALS_NS = 1e8  # that the patterns may cost in marginals, beyond which complete rows' standard has to serve
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredFold:
+    """A fold's held-out rows, under the density that was fitted without them."""
+
+    fold: Fold
+    view: View
+    values: Floats
+    surprises: Surprises
+
+    @property
+    def weights(self) -> Floats:
+        """The rows' shares of all the training rows' weight."""
+        return self.fold.test.weights * self.fold.share
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """Held-out rows of all the folds."""
+
+    values: Floats
+    measures: Measures
+    weights: Floats
+
+    @classmethod
+    def join(cls, parts: Sequence["_Sample"]) -> "_Sample":
+        cells = [part.measures.cells for part in parts if part.measures.cells is not None]
+        totals = np.concatenate([part.measures.totals for part in parts])
+        values, weights = np.concatenate([p.values for p in parts]), np.concatenate([p.weights for p in parts])
+        return cls(values, Measures(totals, np.concatenate(cells) if cells else None), weights)
+
+    def take(self, rows: Ints | Bools) -> "_Sample":
+        return _Sample(self.values[rows], self.measures.take(rows), self.weights[rows])
+
+    def signals(self, cell_limits: Floats | None) -> Floats:
+        """Equal rows get equal signals, whichever folds they fell in, or a common row could outrank most of itself."""
+        totals, cells = self.measures
+        signals = totals if cells is None or cell_limits is None else np.c_[totals, worst_cell(cells, cell_limits)]
+        copies = np.unique(row_hashes(self.values), return_inverse=True)[1]
+        return np.column_stack([np.bincount(copies, signal) / np.bincount(copies) for signal in signals.T])[copies]
+
+    def standard(self) -> Standard:
+        limits = None if self.measures.cells is None else cell_quantiles(self.measures.cells, self.weights, _CELL_LEVEL)
+        return Standard.of(limits, self.signals(limits), self.weights)
+
+
+def cell_quantiles(cells: Floats, weights: Floats, level: float) -> Floats:
+    """Each column's weighted quantile, passing over NaN. A column with too few gets −log(1 − level)."""
+    ordered = np.sort(cells[systematic(weights, min(len(cells), _CLUSTERED_ROWS))], axis=0)
+    places = level * ((~np.isnan(ordered)).sum(axis=0) - 1).clip(0)
+    found = np.take_along_axis(ordered, places.astype(np.int64)[None], axis=0)[0]
+    return np.where(np.isfinite(found), found, -np.log1p(-level))
+
+
+def calibrate(
+    rows: Rows, whole: View, warp: Warp | None, screen: float | None, folds: Sequence[ScoredFold], gain: float
+) -> Calibration:
+    """For the model `whole`, which beats the folds' densities by `gain` nats a row."""
+    usual, rng = _some_values(rows), rows.rng(10)
+    unfitted, count = Centres.scaled_to(whole.schema, usual), len(usual) // ROWS_PER_CENTRE
+    gauge = Gauge(warp, unfitted and unfitted.fitted(usual, count, rng), _controls(whole, warp, rng))
+
+    def measure(one: ScoredFold) -> tuple[Gauge, _Sample]:
+        train = one.fold.train
+        own = replace(gauge, centres=unfitted and unfitted.fitted(_some_values(train), count, train.rng(10)))
+        measures = own.with_distances(one.surprises, one.values)
+        measures.totals[:, 0] -= gain * (~np.isnan(one.values)).mean(axis=1)
+        return own, _Sample(one.values, measures, one.weights)
+
+    gauges, parts = zip(*parallel_map(measure, folds), strict=True)
+    sent = _Sample.join(parts)
+    is_complete = ~np.isnan(sent.values).any(axis=1)
+    if is_complete.sum() >= min(_FEWEST_COMPLETE, len(is_complete) / 2):
+        complete = sent.take(is_complete)
+    else:
+        complete = _completed(whole, gauge, sent)
+    typical = np.median(complete.measures.totals, axis=0)
+
+    def blank(k: int) -> _Sample:
+        share, own_rng = len(parts[k].values) / len(sent.values), rows.rng(11, k)
+        values, weights = _blanked(parts[k], share, k / len(folds), own_rng)
+        totals, cells = gauges[k].measure(folds[k].view, values, screen)
+        totals[:, 0] -= gain * (~np.isnan(values)).mean(axis=1)
+        totals = gauges[k].as_if_complete(folds[k].view, totals, np.isnan(values), typical)
+        return _Sample(values, Measures(totals, cells), weights)
+
+    standard, partial = complete.standard(), None
+    if len(whole.columns) > 1 and (not whole.density.kernels or _PATTERNS * whole.density.view_cost < _MARGINALS_NS):
+        blanked = _Sample.join(parallel_map(blank, range(len(folds))))
+        partial = blanked.standard() if len(blanked.values) else None
+    signals = sent.signals(standard.cell_limits)
+    if partial is not None and not is_complete.all():
+        signals[~is_complete] = sent.take(~is_complete).signals(partial.cell_limits)
+    own = _own_rows(rows, np.concatenate([one.fold.test.index for one in folds]), signals, bool(whole.density.kernels))
+    return Calibration(gauge, screen, typical, standard, partial, own, column_quantiles(usual))
+
+
+def _some_values(rows: Rows) -> Floats:
+    return rows.source.values[rows.index[rows.draw(_CLUSTERED_ROWS)[0]]].clip(-FARTHEST, FARTHEST)
+
+
+def _controls(whole: View, warp: Warp | None, rng: np.random.Generator) -> Floats:
+    """Draws from the model, evenly spread over all but the strangest tenth, one of which could sway their mean."""
+    draws = whole.sample(4 * CONTROL_ROWS, rng)
+    order = np.argsort(surprises(whole, warp, draws).rows)
+    return draws[order[np.linspace(0, 0.9 * len(draws), CONTROL_ROWS).astype(np.int64)]]
+
+
+def _completed(whole: View, gauge: Gauge, sent: _Sample) -> _Sample:
+    """For a table with few complete rows: its fullest rows, with the totals that they would have if they were."""
+    some = sent.take(np.argsort(np.isnan(sent.values).sum(axis=1), kind="stable")[:_NATURAL_ROWS])
+    some = some.take(~np.isnan(some.values).all(axis=1))
+    blanks, typical = np.isnan(some.values), gauge.measure(whole, gauge.controls).totals.mean(axis=0)
+    totals = gauge.as_if_complete(whole, some.measures.totals, blanks, typical)
+    return replace(some, measures=Measures(totals, some.measures.cells))
+
+
+def _blanked(fold: _Sample, share: float, phase: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Some of a fold's rows, with blanks, and their weights.
+
+    Rows that came with blanks are the best guide to those that will come, so most of them stay as they are. The others
+    lose from one cell to most of them. The fold has this `share` of all rows, and its `phase` staggers its patterns.
+    """
+    (n, d), natural = fold.values.shape, np.isnan(fold.values).any(axis=1)
+    most = min(_BLANKED_ROWS, _NATURAL_ROWS / max(natural.mean(), 1e-9)) if _has_many_patterns(fold) else _BLANKED_ROWS
+    rows = rng.permutation(n)[: int(np.ceil(share * most))]
+    count = int(np.ceil(share * _PATTERNS))
+    shares = _MOST_BLANK_SHARE * ((np.arange(count) + phase) / count) ** 2  # a few blanks are commoner than many
+    sizes = np.ceil(shares * min(d, _MOST_BLANKS / _MOST_BLANK_SHARE)).clip(1, d - 1)
+    patterns = rng.random((count, d)).argsort(axis=1) < sizes[:, None]
+    is_kept = natural[rows] & (rng.random(len(rows)) < _KEPT_NATURAL)
+    values = np.where(patterns[np.arange(len(rows)) % count] & ~is_kept[:, None], np.nan, fold.values[rows])
+    has_cell = ~np.isnan(values).all(axis=1)
+    return values[has_cell], fold.weights[rows][has_cell]
+
+
+def _has_many_patterns(fold: _Sample) -> bool:
+    return len(np.unique(row_hashes(np.isnan(fold.values).astype(np.float64)))) > _PATTERNS
+
+
+def _own_rows(rows: Rows, held_out: Ints, signals: Floats, has_kernels: bool) -> OwnRows:
+    """`signals` are those of the rows numbered `held_out`. Other rows matter only if they have kernels to lose."""
+    values = rows.source.values
+    numbers = np.r_[held_out, np.delete(np.arange(len(values)), held_out)] if has_kernels else held_out
+    hashes, firsts = np.unique(row_hashes(values[numbers]), return_index=True)
+    own = np.full((len(hashes), signals.shape[1]), np.nan)
+    own[firsts < len(held_out)] = signals[firsts[firsts < len(held_out)]]
+    return OwnRows(hashes, numbers[firsts], own)

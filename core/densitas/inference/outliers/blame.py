@@ -1,0 +1,87 @@
+"""Which cells make a flagged row strange."""
+
+import numpy as np
+
+from densitas.arrays import Bools, Floats, Ints
+from densitas.inference.outliers.calibration import Calibration
+from densitas.inference.surprise import EVERY_ROW, surprises
+from densitas.inference.view import View
+
+_REPAIRS = 13  # ordinary values that a cell is tried at, where its surprise is not measured
+LEVELS = np.r_[0.001, np.linspace(0.02, 0.98, _REPAIRS), 0.999]
+_BEYOND = 1.25  # times the way from a column's median to its last level: a value out there needs no other evidence
+_EXTREME_NATS = 5.0  # for each such way that a value lies past the last level, as in an exponential tail
+_SHARE_OF_WORST = 0.6  # of the worst cell's evidence, that another needs in order to be named too
+_REPAIR_NS, _FEWEST_REPAIRED = 2e9, 10  # the work, and the least number of rows, for which repairs are tried
+
+
+def column_quantiles(values: Floats) -> Floats:
+    """(LEVELS, columns). A column with no value gets 0."""
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    places = np.rint(LEVELS[:, None] * (counts - 1).clip(0)).astype(np.int64)
+    return np.nan_to_num(np.take_along_axis(ordered, places, axis=0))
+
+
+def blame(view: View, calibration: Calibration, x: Floats, rate: float, share: float) -> list[list[int]]:
+    """For each flagged row, its columns to blame, worst first.
+
+    First come the values beyond all usual ones. They make their neighbours look wrong too, so they are set aside. If
+    the row is still strange, then come the cells that fit the rest of it worst.
+
+    Args:
+        view, calibration: The model's.
+        x: The rows, strangest first.
+        rate: At which rows are flagged.
+        share: The part of the whole batch that these rows came from, and so of the budget for repairs.
+    """
+    low, median, high = calibration.quantiles[[0, len(LEVELS) // 2, -1]]
+    spans = np.maximum(np.where(x > median, high - median, median - low), 1e-6 * (high - low) + 1e-150)
+    extremity = np.nan_to_num(np.abs(x - median) / spans, nan=-np.inf)
+    for j, column in enumerate(view.schema.columns):
+        if j not in view.numbers:  # levels have no order, but a new one is beyond them all
+            extremity[:, j] = np.where(x[:, j] == column.n_states, 2 * _BEYOND, np.minimum(extremity[:, j], 0))
+        elif view.numbers[j].period is not None:
+            extremity[:, j] = np.minimum(extremity[:, j], 0)
+    beyond = extremity > _BEYOND
+
+    if (limits := calibration.complete.cell_limits) is None:
+        evidence = _gains_from_repair(view, calibration, np.where(beyond, median, x), beyond, rate, share)
+    else:
+        rest, evidence = np.where(beyond, np.nan, x), np.full(x.shape, -np.inf)
+        rows = _still_strange(view, calibration, rest, beyond, rate)
+        cells = surprises(view, calibration.gauge.warp, rest[rows], EVERY_ROW).cells
+        assert cells is not None
+        excess = np.maximum(cells - limits, _EXTREME_NATS * (extremity[rows] - 1))
+        evidence[rows] = np.nan_to_num(excess, nan=-np.inf)
+    helps = (evidence > _SHARE_OF_WORST * evidence.max(axis=1, keepdims=True, initial=0)) & ~beyond
+    ranks = np.lexsort((-evidence, -np.where(beyond, extremity, 0)), axis=1)
+    chosen = np.take_along_axis(beyond | helps, ranks, axis=1)
+    worst = (extremity if limits is None else evidence).argmax(axis=1).tolist()
+    return [order[keep].tolist() or [j] for order, keep, j in zip(ranks, chosen, worst, strict=True)]
+
+
+def _still_strange(view: View, calibration: Calibration, mended: Floats, beyond: Bools, rate: float) -> Ints:
+    """The flagged rows that stay so once their values that were `beyond` have been mended."""
+    is_strange = ~beyond.any(axis=1)
+    if len(again := np.flatnonzero(~is_strange & ~np.isnan(mended).all(axis=1))):
+        is_strange[again] = calibration.judge(view, mended[again])[1] <= rate
+    return np.flatnonzero(is_strange)
+
+
+def _gains_from_repair(
+    view: View, calibration: Calibration, mended: Floats, beyond: Bools, rate: float, share: float
+) -> Floats:
+    """How far each row's surprise falls if one cell takes its best ordinary value. Rows past the budget get 0."""
+    repairs, gains = calibration.quantiles[1:-1], np.zeros(mended.shape)
+    most = max(_FEWEST_REPAIRED, int(share * _REPAIR_NS / (view.cost * repairs.size)))
+    rows = _still_strange(view, calibration, mended[:most], beyond[:most], rate)
+
+    def surprise(values: Floats) -> Floats:
+        return surprises(view, calibration.gauge.warp, values).rows
+
+    before = surprise(mended[rows])
+    for j in range(mended.shape[1] if len(rows) else 0):
+        trials = np.repeat(mended[rows], _REPAIRS, axis=0)
+        trials[:, j] = np.where(np.isnan(trials[:, j]), np.nan, np.tile(repairs[:, j], len(rows)))
+        gains[rows, j] = before - surprise(trials).reshape(-1, _REPAIRS).min(axis=1)
+    return np.where(np.isnan(mended), 0, gains)
