@@ -146,3 +146,16 @@ def test_the_file_names_no_class_of_ours(small):
 
 def test_every_export_exists():
     assert all(getattr(densitas, name) for name in densitas.__all__)
+
+
+def test_its_params_given_back_to_a_fit_are_reported_again(model):
+    summary = model.summary
+    again = densitas.fit(draw(600, 0), summary.method, summary.params, names=model.columns, bounds=summary.bounds)
+    assert again.summary.params == summary.params
+
+
+def test_a_fit_like_another_takes_its_options_and_tags(tmp_path):
+    first = densitas.fit(draw(40, 0), "kde", {"bandwidth": 0.5}, label="pumps", tags={"team": "plant"})
+    first.save(tmp_path / "first.joblib")
+    second = densitas.fit(draw(40, 1), like=tmp_path / "first.joblib")
+    assert (second.options, second.label, second.tags) == (first.options, "pumps", {"team": "plant"})

@@ -112,7 +112,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
             periods_of(description, options),
             is_transformed,
             # Given values, on the data as it was sent, ask for the textbook's estimate or its plain cross-validation.
-            merges_copies=is_transformed or not (method.is_fixed or method.grids),
+            merges_copies=is_transformed or method.models_whole_table or not (method.is_fixed or method.grids),
             least_kappa=0.0 if is_transformed else _KERNELS_PER_BOUND * method.widest_kernel,
             seed=options.seed,
         )
@@ -191,9 +191,11 @@ def warm_up() -> None:
         model = fit(x[:4], method, params, transform="auto", bounds={"x0": [0, None]})
         model.derivatives(x * 1e3)
         model.sample(1)
+    fit(x, "kde", {"kernel": "uniform", "bandwidth": 1.0}).log_density(x)
     model.quantile(model.cdf([0.5], columns=["x0"]), columns=["x0"])
     fit(rng.random((50_001, 2)), "kde", {"bandwidth": 0.1}).log_density(x)
     mixed = {"a": x[:, 0], "b": list("xy" * 6), "c": [*"xy" * 5, None, "x"]}
     model = fit(mixed, "mixture", {"components": 2, "covariance": "full", "warp": "linear", "tries": 1})
     model.predict(model.sample(2, seed=0), "a")
     model.impute(mixed)
+    model.outliers(mixed)

@@ -13,6 +13,7 @@ from densitas.densities.warp import Warp
 from densitas.inference.view import View
 
 IMPOSSIBLE = 1e300  # the surprise of a row outside the bounds
+UNREACHED = IMPOSSIBLE / 10  # that of a row within them where the density is 0, as between compact kernels
 EVERY_ROW = -np.inf  # the screen that every row passes
 # Leaving out a state costs a pass, and another for each so many of its values. Past so many passes, rows are screened.
 _STATES_PER_PASS, _MOST_STATE_PASSES = 10, 8
@@ -62,8 +63,8 @@ def surprises(
     terms[:, states >= 0] = np.where(np.isnan(batch[:, states[states >= 0]]), terms[:, states >= 0], 0)
     with np.errstate(invalid="ignore", divide="ignore"):
         log_jacobian = 0.0 if warp is None else warp.forward(batch)[1]
-        rows = np.fmin(log_jacobian - latent - terms.sum(axis=1), IMPOSSIBLE / 10)
-        rows[~(log_density > -np.inf)] = IMPOSSIBLE
+        rows = np.fmin(log_jacobian - latent - terms.sum(axis=1), UNREACHED)
+        rows[terms.min(axis=1) == -np.inf] = IMPOSSIBLE
         if screen is None:
             return Surprises(log_density, rows, None)
         cells = np.full(values.shape, -np.inf)

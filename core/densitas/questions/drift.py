@@ -14,6 +14,7 @@ from densitas.tables import ReadOptions
 
 _SECONDS_PER_COLUMN = 5e-4  # for its tests
 _SECONDS_PER_CELL = 2e-7  # to count it, and to sum its relations
+_SCORED_ROWS, _PASSES = 5000, 6  # at most so many rows have their cells' surprises found, in about so many passes
 
 
 class DriftOptions(ReadOptions, frozen=True, defer_build=True):
@@ -66,7 +67,10 @@ class Drift(Question[DriftOptions, answers.Drift]):
 
     def work(self, query: Query[DriftOptions]) -> Work:
         n, width = query.n_points, len(query.columns)
-        return Work(seconds=FIRST_USE_SECONDS + width * (_SECONDS_PER_COLUMN + n * _SECONDS_PER_CELL))
+        return Work(
+            evaluations=0 if query.model.kernels else _PASSES * min(n, _SCORED_ROWS),
+            seconds=FIRST_USE_SECONDS + width * (_SECONDS_PER_COLUMN + n * _SECONDS_PER_CELL),
+        )
 
     def to_json(self, result: answers.Drift, query: Query[DriftOptions]) -> dict[str, Any]:
         return asdict(result)

@@ -11,9 +11,11 @@ from densitas.questions.cost import FIRST_USE_SECONDS, Work
 from densitas.questions.options import RowOptions
 from densitas.questions.writing import Figures, Table, floats
 
-# To find the columns to blame, each cell of a flagged row is tried at a few ordinary values, a column at a time.
-_TRIALS_PER_CELL = 13
-_SECONDS_PER_COLUMN = 2e-4
+_PASSES = 6  # over the density for a row: one for its surprise, and the rest for its cells'
+_CONTROL_ROWS = 24  # that are scored for each pattern of blanks
+_MOST_PATTERNS_PER_COLUMN = 200  # a generous bound, since counting the patterns would itself be work
+_TRIALS_PER_CELL = 13  # to find whom to blame, a sum over rows tries each cell of a flagged row at a few values
+_SECONDS_PER_ROW = 3e-6  # for its distance from the centres, and its p-value
 _NUMBERS_PER_ROW = 6  # three figures, and a list of names that takes the room of three more
 
 
@@ -41,7 +43,7 @@ class FindOutliers(Question[OutliersOptions, Outliers]):
     answer = OutliersAnswer
     example: ClassVar = {"points": EXAMPLE_POINTS, "rate": 0.1}
     example_answer: ClassVar = {
-        "outlier_score": [5.42, 17.81],
+        "outlier_score": [0.08, 7.12],
         "p_value": [0.92, 0.001],
         "is_outlier": [False, True],
         "strange_columns": [[], ["minutes"]],
@@ -54,10 +56,13 @@ class FindOutliers(Question[OutliersOptions, Outliers]):
     def work(self, query: Query[OutliersOptions]) -> Work:
         n, width = query.n_points, len(query.columns)
         flagged = max(n * query.options.rate, 1)
+        passes = n + flagged * width * _TRIALS_PER_CELL if query.model.kernels else n * _PASSES
+        partial = 0 if query.points is None else int(np.isnan(query.points.values).any(axis=1).sum())
+        patterns = min(partial, 2 ** min(width, 30), _MOST_PATTERNS_PER_COLUMN * width)
         return Work(
-            evaluations=n + flagged * width * _TRIALS_PER_CELL,
+            evaluations=passes + patterns * _CONTROL_ROWS,
             numbers=n * _NUMBERS_PER_ROW,
-            seconds=FIRST_USE_SECONDS + width * _SECONDS_PER_COLUMN,
+            seconds=FIRST_USE_SECONDS + n * _SECONDS_PER_ROW,
         )
 
     def to_json(self, result: Outliers, query: Query[OutliersOptions]) -> dict[str, Any]:

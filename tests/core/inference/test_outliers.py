@@ -148,6 +148,11 @@ def test_a_fixed_kde_scores_all_of_its_own_rows_out_of_fold(rng):
     assert 0.005 < flagged.mean() < 0.017
 
 
+def test_a_far_row_is_flagged_though_ordinary_ones_lie_between_compact_kernels(rng):
+    model = densitas.fit(rng.normal(size=(300, 2)), "kde", {"kernel": "uniform", "bandwidth": 0.15})
+    assert model.outliers([[9, 9], [0, 0]]).is_outlier.tolist() == [True, False]
+
+
 def test_p_values_go_below_one_over_the_rows(rng):
     answer = densitas.fit(rng.normal(size=40)).outliers([0, 2, 8, 50, 1e200], rate=1e-3)
     assert (np.diff(answer.p_value) < 0).all()

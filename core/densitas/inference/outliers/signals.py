@@ -8,7 +8,7 @@ import numpy as np
 from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.warp import Warp
 from densitas.inference.outliers.centres import Centres
-from densitas.inference.surprise import IMPOSSIBLE, Surprises, surprises
+from densitas.inference.surprise import UNREACHED, Surprises, surprises
 from densitas.inference.view import View
 from densitas.numerics.statistics import log_sum_exp
 from densitas.stored import Stored
@@ -58,7 +58,7 @@ class Gauge(Stored, kind="outlier_gauge"):
         A total is a sum over the cells, so its spread goes as the root of their number. Its mean depends on which cells
         they are, and is read off the control rows with the same cells blanked.
         """
-        partial = np.flatnonzero(blanks.any(axis=1) & (totals[:, 0] < IMPOSSIBLE))
+        partial = np.flatnonzero(blanks.any(axis=1) & (totals[:, 0] < UNREACHED))
         if not len(partial):
             return totals
         d = blanks.shape[1]
@@ -69,14 +69,15 @@ class Gauge(Stored, kind="outlier_gauge"):
             patterns, min(len(patterns), 1 + len(patterns) * self.controls.size // _BLOCK_CELLS)
         ):
             blanked = np.where(some[:, None], np.nan, self.controls).reshape(-1, d)
-            means.append(self.measure(view, blanked).totals.reshape(len(some), len(self.controls), -1).mean(1))
+            found = self.measure(view, blanked).totals.reshape(len(some), len(self.controls), -1)
+            means.append(np.where(found < UNREACHED, found, typical).mean(axis=1))
         whole, expected = np.split(np.concatenate(means), [1])
         spans = [slice(None)] if self.centres is None else [slice(None), self.centres.columns]
         shares = np.column_stack([1 - patterns[1:, span].mean(axis=1) for span in spans])
         expected += (typical - whole) * shares
         totals = totals.copy()
         deviations = (totals[partial] - expected[index]) / np.sqrt(np.where(shares > 0, shares, np.inf))[index]
-        totals[partial] = np.minimum(typical + deviations, IMPOSSIBLE / 10)
+        totals[partial] = np.minimum(typical + deviations, UNREACHED)
         return totals
 
 
