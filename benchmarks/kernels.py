@@ -2,7 +2,7 @@
 
 import numpy as np
 import pykeops
-from KDEpy import FFTKDE
+from KDEpy import FFTKDE, NaiveKDE
 from pykeops.numpy import LazyTensor
 from scipy.ndimage import map_coordinates
 from scipy.special import logsumexp
@@ -13,9 +13,13 @@ from sklearn.neighbors import KernelDensity
 import densitas
 from benchmarks.harness import best_seconds, report
 from densitas.machine import cpu_count
+from densitas.numerics.compact import KERNELS
 from densitas.numerics.parallel import SerialBlas
 
 EXP_OPERATIONS = 14  # multiply-adds for a term's exponent and its polynomial
+# Each compact kernel's name in KDEpy, and in scikit-learn, which has no biweight.
+KDEPY_NAMES = {"epanechnikov": "epa", "triangular": "tri", "uniform": "box", "biweight": "biweight"}
+SKLEARN_NAMES = {"epanechnikov": "epanechnikov", "triangular": "linear", "uniform": "tophat"}
 
 
 def keops_log_density(x: np.ndarray, points: np.ndarray, h: float) -> np.ndarray:
@@ -47,6 +51,36 @@ def exact_sums(d: int, peak: float, n: int = 20_000, h: float = 0.5) -> None:
     report(f"exact KDE, {n:,} × {d}: speed over KeOps", keops / ours, at_least=3, detail=detail)
     for name, run in (("scipy", lambda: theirs.logpdf(few.T)), ("scikit-learn", lambda: tree.score_samples(few))):
         report(f"exact KDE, {n:,} × {d}: speed over {name}", best_seconds(run, 2) / len(few) / ours, at_least=15)
+
+
+def compact_errors(n: int = 20_000, h: float = 0.1) -> None:
+    x, points = np.random.default_rng(0).normal(size=n), np.linspace(-5, 5, 500)
+    for kernel, name in KDEPY_NAMES.items():
+        ours = densitas.fit(x, "kde", {"kernel": kernel, "bandwidth": h}).density(points)
+        error = abs(ours - NaiveKDE(name, bw=h).fit(x).evaluate(points)).max()
+        report(f"{kernel} KDE, {n:,} × 1: worst difference from NaiveKDE", error, at_most=1e-8)
+
+
+def compact_speed(kernel: str, d: int, n: int = 20_000) -> None:
+    """At Scott's bandwidth. scikit-learn's is the kernel's radius, so it gets the half-width.
+
+    Its ball then holds fewer rows than our box does, so in several columns it has less to sum.
+    """
+    rng, h = np.random.default_rng(d), n ** (-1 / (d + 4))
+    x, points = rng.normal(size=(n, d)), rng.normal(size=(10_000, d))
+    model, few = densitas.fit(x, "kde", {"kernel": kernel, "bandwidth": h}), points[:500]
+    tree = KernelDensity(kernel=SKLEARN_NAMES[kernel], bandwidth=h * KERNELS[kernel].half_width).fit(x)
+    ours = best_seconds(lambda: model.log_density(points)) / len(points)
+    theirs = best_seconds(lambda: tree.score_samples(few), 2) / len(few)
+    detail = f"{ours * 1e6:.1f} µs a point"
+    report(f"{kernel} KDE, {n:,} × {d}: speed over scikit-learn", theirs / ours, at_least=5, detail=detail)
+
+
+def compact_kernels() -> None:
+    compact_errors()
+    for kernel in SKLEARN_NAMES:
+        for d in range(1, 6):
+            compact_speed(kernel, d)
 
 
 def cross_validation() -> None:
@@ -106,6 +140,7 @@ def main() -> None:
     peak = multiply_adds_per_second()
     for d in (3, 5, 10, 20):
         exact_sums(d, peak)
+    compact_kernels()
     cross_validation()
     million_rows(2)
     million_rows(1)

@@ -1,6 +1,6 @@
-"""Chapter 3 of Rao's 2019 thesis, rerun with its own set-up, and with the default beside it.
+"""Chapter 3 of Rao's 2019 thesis: KDE, SME and AME compared, on a fitted Gaussian base and with its own set-up.
 
-python -m benchmarks.thesis [--out docs/images] [--repeats 3]
+python -m benchmarks.thesis [--only fitted] [--out docs/images] [--repeats 3]
 """
 
 import argparse
@@ -34,6 +34,15 @@ SETUPS = {
     "default": {},
 }
 RULE = {"KDE, h*": {"method": "kde", "params": {"bandwidth": "silverman"}}}
+# The comparison that suits any table. No method gets a mixture or a warp to lean on, so each earns its own figure.
+PLAIN_KDE = {"warp": "linear", "adaptive": False, "shrunk": False}
+KERNELS = ("gaussian", "epanechnikov", "triangular", "uniform", "biweight")
+FITTED = {
+    **{f"KDE, {kernel}": {"method": "kde", "params": PLAIN_KDE | {"kernel": kernel}} for kernel in KERNELS},
+    "SME": {"method": "sme", "params": {"base": "gaussian"}},
+    "AME": {"method": "ame", "params": {"base": "gaussian"}},
+    "default": {},
+}
 MEASURES = ("score objective", "correlation", "seconds")
 
 
@@ -59,7 +68,28 @@ def cv_error(truth: Truth, setup: dict, seed: int) -> float:
     return float(np.mean(errors))
 
 
+def divergence(truth: Truth, setup: dict | None, seed: int) -> float:
+    """The KL divergence from the truth of a fit to 500 rows, on 5,000 fresh ones. No `setup` is one plain Gaussian."""
+    rng = np.random.default_rng(seed)
+    x, fresh = truth.sample(500, rng), truth.sample(5000, rng)
+    if setup is None:
+        fitted = stats.multivariate_normal(x.mean(axis=0), np.cov(x.T, ddof=0)).logpdf(fresh)
+    else:
+        fitted = densitas.fit(x, **setup).log_density(fresh)
+    return float(np.mean(truth.log_density(fresh) - fitted))
+
+
+def print_fitted_table(repeats: int) -> None:
+    """Each method's median divergence, with SME and AME on a fitted Gaussian base."""
+    truths = UNIVARIATE | {f"{name}, d = 5": truth_in(5) for name, truth_in in MULTIVARIATE.items()}
+    print("| Method |", " | ".join(truths), "|\n|" + "---|" * (len(truths) + 1))
+    for name, setup in ({"The base alone": None} | FITTED).items():
+        medians = [np.median([divergence(truth, setup, seed) for seed in range(repeats)]) for truth in truths.values()]
+        print(f"| {name} |", " | ".join(f"{median:.3f}" for median in medians), "|", flush=True)
+
+
 def print_table(repeats: int) -> None:
+    """The thesis's Table 3.1."""
     setups = RULE | SETUPS
     print("| Distribution |", " | ".join(setups), "|\n|" + "---|" * (len(setups) + 1))
     for name, truth in UNIVARIATE.items():
@@ -94,7 +124,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("docs/images"))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", choices=["fitted"], help="stop after the table for a fitted Gaussian base")
     arguments = parser.parse_args()
+    print_fitted_table(arguments.repeats)
+    if arguments.only:
+        return
     warm_up()
     print_table(arguments.repeats)
     panels = {f"{name} against n": [(n, truth, n) for n in SIZES] for name, truth in UNIVARIATE.items()}

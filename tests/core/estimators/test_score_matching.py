@@ -50,6 +50,9 @@ def test_a_tilt_of_the_gaussian_base_earns_its_own_gain(rng, method):
     x, fresh = np.split(4000 + 100 * (rng.normal(size=2300) + 4 * rng.integers(2, size=2300)), [300])
     model = densitas.fit(x, method, {"base": "gaussian"})
     assert model.log_density(fresh).mean() > stats.norm.logpdf(fresh, x.mean(), x.std()).mean() + 0.1
+    choice = model.metrics().cv.choice
+    assert choice.base_log_likelihood == pytest.approx(stats.norm.logpdf(x, x.mean(), x.std()).mean(), abs=0.02)
+    assert choice.log_likelihood > choice.base_log_likelihood + 0.1
 
 
 def test_the_gaussian_base_survives_rows_on_a_plane(rng):

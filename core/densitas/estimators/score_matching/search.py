@@ -111,9 +111,11 @@ class TiltSearch:
         self._warp, self._given_s, self._given_lambdas = template.warp_kind, s, lambdas
         self._effort, self._is_over_mixtures = effort, len(bases[0].means) > 1
         self._problems = cv.on_folds(self._warp, lambda rows, k: pose(rows, bases[k], effort.rows))
+        self._base_score: float | None = None  # the held-out log-likelihood of the base alone
         if cv.by_likelihood:
             self._nodes = cv.on_folds(self._warp, self._draw_nodes)
             self._base_held_out = cv.on_folds(self._warp, lambda _, k: cv.log_densities(self._warp, bases[k], k))
+            self._base_score = cv.result(template, list, self._base_held_out).score
         self._tried: dict[Result, tuple[float, float]] = {}  # each result's s and λ
 
     def _draw_nodes(self, rows: WarpedRows, k: int) -> Nodes:
@@ -176,10 +178,12 @@ class TiltSearch:
             )
             # Where the two agree, the rough score stays: it shares its noise with its rivals' scores.
             agrees = cv.by_likelihood and abs(proper.score - rough.score) < FOLD_TOLERANCE
-            return replace(rough, fitted=tilts.copy) if agrees else proper
+            return (
+                replace(rough, fitted=tilts.copy) if agrees else replace(proper, base_log_likelihood=self._base_score)
+            )
 
         held_out = [fold.log_densities for fold in solved if fold.log_densities is not None]
-        rough = cv.result(estimator, unnormalised, held_out or None)
+        rough = replace(cv.result(estimator, unnormalised, held_out or None), base_log_likelihood=self._base_score)
         return rough if rough.rejection else replace(rough, refine=refine)
 
     def run(self) -> list[Result]:
