@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.special import expit
 
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density, Derivatives, without
@@ -13,7 +14,7 @@ from densitas.numerics.statistics import log_sum_exp
 
 _CACHED_MARGINALS = 8  # a stream of queries has few patterns of gaps, and a marginal may be as large as the density
 # A conditional is tabulated between these quantiles of its column's marginal, and between its landmarks.
-_LEVELS = 1 / (1 + np.exp(-np.linspace(-14, 14, 64)))
+_LEVELS = expit(np.linspace(-14, 14, 64))  # from 1e-6 to 1 − 1e-6
 _BINS = 384  # in all, at most: each costs one evaluation of the density a row
 _BLOCK_POINTS = 200_000  # evaluated at once, which bounds the memory
 

@@ -102,3 +102,11 @@ def test_a_fit_whose_base_misses_the_rows_fails_and_says_so(rng, missed, method,
 def test_a_few_stray_rows_are_not_a_miss(rng):
     x = np.r_[stats.cauchy(0, 2).rvs(100, rng), 1e4]
     assert densitas.fit(x, "ame", {"base": THESIS_BASE, "s": 0.1, "lambda": 0.01}).density([0]) > 0.05
+
+
+def test_a_spike_that_the_search_cannot_weigh_earns_nothing(rng):
+    """Held-out rows lie beside their twins, on peaks too narrow for any sample of the base to land on."""
+    x = rng.normal(size=(100, 6))
+    x, params = np.r_[x, x[:3] + 0.02], {"s": 100.0, "lambda": np.geomspace(1e-6, 1e6, 30)}
+    table = densitas.fit(x, "ame", params, cv={"folds": 3}).metrics().cv
+    assert all(candidate.score is None or candidate.score < table.choice.score + 0.1 for candidate in table.candidates)

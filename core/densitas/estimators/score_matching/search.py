@@ -37,6 +37,7 @@ _FIRST_GRID_SHARE = 0.8  # of the search's time, roughly, for its progress
 # The sum of the nodes' squared shares of Z, past which the tilt is a spike that they have all but missed; and the
 # nats for each unit of that sum, by which an uneven estimate of log Z is taken to be too low.
 _MOST_UNEVENNESS, _UNEVENNESS_PENALTY = 0.2, 3
+_MOST_UNSEEN_HEIGHT = 3.0  # nats, by which f at a held-out row may pass its highest at the nodes, if it is no spike
 # The nodes for Z, and the share of them drawn from the base: a fitted base is close to the tilt, and a Gaussian is not.
 _FEWEST_NODES, _NODES_PER_ROW, _SHARE_OF_MIXTURES = 1000, 3, 0.9
 _NODES_OVER_A_GAUSSIAN, _SHARE_OF_A_GAUSSIAN, _COVERED_ROWS = 6000, 0.2, 2000
@@ -132,29 +133,33 @@ class TiltSearch:
         functions = [f for f in solved if f is not None]
         if not self._cv.by_likelihood or not functions:
             return [_UNCONVERGED if f is None else _Solved(f, None) for f in solved]
-        log_partitions, is_spike = self._rough_log_partitions(functions, k)
-        z = rows.forward(self._cv.folds[k].test.x)[0]
-        held_out = self._base_held_out[k] + evaluate_together(functions, z) - log_partitions[:, None]
+        log_tilts, is_spike = self._rough_log_tilts(functions, rows.forward(self._cv.folds[k].test.x)[0], k)
+        held_out = self._base_held_out[k] + log_tilts
         outcomes = (
             _UNNORMALISED if bad else _Solved(f, own) for f, own, bad in zip(functions, held_out, is_spike, strict=True)
         )
         return [_UNCONVERGED if f is None else next(outcomes) for f in solved]
 
-    def _rough_log_partitions(self, functions: list[Expansion], k: int) -> tuple[Floats, Bools]:
-        """Each function's log Z on fold k, and whether it is a spike that the search should pass over."""
+    def _rough_log_tilts(self, functions: list[Expansion], z: Floats, k: int) -> tuple[Floats, Bools]:
+        """Each function's f − log Z at fold k's held-out rows `z`, and whether it is a spike, to be passed over."""
         base, panels = self._bases[k], None
         if base.n_numbers == 1:
             panels = quadrature_nodes(base, functions[0], _QUADRATURE_ORDER, _QUADRATURE_NS)
         nodes = self._nodes[k] if panels is None else panels
-        log_masses = evaluate_together(functions, nodes.points).T + nodes.log_base_masses[:, None]
+        at_nodes, at_rows = evaluate_together(functions, nodes.points), evaluate_together(functions, z)
+        log_masses = at_nodes.T + nodes.log_base_masses[:, None]
         log_partitions = log_sum_exp(log_masses)
         unevenness = np.exp(2 * (log_masses - log_partitions)).sum(0)
         if self._is_over_mixtures:  # the base's own integral is known, and most of the noise is in that
             log_partitions -= log_sum_exp(nodes.log_base_masses)
-        if panels is None:
-            log_partitions += _UNEVENNESS_PENALTY * (unevenness - 1 / len(log_masses))
-        has_alternatives = panels is None and self._is_over_mixtures and not self._given_lambdas
-        return log_partitions, (unevenness > _MOST_UNEVENNESS) & has_alternatives
+        if panels is not None:
+            return at_rows - log_partitions[:, None], np.zeros(len(functions), bool)
+        log_partitions += _UNEVENNESS_PENALTY * (unevenness - 1 / len(log_masses))
+        # Z has paid for no height that the nodes missed, so a held-out row on such a peak must not gain from it.
+        highest = at_nodes.max(axis=1)
+        is_spike = (unevenness > _MOST_UNEVENNESS) | (at_rows.max(axis=1) > highest + _MOST_UNSEEN_HEIGHT)
+        has_alternatives = self._is_over_mixtures and not self._given_lambdas
+        return np.minimum(at_rows, highest[:, None]) - log_partitions[:, None], is_spike & has_alternatives
 
     def _attempt(self, s: float, lambdas: list[float]) -> list[Result]:
         folds = self._cv.on_folds(self._warp, partial(self._on_fold, s, lambdas))
