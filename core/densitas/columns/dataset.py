@@ -9,7 +9,7 @@ import numpy as np
 from densitas.arrays import Bools, Floats, Ints
 from densitas.columns import ids
 from densitas.columns.description import Column, Description, IgnoredColumn
-from densitas.columns.kinds import Choice, Modelled
+from densitas.columns.kinds import ColumnChoice, Modelled
 from densitas.columns.levels import distinct_cells, rank_levels
 from densitas.columns.options import AskedKind, ColumnOptions
 from densitas.columns.suspect_values import suspect_value_warnings
@@ -21,6 +21,7 @@ from densitas.tables.names import counted, shown
 from densitas.tables.options import Source
 from densitas.tables.table import Reading, too_many_columns
 
+_FOLDED_WIDTH = 1024  # cells in a row that is long enough for NumPy's vector loops to pay
 _LARGEST = 1e150  # its square is still a float
 _FEWEST_VALUES = 20  # a mostly empty column with fewer says too little of its own shape, let alone of the others
 
@@ -61,7 +62,7 @@ def read_dataset(
     reading = Reading(options, limits, picks_columns=bool(options.columns or kinds), verbatim=labels)
     reading.inherits_names = bool(usual_kinds)
     table = read_table(data, reading)
-    choice = Choice(table, reading, options, whole_table, groups, usual_kinds or {})
+    choice = ColumnChoice(table, reading, options, whole_table, groups, usual_kinds or {})
     rows = _Rows(choice)
     if len(choice.kept) > limits.max_columns:
         raise too_many_columns(len(choice.kept), limits.max_columns)
@@ -91,7 +92,7 @@ def read_dataset(
 class _Rows:
     """The usable rows of the chosen columns. Columns that turn out empty or constant leave the choice."""
 
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, choice: ColumnChoice) -> None:
         self.choice, self.notes = choice, choice.table.notes
         self.constants: dict[str, float | str] = {}
         self._require_columns()
@@ -256,7 +257,7 @@ def _reduce(operation: np.ufunc, values: Floats) -> Floats:
     """`operation` down each column."""
     rows, width = values.shape
     # NumPy reduces along axis 0 one row at a time, so many short rows are folded into a few long ones first.
-    fold = max(1, 1024 // width)
+    fold = max(1, _FOLDED_WIDTH // width)
     split = rows - rows % fold
     long, rest = values[:split].reshape(-1, fold * width), values[split:]
     with np.errstate(over="ignore", invalid="ignore"):

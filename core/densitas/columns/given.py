@@ -8,6 +8,7 @@ import numpy as np
 
 from densitas.columns.description import Column, Description
 from densitas.columns.points import read_column
+from densitas.columns.quick import plain_value
 from densitas.errors import InputError
 from densitas.limits import DEFAULT_LIMITS
 from densitas.tables import ReadOptions
@@ -37,10 +38,8 @@ def read_given(given: Mapping[str, Any], description: Description) -> dict[str, 
 
 
 def _read_value(value: Any, name: str, column: Column, description: Description) -> float:
-    if type(value) is float and column.levels is None and math.isfinite(value):
-        return value
-    if type(value) is str and name == column.name and value in column.level_index.exact:
-        return column.level_index.exact[value]
+    if name == column.name and (plain := plain_value(value, column)) is not None and math.isfinite(plain):
+        return plain
     reading = Reading(_OPTIONS, DEFAULT_LIMITS, description.source)
     value = value[()] if isinstance(value, np.ndarray) and not value.ndim else value
     try:

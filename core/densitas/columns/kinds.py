@@ -39,7 +39,7 @@ class Modelled:
     timestamp: str | None = None
 
 
-class Choice:
+class ColumnChoice:
     """The columns that are `kept`, in order, and the reason for each that is `left_out`, by name.
 
     The methods that judge one column return what it is modelled as (a timestamp is two columns), or else that reason.

@@ -64,7 +64,7 @@ def quick_rows(data: Any, wanted: Wanted, most: int) -> tuple[Floats, list[str],
             return None
         for name in names:
             column = description.by_name[name]
-            value = _value(record[name], column) if name in record else _cycle_code(record, column)
+            value = plain_value(record[name], column) if name in record else _cycle_code(record, column)
             if value is None and takes_new_levels and column.levels and _is_word(record.get(name)):
                 value = column.level_index.unseen
                 unseen.setdefault(name, {})[row] = record[name].strip(PADDING)
@@ -119,8 +119,8 @@ def _cycle_code(record: dict[Any, Any], column: Column) -> float | None:
     return column.level_index.exact.get(cycle_of(column.name).level(seconds))
 
 
-def _value(cell: Any, column: Column) -> float | None:
-    """A plain number, a known level's code, or NaN for None."""
+def plain_value(cell: Any, column: Column) -> float | None:
+    """A plain number, a known level's code, or NaN for None. None for any other cell."""
     kind = type(cell)
     if cell is None:
         return math.nan

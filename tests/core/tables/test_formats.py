@@ -52,6 +52,7 @@ NAMED = {
         for form in ("records", "columns", "index", "split")
     },
     "JSON Lines": lambda: FRAME.to_json(orient="records", lines=True),
+    "JSON Lines ended by CR": lambda: FRAME.to_json(orient="records", lines=True).replace("\n", "\r"),
     "xlsx": lambda: xlsx(data=ROWS),
     "xlsx after a cover": lambda: xlsx(cover=[["Version", 2]], data=[["Title"], [], *([None, *row] for row in ROWS)]),
     "Parquet": lambda: FRAME.to_parquet(index=True),

@@ -12,9 +12,9 @@ from densitas.tables.spelling import VALUES, Spelling, plainly
 from densitas.tables.table import Reading, no_rows
 
 _BRACKETED = re.compile(r"[(\[].*[)\]]|")
-_WHOLE = re.compile("[0-9]{1,9}")
+_WHOLE = re.compile("[0-9]{1,9}")  # a number that could be a column's label
 _WORD_ROWS = 8  # more rows of words than a header, its units and a few titles account for
-_YEARS = range(1800, 2200)
+_YEARS = range(1800, 2200)  # those that may head a table's columns
 
 
 def find_layout(rows: Iterable[Row], reading: Reading, aligned: bool = False, quotes_labels: bool = False) -> Layout:

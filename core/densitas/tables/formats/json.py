@@ -34,7 +34,7 @@ def read(file: IO[bytes], reading: Reading) -> Table:
     try:
         data = _decode(content)
     except InputError as error:
-        if "trailing characters at line 1 " in str(error) or "trailing characters" not in str(error):
+        if "trailing characters" not in str(error):
             raise
         lines = enumerate(content.splitlines(), 1)
         data = [_decode(line, f" on line {number}") for number, line in lines if line.strip()]

@@ -27,7 +27,10 @@ _ADVICE = "send fewer rows and columns, or send them uncompressed, as CSV or .np
 
 
 class Child:
-    """One parsing process. `call` blocks, so it is for a thread; the other methods are for the event loop."""
+    """One parsing process. `call` blocks, so it is for a thread; the other methods are for the event loop.
+
+    `connection` leads to the child itself. `leash` leads to the fork server, which kills the child when it is closed.
+    """
 
     def __init__(self, connection: socket.socket, leash: socket.socket) -> None:
         self._connection, self._leash = connection, leash

@@ -29,7 +29,7 @@ _UNFOLDING_RATIO = 256  # a cell of one bit becomes a float of 64, in up to four
 _TEXT_RATIO = 48  # the four bytes of JSON's "[1]," become some 100 of Python's objects, and then arrays
 _BYTES_PER_SECOND = 50 * 2**20  # of allowance, for each second of processor time: 5 s for the smallest file
 _SMALL_BYTES = _LEAST_BYTES + 64 * 2**20  # the allowance of 256 KiB of Parquet, or of 1.3 MiB of text
-_MOST_SMALL_CHILDREN = 4
+_MOST_SMALL_CHILDREN = 4  # at once: more would only compete for the cores
 
 
 class Parsers:
