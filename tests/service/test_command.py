@@ -176,6 +176,13 @@ def test_the_outputs_name_chooses_the_format(run, saved, tmp_path):
     assert b"<svg" in (tmp_path / "curve.svg").read_bytes()
 
 
+def test_a_picture_takes_its_kind_range_axes_and_size(run, saved):
+    flags = "-c minutes,weight_kg --kind heatmap --range minutes=10: --log weight_kg --size 400x300 -f png"
+    layout = {"kind": "heatmap", "range": {"minutes": (10, None)}, "log": ["weight_kg"], "size": (400, 300)}
+    expected = densitas.load(saved).plot(columns=["minutes", "weight_kg"], **layout)
+    assert run("plot", saved, *flags.split())[:2] == (0, expected)
+
+
 def test_names_cannot_become_formulas_or_terminal_codes(run, tmp_path):
     names = ["=1+1", '@a,"b"', "c\x1b[2J"]
     densitas.fit(np.eye(4, 3), "kde", {"bandwidth": 1.0}, names=names).save(tmp_path / "m")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from densitas.arrays import Bools
+
 if TYPE_CHECKING:
     from densitas.model import Model
     from densitas.questions.base import Query
@@ -13,9 +15,15 @@ FIRST_USE_SECONDS = 0.001
 _BYTES_PER_NUMBER = 40  # in an array, in a working copy, and as text
 _SECONDS_PER_NUMBER = 2e-8  # to copy it, and to write it as text
 _SECONDS_PER_KERNEL = 1e-8  # to lay out a KDE's rows, which any question may be the first to need
-_VIEW_SECONDS = 0.002  # to make the marginal or conditional of a small density
-_VIEW_SECONDS_PER_KERNEL = 1e-7  # and to weigh each row of a KDE anew
-_NORMALISING_SECONDS = 0.2  # a density with a partition function has to find it anew for each view
+_VIEW_SECONDS = 0.002  # to read `given`, and to select a schema's columns
+_SECONDS_PER_DRAWN_CELL = 2e-7  # to draw it, to undo its warp, and to round it
+# What one row's conditional takes, as benchmarks/costs.py measures it.
+_CONDITIONAL_EVALUATIONS = 4  # for a mixture to weigh its components, and to pick those that matter
+_QUANTILE_EVALUATIONS = 1.2  # and to solve for each quantile
+_GAPPY_CONDITIONAL_DERIVATIVES = 2  # if other cells are missing, since each component then has to marginalise them
+_KERNEL_CONDITIONAL_DERIVATIVES = 2  # for a sum over training rows, and as much again for each quantile
+_TILT_CONDITIONAL_EVALUATIONS = 384  # a density with no closed form is tabulated along the column
+_SAMPLED_ROWS = 1000  # that are searched for patterns of gaps, since an estimate must itself be quick
 
 
 @dataclass(slots=True)
@@ -55,8 +63,46 @@ def cost_of(work: Work, query: "Query[Any]") -> Cost:
 
 def view_seconds(model: "Model") -> float:
     """Roughly how long `model` takes to make a marginal or a conditional."""
-    needs_normalising = model.metrics().log_partition is not None
-    return (_NORMALISING_SECONDS if needs_normalising else _VIEW_SECONDS) + model.kernels * _VIEW_SECONDS_PER_KERNEL
+    return _VIEW_SECONDS + model.view().density.view_cost * 1e-9
+
+
+def marginalising(model: "Model", gaps: Bools) -> Work:
+    """The log-densities of rows that lack the cells `gaps`, (n, columns)."""
+    gappy = int(gaps.any(axis=1).sum())
+    if _has_closed_form(model):
+        return Work(evaluations=len(gaps) - gappy, derivatives=gappy)
+    return Work(evaluations=len(gaps), seconds=_patterns(gaps) * view_seconds(model))
+
+
+def conditioning(model: "Model", gaps: Bools, count: int, gappy: int, quantiles: int) -> Work:
+    """`count` one-column conditionals of rows that lack the cells `gaps`, with that many `quantiles` of each.
+
+    `gappy` of them are of rows that lack another cell too.
+    """
+    if not _has_closed_form(model):
+        seconds = (_patterns(gaps) + 1) * view_seconds(model)
+        return Work(evaluations=count * _TILT_CONDITIONAL_EVALUATIONS, seconds=seconds)
+    if model.holds_rows:
+        return Work(derivatives=count * _KERNEL_CONDITIONAL_DERIVATIVES * (1 + quantiles), seconds=view_seconds(model))
+    evaluations = count * (_CONDITIONAL_EVALUATIONS + quantiles * _QUANTILE_EVALUATIONS)
+    return Work(evaluations, gappy * _GAPPY_CONDITIONAL_DERIVATIVES, seconds=_VIEW_SECONDS)
+
+
+def drawing(model: "Model", rows: int, width: int) -> Work:
+    """Samples of that many rows and columns. A density with no closed form has to weigh each that it proposes."""
+    seconds = FIRST_USE_SECONDS + rows * width * _SECONDS_PER_DRAWN_CELL
+    return Work(evaluations=0 if _has_closed_form(model) else rows, numbers=rows * width, seconds=seconds)
+
+
+def _has_closed_form(model: "Model") -> bool:
+    """Whether its marginals and conditionals are exact, as they are unless it needs a partition function."""
+    return model.metrics().log_partition is None
+
+
+def _patterns(gaps: Bools) -> int:
+    """About how many ways to lack cells the rows have, each of which needs its own marginal."""
+    some = gaps[:: 1 + len(gaps) // _SAMPLED_ROWS]
+    return len({row.tobytes() for row in some[some.any(axis=1)]})
 
 
 def _model_seconds(work: Work, model: "Model") -> float:

@@ -1,5 +1,6 @@
 """The density at each row, and its derivatives."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from densitas.arrays import Floats
 from densitas.questions.base import EXAMPLE_POINTS, Query, Question
-from densitas.questions.cost import Work
+from densitas.questions.cost import Work, marginalising
 from densitas.questions.options import RowOptions, ViewOptions
 from densitas.questions.writing import Figures, Table, floats
 
@@ -45,6 +46,8 @@ class Density(Question[DensityOptions, Floats]):
 
     def work(self, query: Query[DensityOptions]) -> Work:
         n = query.n_points
+        if query.options.marginalize_missing:
+            return replace(marginalising(query.model, query.gaps), numbers=2 * n)
         return Work(evaluations=n, numbers=2 * n)
 
     @np.errstate(over="ignore")

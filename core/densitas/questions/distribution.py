@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from densitas.arrays import Floats
 from densitas.limits import Limits
 from densitas.questions.base import Query, Question, check_length
-from densitas.questions.cost import FIRST_USE_SECONDS, Work
+from densitas.questions.cost import FIRST_USE_SECONDS, Work, drawing
 from densitas.questions.options import Numbers, RowOptions, Seed, ViewOptions
 from densitas.questions.writing import Figures, Table, floats, whole_rows
 
@@ -48,8 +48,7 @@ class Sample(Question[SampleOptions, NDArray[Any]]):
         return query.model.sample(query.options.n, query.options.seed, **query.view)
 
     def work(self, query: Query[SampleOptions]) -> Work:
-        n = query.options.n
-        return Work(evaluations=n, numbers=n * len(query.columns), seconds=FIRST_USE_SECONDS)
+        return drawing(query.model, query.options.n, len(query.columns))
 
     def check(self, query: Query[SampleOptions], limits: Limits) -> None:
         check_length("n", query.options.n, limits)

@@ -1,6 +1,7 @@
 """One column's distribution in each row, given the row's other cells; and blanks filled from it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +10,11 @@ from pydantic import BaseModel, Field
 from densitas.answers import Imputation, Prediction
 from densitas.limits import Limits
 from densitas.questions.base import Query, Question, check_length
-from densitas.questions.cost import FIRST_USE_SECONDS, Work
+from densitas.questions.cost import Work, conditioning
 from densitas.questions.options import Numbers, RowOptions, Seed
 from densitas.questions.writing import Figures, Table, floats, whole_rows
+
+_FIGURES_PER_ROW = 3  # beside its distribution: the prediction, the log-density and the cdf
 
 
 class PredictOptions(RowOptions, frozen=True, defer_build=True):
@@ -60,9 +63,11 @@ class Predict(Question[PredictOptions, Prediction]):
 
     def work(self, query: Query[PredictOptions]) -> Work:
         description, n = query.model.description, query.n_points
-        levels = description.by_name[description.resolve(query.options.column)].levels
-        width = len(levels or query.options.probabilities)
-        return Work(evaluations=3 * n, numbers=n * (width + 3), seconds=FIRST_USE_SECONDS)
+        column = description.by_name[description.resolve(query.options.column)]
+        gaps = query.gaps[:, [name != column.name for name in query.points.columns]] if query.points else query.gaps
+        quantiles = 0 if column.levels else len(query.options.probabilities)
+        work = conditioning(query.model, gaps, n, int(gaps.any(axis=1).sum()), quantiles)
+        return replace(work, numbers=n * (len(column.levels or query.options.probabilities) + _FIGURES_PER_ROW))
 
     def check(self, query: Query[PredictOptions], limits: Limits) -> None:
         check_length("probabilities", len(query.options.probabilities), limits)
@@ -125,9 +130,10 @@ class Impute(Question[ImputeOptions, Imputation]):
         return query.model.impute(query.points, query.options.seed)
 
     def work(self, query: Query[ImputeOptions]) -> Work:
-        assert query.points is not None
-        values = query.points.values
-        return Work(evaluations=3 * int(np.isnan(values).sum()), numbers=2 * values.size, seconds=FIRST_USE_SECONDS)
+        gaps = query.gaps
+        blanks = gaps.sum(axis=1)
+        work = conditioning(query.model, gaps, int(blanks.sum()), int(blanks[blanks > 1].sum()), quantiles=1)
+        return replace(work, numbers=2 * gaps.size)
 
     def to_json(self, result: Imputation, query: Query[ImputeOptions]) -> dict[str, Any]:
         return {"columns": result.columns, "rows": result.rows}

@@ -18,7 +18,7 @@ from densitas_service.command.arguments import assignments, intervals, listed
 Options = TypeVar("Options", bound=BaseModel)
 
 _SHORT_FLAGS = {"columns": ["-c"], "given": ["-g"], "n": ["-n"]}
-_METAVARS = {"column": "COLUMN", "against": "MODEL"}
+_METAVARS = {"column": "COLUMN", "against": "MODEL", "size": "SIZE"}
 
 
 def parameter(name: str, annotation: Any, default: Any = Parameter.empty) -> Parameter:

@@ -56,6 +56,11 @@ def test_the_client_answers_the_other_questions_as_the_library_does(remote, ride
         assert_equal(ask(remote), ask(rides.local))
 
 
+def test_the_client_draws_the_librarys_picture(remote, rides):
+    layout = {"columns": "fare", "range": {"fare": (5, None)}, "log": "fare", "size": (300, 200)}
+    assert remote.plot(**layout) == rides.local.plot(**layout)
+
+
 def test_a_remote_model_has_an_id_options_and_labels_that_can_be_changed(remote, rides):
     assert (remote.id, remote.options) == (rides.id, rides.local.options)
     assert remote.update(label="Rides", tags={"team": "pricing"}).label == "Rides"
