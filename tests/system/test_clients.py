@@ -86,10 +86,16 @@ def test_a_generated_client_has_every_route_and_each_works(run, server, tmp_path
 def test_kserves_client_sees_the_server_infers_and_shows_errors(run, server):
     model_id = server.fit(**examples.FIT)["id"]
     points = [[5.0, 22.0], [5.0, 60.0]]
-    found = json.loads(run("python", PROGRAMS / "with_kserve.py", server.url, KEY, model_id, json.dumps(points)))
+    columns = {"minutes": [14.2, 19.5, 18.1, 41.3, 49.2, 46.8, 24.9, 54.8], "depot": ["city", "rural"] * 4}
+    fit = {"data": columns, "method": "mixture", "params": {"components": 1}}
+    mixed_id = server.http.post("/models", json=fit, headers={"Prefer": "wait=120"}).json()["id"]
+    arguments = (server.url, KEY, model_id, json.dumps(points), mixed_id, json.dumps(columns))
+    found = json.loads(run("python", PROGRAMS / "with_kserve.py", *arguments))
     assert (found["live"], found["ready"], found["model ready"], found["absent ready"]) == (True, True, True, False)
     for way in ("json", "binary"):
         for output, question in (("log_density", "density"), ("score", "score")):
             expected = server.http.post(f"/models/{model_id}/{question}", json=points).json()[output]
             np.testing.assert_array_equal(found[way][output], expected)
+            expected = server.http.post(f"/models/{mixed_id}/{question}", json=columns).json()[output]
+            np.testing.assert_array_equal(found[f"{way} columns"][output], expected)
     assert "2 columns" in found["wrong width"] and "'nothing'" in found["absent"] and "needs a key" in found["no key"]

@@ -16,11 +16,11 @@ _BYTES_PER_NUMBER = 40  # in an array, in a working copy, and as text
 _SECONDS_PER_NUMBER = 2e-8  # to copy it, and to write it as text
 _SECONDS_PER_KERNEL = 1e-8  # to lay out a KDE's rows, which any question may be the first to need
 _VIEW_SECONDS = 0.002  # to read `given`, and to select a schema's columns
-_SECONDS_PER_DRAWN_CELL = 2e-7  # to draw it, to undo its warp, and to round it
+_SECONDS_PER_DRAWN_CELL = 3e-7  # to draw it, to undo its warp, and to round it
 # What one row's conditional takes, as benchmarks/costs.py measures it.
 _CONDITIONAL_EVALUATIONS = 4  # for a mixture to weigh its components, and to pick those that matter
 _QUANTILE_EVALUATIONS = 1.2  # and to solve for each quantile
-_GAPPY_CONDITIONAL_DERIVATIVES = 2  # if other cells are missing, since each component then has to marginalise them
+_GAPPY_CONDITIONAL_DERIVATIVES = 2.5  # if other cells are missing, since each component then has to marginalise them
 _KERNEL_CONDITIONAL_DERIVATIVES = 2  # for a sum over training rows, and as much again for each quantile
 _TILT_CONDITIONAL_EVALUATIONS = 384  # a density with no closed form is tabulated along the column
 _SAMPLED_ROWS = 1000  # that are searched for patterns of gaps, since an estimate must itself be quick
