@@ -38,9 +38,11 @@ def queries(model: densitas.Model) -> Iterator[tuple[str, Question[Any, Any], An
     yield "quantile", questions.QUANTILE, None, {"columns": description.number_names[:1], "probabilities": [0.1, 0.9]}
 
 
-def measure(model: densitas.Model) -> Iterator[tuple[str, float, float]]:
+def measure(fitted: densitas.Model) -> Iterator[tuple[str, float, float]]:
     """Each query's name, and its declared and real seconds."""
-    for name, question, rows, options in queries(model):
+    for name, question, rows, options in queries(fitted):
+        model = copy.deepcopy(fitted)  # which has no marginal cached
+        model.log_density(fitted.sample(1, seed=0))
         query = Query.of(model, question.options(**options))
         if question.takes_rows:
             columns, optional = question.columns_to_read(query)
@@ -65,7 +67,7 @@ def main() -> None:
     for kind, arguments in fits.items():
         model = densitas.fit(*arguments)
         list(measure(model))  # so that compiled code is loaded
-        for name, declared, real in measure(copy.deepcopy(model)):  # a copy has nothing cached
+        for name, declared, real in measure(model):
             report(f"{kind}, {name}: declared over real", declared / real, detail=f"{real:.4f} s")
             factors.append(max(declared / real, real / declared))
     report("the furthest that a declared time is from the real one, as a factor", max(factors), at_most=3)

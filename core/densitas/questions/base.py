@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from densitas.arrays import Bools, Floats
+from densitas.arrays import Floats
 from densitas.columns import Points
 from densitas.errors import LimitError
 from densitas.limits import Limits
@@ -57,11 +57,6 @@ class Query(Generic[Options]):
     def n_points(self) -> int:
         """The number of rows that were sent."""
         return 0 if self.points is None else len(self.points.values)
-
-    @property
-    def gaps(self) -> Bools:
-        """Which of the rows' cells are missing."""
-        return np.isnan(np.empty((0, 0)) if self.points is None else self.points.values)
 
 
 class Question(ABC, Generic[Options, Result]):

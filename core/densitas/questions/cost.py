@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from densitas.arrays import Bools
+import numpy as np
+
+from densitas.arrays import Bools, Ints
 
 if TYPE_CHECKING:
     from densitas.model import Model
@@ -16,11 +18,12 @@ _BYTES_PER_NUMBER = 40  # in an array, in a working copy, and as text
 _SECONDS_PER_NUMBER = 2e-8  # to copy it, and to write it as text
 _SECONDS_PER_KERNEL = 1e-8  # to lay out a KDE's rows, which any question may be the first to need
 _VIEW_SECONDS = 0.002  # to read `given`, and to select a schema's columns
-_SECONDS_PER_DRAWN_CELL = 3e-7  # to draw it, to undo its warp, and to round it
+_SECONDS_PER_DRAWN_CELL = 2e-7  # to draw it, to undo its warp, and to round it
 # What one row's conditional takes, as benchmarks/costs.py measures it.
 _CONDITIONAL_EVALUATIONS = 4  # for a mixture to weigh its components, and to pick those that matter
 _QUANTILE_EVALUATIONS = 1.2  # and to solve for each quantile
 _GAPPY_CONDITIONAL_DERIVATIVES = 2.5  # if other cells are missing, since each component then has to marginalise them
+_DERIVATIVES_PER_BLANK_LEVEL = 0.2  # to sum over each level of a category that a row lacks
 _KERNEL_CONDITIONAL_DERIVATIVES = 2  # for a sum over training rows, and as much again for each quantile
 _TILT_CONDITIONAL_EVALUATIONS = 384  # a density with no closed form is tabulated along the column
 _SAMPLED_ROWS = 1000  # that are searched for patterns of gaps, since an estimate must itself be quick
@@ -66,26 +69,29 @@ def view_seconds(model: "Model") -> float:
     return _VIEW_SECONDS + model.view().density.view_cost * 1e-9
 
 
-def marginalising(model: "Model", gaps: Bools) -> Work:
-    """The log-densities of rows that lack the cells `gaps`, (n, columns)."""
+def marginalising(query: "Query[Any]") -> Work:
+    """The log-densities of the cells that the query's rows have."""
+    gaps, levels = _gaps(query)
+    if not _has_closed_form(query.model):
+        return Work(evaluations=len(gaps), seconds=_patterns(gaps) * view_seconds(query.model))
     gappy = int(gaps.any(axis=1).sum())
-    if _has_closed_form(model):
-        return Work(evaluations=len(gaps) - gappy, derivatives=gappy)
-    return Work(evaluations=len(gaps), seconds=_patterns(gaps) * view_seconds(model))
+    return Work(len(gaps) - gappy, gappy + float(gaps.sum(axis=0) @ levels) * _DERIVATIVES_PER_BLANK_LEVEL)
 
 
-def conditioning(model: "Model", gaps: Bools, count: int, gappy: int, quantiles: int) -> Work:
-    """`count` one-column conditionals of rows that lack the cells `gaps`, with that many `quantiles` of each.
-
-    `gappy` of them are of rows that lack another cell too.
-    """
+def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Work:
+    """A conditional, with that many `quantiles`: of `column` in each row or, if that is None, of each missing cell."""
+    model, (gaps, levels) = query.model, _gaps(query, without=column)
+    blanks = gaps.sum(axis=1)
+    per_row, is_gappy = (blanks, blanks > 1) if column is None else (np.ones_like(blanks), blanks > 0)
+    count = int(per_row.sum())
     if not _has_closed_form(model):
-        seconds = (_patterns(gaps) + 1) * view_seconds(model)
-        return Work(evaluations=count * _TILT_CONDITIONAL_EVALUATIONS, seconds=seconds)
+        marginals = _patterns(gaps[is_gappy]) + (1 if column else int(gaps.any(axis=0).sum()))
+        return Work(evaluations=count * _TILT_CONDITIONAL_EVALUATIONS, seconds=marginals * view_seconds(model))
     if model.holds_rows:
         return Work(derivatives=count * _KERNEL_CONDITIONAL_DERIVATIVES * (1 + quantiles), seconds=view_seconds(model))
-    evaluations = count * (_CONDITIONAL_EVALUATIONS + quantiles * _QUANTILE_EVALUATIONS)
-    return Work(evaluations, gappy * _GAPPY_CONDITIONAL_DERIVATIVES, seconds=_VIEW_SECONDS)
+    derivatives = int(per_row[is_gappy].sum()) * _GAPPY_CONDITIONAL_DERIVATIVES
+    derivatives += float(np.einsum("n,nc,c->", per_row, gaps, levels)) * _DERIVATIVES_PER_BLANK_LEVEL
+    return Work(count * (_CONDITIONAL_EVALUATIONS + quantiles * _QUANTILE_EVALUATIONS), derivatives, 0, _VIEW_SECONDS)
 
 
 def drawing(model: "Model", rows: int, width: int) -> Work:
@@ -97,6 +103,14 @@ def drawing(model: "Model", rows: int, width: int) -> Work:
 def _has_closed_form(model: "Model") -> bool:
     """Whether its marginals and conditionals are exact, as they are unless it needs a partition function."""
     return model.metrics().log_partition is None
+
+
+def _gaps(query: "Query[Any]", without: str | None = None) -> tuple[Bools, Ints]:
+    """Which of the rows' cells are missing, but for those of one column; and each column's number of levels."""
+    assert query.points is not None
+    names, by_name = query.points.columns, query.model.description.by_name
+    gaps = np.isnan(query.points.values) & np.array([name != without for name in names])
+    return gaps, np.array([len(by_name[name].levels or ()) for name in names])
 
 
 def _patterns(gaps: Bools) -> int:

@@ -47,7 +47,7 @@ class Density(Question[DensityOptions, Floats]):
     def work(self, query: Query[DensityOptions]) -> Work:
         n = query.n_points
         if query.options.marginalize_missing:
-            return replace(marginalising(query.model, query.gaps), numbers=2 * n)
+            return replace(marginalising(query), numbers=2 * n)
         return Work(evaluations=n, numbers=2 * n)
 
     @np.errstate(over="ignore")

@@ -64,9 +64,7 @@ class Predict(Question[PredictOptions, Prediction]):
     def work(self, query: Query[PredictOptions]) -> Work:
         description, n = query.model.description, query.n_points
         column = description.by_name[description.resolve(query.options.column)]
-        gaps = query.gaps[:, [name != column.name for name in query.points.columns]] if query.points else query.gaps
-        quantiles = 0 if column.levels else len(query.options.probabilities)
-        work = conditioning(query.model, gaps, n, int(gaps.any(axis=1).sum()), quantiles)
+        work = conditioning(query, column.name, 0 if column.levels else len(query.options.probabilities))
         return replace(work, numbers=n * (len(column.levels or query.options.probabilities) + _FIGURES_PER_ROW))
 
     def check(self, query: Query[PredictOptions], limits: Limits) -> None:
@@ -130,10 +128,7 @@ class Impute(Question[ImputeOptions, Imputation]):
         return query.model.impute(query.points, query.options.seed)
 
     def work(self, query: Query[ImputeOptions]) -> Work:
-        gaps = query.gaps
-        blanks = gaps.sum(axis=1)
-        work = conditioning(query.model, gaps, int(blanks.sum()), int(blanks[blanks > 1].sum()), quantiles=1)
-        return replace(work, numbers=2 * gaps.size)
+        return replace(conditioning(query, None, quantiles=1), numbers=2 * query.n_points * len(query.columns))
 
     def to_json(self, result: Imputation, query: Query[ImputeOptions]) -> dict[str, Any]:
         return {"columns": result.columns, "rows": result.rows}

@@ -84,3 +84,21 @@ def test_the_declarations_import_nothing_heavy():
     script = "import sys, densitas.questions; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numba", "scipy", "matplotlib", "pyarrow"} & set(loaded)
+
+
+def test_blanks_cost_more_and_a_category_with_many_levels_most():
+    rng = np.random.default_rng(0)
+    table = {"x": rng.normal(size=600), "y": rng.normal(size=600), "zone": [f"z{n % 60}" for n in range(600)]}
+    mixed = densitas.fit(table, "mixture", {"components": 1})
+
+    def seconds(question, blank, **options):
+        query = query_of(question, mixed, table | dict.fromkeys(blank, [None] * 600), **options)
+        return cost_of(question.work(query), query).seconds
+
+    for question, options in ((questions.PREDICT, {"column": "x"}), (questions.DENSITY, {"marginalize_missing": True})):
+        assert (
+            seconds(question, [], **options)
+            < seconds(question, ["y"], **options)
+            < seconds(question, ["zone"], **options)
+        )
+    assert seconds(questions.IMPUTE, []) < seconds(questions.IMPUTE, ["y"]) < seconds(questions.IMPUTE, ["y", "zone"])
