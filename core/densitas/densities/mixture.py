@@ -120,19 +120,16 @@ class Mixture(Density, kind="mixture"):
         return Derivatives(out[:, -1], out[:, :d], out[:, d:-1])
 
     def log_densities_without_each(self, x: Floats) -> Floats:
-        averages, d, out = self._averages(x, leaves_out=True), self.n_numbers, np.empty(x.shape)
-        out[:, :d] = np.where(np.isnan(x[:, :d]), averages[:, -1:], averages[:, :d])
-        weigher = self._weigher
+        d, states, out = self.n_numbers, self.states, np.empty(x.shape)
+        if d:
+            averages = self._averages(x, leaves_out=True)
+            out[:, :d] = np.where(np.isnan(x[:, :d]), averages[:, -1:], averages[:, :d])
+        if states is not None:
 
-        def without_each_state(rows: slice) -> None:
-            numeric, total = np.zeros((len(x[rows]), weigher.tiles.dofs.size)), np.empty(len(x[rows]))
-            components.add_log_terms(x[rows], weigher.tiles_for(x[rows]), numeric)
-            for column in range(d, self.n_columns):
-                components.responsibilities(numeric + weigher.state_terms(without(x[rows], column)), total)
-                out[rows, column] = total
+            def take(rows: Rows, weights: Weights) -> None:
+                out[rows, d:] = weights.log_density[:, None] + states.surprises(x[rows, d:], weights.resp)
 
-        if self.states is not None:
-            weigher.in_careful_blocks(without_each_state, len(x), passes=self.n_columns - d)
+            self._weigher.weigh(x, take, resp=True)
         return out
 
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:

@@ -119,6 +119,10 @@ class StateTrees(Stored, kind="state_trees"):
         """(n, states): the probabilities in an unobserved column, given each row's responsibilities, (n, K or more)."""
         return messages.posterior(*self._arrays, self._rows(states), self.columns[column], resp)
 
+    def surprises(self, states: Floats, resp: Floats) -> Floats:
+        """−log P(each state | the rest of its row), given the rows' responsibilities. It is 0 where unobserved."""
+        return np.log(messages.surprises(*self._arrays, self._rows(states), resp)[:, self.columns])
+
     def sample(self, components: Ints, rng: np.random.Generator) -> Floats:
         """A row of states from each of `components`, which ascend."""
         layouts, transitions, factors, starts = self._arrays

@@ -59,10 +59,6 @@ class Weigher:
         """For the careful way, with gaps or derivatives."""
         return self.tiles.with_precisions()
 
-    def tiles_for(self, x: Floats) -> Tiles:
-        """Whichever of the two these rows need."""
-        return self.precise_tiles if np.isnan(x[:, : self._d]).any() else self.tiles
-
     @cached_property
     def _marginals(self) -> Callable[[bytes, int], tuple[Quadratics, Regressions | None]] | None:
         """For the quick way, from the bytes of a mask of the gaps, and a target column or −1."""
@@ -159,7 +155,7 @@ class Weigher:
     def _carefully(self, x: Floats, target: int) -> Weights:
         terms, log_density, locations, scales = self.state_terms(x), np.empty(len(x)), _NOTHING, _NOTHING
         if target < 0:
-            components.add_log_terms(x, self.tiles_for(x), terms)
+            components.add_log_terms(x, self.precise_tiles if np.isnan(x[:, : self._d]).any() else self.tiles, terms)
         else:
             locations, scales = np.empty((2, *terms.shape))
             components.condition(x, self.precise_tiles, target, terms, locations, scales)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from densitas.columns import Dataset, read_dataset
 from densitas.errors import InputError
 from densitas.estimators import method_of
 from densitas.fitting.checks import bounds_of, check, periods_of, transforms
+from densitas.fitting.compiling import compile_queries, compiling_notice
 from densitas.fitting.validation import validate
 from densitas.inference.view import View
 from densitas.labels import LONGEST_LABEL
@@ -104,8 +106,8 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
         if progress is not None:
             progress(done, stage)
 
-    report(0.0, "preparing")
-    with SerialBlas():
+    with nullcontext() if method.is_fixed else compiling_notice(report), SerialBlas():
+        report(0.0, "preparing")
         preparation = Preparation(
             dataset,
             bounds,
@@ -187,6 +189,11 @@ def warm_up() -> None:
     """Compile every loop that fits and queries use, or load it from the cache on disk."""
     rng = np.random.default_rng(0)
     x = rng.random((12, 2))
+    mixed = {"a": x[:, 0], "b": list("xy" * 6), "c": [*"xy" * 5, None, "x"]}
+    model = fit(mixed, "mixture", {"components": [2], "covariance": "full", "warp": "linear", "tries": 1})
+    model.predict(model.sample(2, seed=0), "a")
+    model.outliers(model.impute(mixed).rows)
+    compile_queries()
     for method, params in (("ame", {"s": 1.0, "lambda": 1.0}), ("kde", {"bandwidth": 1.0})):
         model = fit(x[:4], method, params, transform="auto", bounds={"x0": [0, None]})
         model.derivatives(x * 1e3)
@@ -194,8 +201,3 @@ def warm_up() -> None:
     fit(x, "kde", {"kernel": "uniform", "bandwidth": 1.0}).log_density(x)
     model.quantile(model.cdf([0.5], columns=["x0"]), columns=["x0"])
     fit(rng.random((50_001, 2)), "kde", {"bandwidth": 0.1}).log_density(x)
-    mixed = {"a": x[:, 0], "b": list("xy" * 6), "c": [*"xy" * 5, None, "x"]}
-    model = fit(mixed, "mixture", {"components": 2, "covariance": "full", "warp": "linear", "tries": 1})
-    model.predict(model.sample(2, seed=0), "a")
-    model.impute(mixed)
-    model.outliers(mixed)

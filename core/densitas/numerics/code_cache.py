@@ -54,6 +54,11 @@ class CodeCache:
             with suppress(OSError):
                 return _write(folder / name, content)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether the function has no code on disk, for any signature."""
+        return not any(any(folder.glob(f"{self._function.__name__}.*")) for folder in self._folders)
+
     def _file_name(self, signature: Any, codegen: Any) -> str:
         fields = [getattr(argument, "fields", None) for argument in signature]  # a named tuple's repr omits them
         key = (signature, fields, codegen.magic_tuple(), numba.config.BOUNDSCHECK, [*_inputs(self._function, set())])

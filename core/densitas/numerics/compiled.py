@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
+from densitas.numerics.callees import jit
 from densitas.numerics.code_cache import CodeCache
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,7 +32,7 @@ _EXP2 = tuple(
 
 
 def _jit(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(**(_OPTIONS | options))(function)
+    dispatcher = jit(function, _OPTIONS | options | {"no_cfunc_wrapper": True})
     dispatcher._cache = CodeCache(function)  # where `cache=True` would put Numba's own
     return cast(F, dispatcher)
 
@@ -44,6 +45,11 @@ def compiled(function: F) -> F:
 def in_order(function: F) -> F:
     """For a scalar function whose operations must not be reordered. It is inlined into compiled loops."""
     return _jit(function, fastmath={"contract"}, forceinline=True)
+
+
+def needs_compiling(function: Any) -> bool:
+    """Whether a `compiled` function has no code yet, in this process or on disk."""
+    return not function.overloads and bool(function._cache.is_empty)
 
 
 def _reinterpret(source: Any, target: Any) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from densitas.numerics import code_cache, compiled
+from densitas.numerics import callees, code_cache, compiled
 
 HEADER = "from densitas.numerics.compiled import compiled\n"
 SOURCES = {
@@ -26,7 +26,7 @@ def package(tmp_path):
     for name, source in SOURCES.items():
         (path := tmp_path / "densitas" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(source)
-    for module in (code_cache, compiled):
+    for module in (callees, code_cache, compiled):
         shutil.copy(module.__file__, tmp_path / "densitas/numerics")
     return tmp_path / "densitas"
 
@@ -50,7 +50,7 @@ def test_code_is_compiled_again_only_when_what_it_holds_has_changed(package):
     edit(package / "deep/inner.py", "+ 1", "+ 2")
     assert run(package) == "42 compiled"
     files = list(package.parent.glob("cache/*/*/*/*"))
-    assert sorted(file.stem for file in files) == ["inner", "outer"]  # the stale ones are gone
+    assert [file.stem for file in files] == ["outer"]  # it holds inner's code, and the stale ones are gone
 
     for file in files:
         file.write_bytes(file.read_bytes()[:100])

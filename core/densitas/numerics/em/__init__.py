@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.numerics.compiled import compiled, student_exponent
+from densitas.numerics.compiled import compiled, needs_compiling, student_exponent
 from densitas.numerics.em.arrays import BLOCK, DIAGONAL, FULL, LOCAL, TIED, Components, Numbers, Pairs, add_up
 from densitas.numerics.em.expectation import expect, log_constants, sweep
 from densitas.numerics.em.maximisation import first_guess, maximise
@@ -137,6 +137,11 @@ def _iterate(
         likelihood = np.dot(weights, log_densities) / add_up(weights)
         stalls = stalls + 1 if likelihood < best + tolerance else 0
         best, step = max(best, likelihood), step + 1
+
+
+def is_compiled() -> bool:
+    """Whether a first run of EM would start at once."""
+    return not needs_compiling(_iterate)
 
 
 def expectation_maximisation(

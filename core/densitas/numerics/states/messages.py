@@ -11,6 +11,8 @@ from densitas.numerics.compiled import compiled, exp, in_order, log
 from densitas.numerics.states.tree import FACTORS, ORDER, PARENT, PARENT_SIZE, SIZE, STATES, STRIDE, TRANSITIONS
 
 _FACTORS_PER_LOG = 8  # probabilities that are multiplied before a logarithm is taken: too few to underflow
+_NO_TARGET = np.int64(-1)  # not a literal, for which Numba would compile another copy
+_LEAST_BELIEF = 1e-300  # to which one that has underflowed is raised
 _PRODUCT, _LOG, _SUM, _SPARE = -1, -2, -3, -4  # the last lines of a workspace
 
 
@@ -25,6 +27,33 @@ def _take_logs(work: Floats, width: int) -> None:
     for k in range(width):
         work[_LOG, k] += log(work[_PRODUCT, k])
         work[_PRODUCT, k] = 1.0
+
+
+@compiled
+def _send_all(
+    layout: Ints, transitions: Floats, factors: Floats, j: int, upward: bool, first: int, width: int, work: Floats
+) -> Floats:
+    """The message over an edge with lifts and with both ends unobserved. Its many pairs make one matrix product."""
+    size, parent_size, lifts = layout[j, SIZE], layout[j, PARENT_SIZE], layout[j, FACTORS]
+    shared = transitions[layout[j, TRANSITIONS] : layout[j, TRANSITIONS] + parent_size * size].reshape(
+        parent_size, size
+    )
+    beliefs = layout[j if upward else layout[j, PARENT], STATES]
+    sent, received = (
+        np.empty((size if upward else parent_size, width)),
+        np.empty((parent_size if upward else size, width)),
+    )
+    for state in range(len(sent)):
+        for k in range(width):
+            sent[state, k] = work[beliefs + state, k] * factors[lifts + (0 if upward else size) + state, first + k]
+    if upward:
+        np.dot(shared, sent, received)
+    else:
+        np.dot(shared.T, sent, received)
+    for state in range(len(received)):
+        for k in range(width):
+            received[state, k] *= factors[lifts + (size if upward else 0) + state, first + k]
+    return received
 
 
 @compiled
@@ -47,12 +76,14 @@ def _send(
     parent, size, stride, start = layout[j, PARENT], layout[j, SIZE], layout[j, STRIDE], layout[j, FACTORS]
     sender, receiver = (j, parent) if upward else (parent, j)
     sent, received = row[sender] if sender >= 0 else 0, row[receiver] if receiver >= 0 else 0
+    is_product = sent < 0 and received < 0 and not stride
+    sums = _send_all(layout, transitions, factors, j, upward, first, width, work) if is_product else work
     for k in range(width):
         work[_SUM, k] = 0.0
     for to in range(max(received, 0), layout[receiver, SIZE] if received < 0 else received + 1):
         for k in range(width):
-            work[_SPARE, k] = 0.0
-        for source in range(max(sent, 0), layout[sender, SIZE] if sent < 0 else sent + 1):
+            work[_SPARE, k] = sums[to, k] if is_product else 0.0
+        for source in range(max(sent, 0), 0 if is_product else layout[sender, SIZE] if sent < 0 else sent + 1):
             p, c = (to, source) if upward else (source, to)
             shared, line = transitions[layout[j, TRANSITIONS] + p * size + c], start + p * stride + c
             belief, normaliser = layout[sender, STATES] + source if sent < 0 else 0, 0 if stride else start + size + p
@@ -78,7 +109,14 @@ def _send(
 
 @compiled
 def _collect(
-    layout: Ints, transitions: Floats, factors: Floats, row: Ints, target: int, first: int, width: int, work: Floats
+    layout: Ints,
+    transitions: Floats,
+    factors: Floats,
+    row: Ints,
+    target: int | np.int64,
+    first: int,
+    width: int,
+    work: Floats,
 ) -> Bools:
     """Gather the row's evidence at the roots or, for an unobserved `target` column, there.
 
@@ -130,7 +168,7 @@ def add_log_probabilities(
                     _multiply(layout, transitions, factors, rows[i], j, j + _FACTORS_PER_LOG, first, work[_PRODUCT])
                     _take_logs(work, width)
             else:
-                _collect(layout, transitions, factors, rows[i], -1, first, width, work)
+                _collect(layout, transitions, factors, rows[i], _NO_TARGET, first, width, work)
             for k in range(np.uint64(width)):
                 out[i, np.uint64(first) + k] += work[_LOG, k]
 
@@ -148,7 +186,7 @@ def multiply_by_probabilities(
             if _is_complete(rows[i]):
                 _multiply(layout, transitions, factors, rows[i], np.int64(0), len(layout), first, line)
             else:
-                _collect(layout, transitions, factors, rows[i], -1, first, width, work)
+                _collect(layout, transitions, factors, rows[i], _NO_TARGET, first, width, work)
                 for k in range(width):
                     line[k] *= exp(work[_LOG, k])
 
@@ -206,6 +244,42 @@ def posterior(
 
 
 @compiled
+def surprises(layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, resp: Floats) -> Floats:
+    """(n, columns): 1/P(each state | the rest of its row), given responsibilities (n, K). It is 1 where unobserved."""
+    out, row = np.zeros(rows.shape), np.empty(rows.shape[1], np.int64)
+    for t in range(len(layouts)):
+        layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
+        work, family = workspace(layout, width), np.empty(len(layout), np.int64)
+        for j in range(len(layout)):
+            count, beliefs = 0, layout[j, STATES]
+            for other in range(len(layout)):  # the column and its children, whose probabilities depend on its state
+                if other == j or layout[other, PARENT] == j:
+                    family[count], count = other, count + 1
+            for i in range(len(rows)):
+                for other in range(len(layout)):
+                    row[other] = rows[i, other]
+                least = row[layout[j, PARENT]] if layout[j, PARENT] >= 0 else 0
+                for member in family[:count]:
+                    least = min(least, row[member])
+                work[_SUM] = 0.0 if least >= 0 else 1.0
+                for state in range(layout[j, SIZE] if least >= 0 else 0):
+                    row[j], work[beliefs + state] = state, 1.0
+                    for member in family[:count]:
+                        _multiply(layout, transitions, factors, row, member, member + 1, first, work[beliefs + state])
+                    for k in range(width):
+                        work[_SUM, k] += work[beliefs + state, k]
+                if least < 0 and rows[i, j] >= 0:
+                    row[j] = -1
+                    _collect(layout, transitions, factors, row, j, first, width, work)
+                    work[_SUM] = 1.0
+                total, own = 0.0, beliefs + rows[i, j] if rows[i, j] >= 0 else len(work) + _SUM
+                for k in range(np.uint64(width)):
+                    total += resp[i, np.uint64(first) + k] * work[_SUM, k] / max(work[own, k], _LEAST_BELIEF)
+                out[i, j] += total
+    return out
+
+
+@compiled
 def draw(
     layout: Ints, transitions: Floats, factors: Floats, rows: Ints, components: Ints, uniforms: Floats, out: Ints
 ) -> None:
@@ -220,7 +294,7 @@ def draw(
         for j in range(len(layout)):
             is_repeat &= rows[i, j] == rows[i - 1, j]
         if not is_repeat:
-            has_beliefs = _collect(layout, transitions, factors, rows[i], -1, k, 1, work)
+            has_beliefs = _collect(layout, transitions, factors, rows[i], _NO_TARGET, k, 1, work)
         for place in range(len(layout)):
             j = layout[place, ORDER]
             out[i, j] = rows[i, j]
