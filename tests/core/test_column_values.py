@@ -45,6 +45,7 @@ def test_a_few_irregular_values_keep_their_order_and_their_own_probabilities(r):
     assert model.density(seen, columns="days") == pytest.approx(counts / 300, abs=0.04)
 
 
+@pytest.mark.system
 def test_a_passenger_list_gives_passengers(r):
     pclass, is_male = r.choice([1, 2, 3], 500, p=[0.25, 0.2, 0.55]), r.random(500) < 0.65
     survived = (r.random(500) < np.where(is_male, 0.2, 0.75)).astype(int)

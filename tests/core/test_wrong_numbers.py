@@ -40,7 +40,7 @@ def test_rows_beside_their_single_precision_copies(r):
     assert flagged(model, fresh) < 0.025
 
 
-@pytest.mark.parametrize("order", ["by subject", "shuffled", "named"])
+@pytest.mark.parametrize("order", ["by subject", "shuffled", pytest.param("named", marks=pytest.mark.system)])
 def test_repeated_measurements(r, order):
     x, options = np.repeat(r.normal(size=(100, 3)), 10, 0) + r.normal(0, 0.1, (1000, 3)), {}
     if order == "named":
@@ -69,7 +69,7 @@ def test_a_mixture_does_not_collapse_on_ties(r, params, transform):
     assert model.density([-1, -0.5, 0, 0.5, 1]) == pytest.approx([0.175, 0.191, 0.197, 0.191, 0.175], rel=0.3)
 
 
-@pytest.mark.parametrize("method", ["auto", "kde"])
+@pytest.mark.parametrize("method", ["mixture", "kde"])
 def test_counts_as_weights(r, method):
     values, counts = np.unique(r.normal(0, 4, 2900).round(), return_counts=True)
     weighted = densitas.fit(values, method, weights=counts).density(values)

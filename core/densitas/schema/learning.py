@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from densitas.arrays import Bools, Floats, Ints
-from densitas.schema.number import FARTHEST, NumberColumn, Period, wrap
+from densitas.schema.ends import FIRM_END, margins, with_support
+from densitas.schema.number import NumberColumn, Period, wrap
 from densitas.schema.recurrence import groups_per_value, unseen_probability
 from densitas.schema.steps import Steps
-from densitas.schema.support import Tail, natural_limits
+from densitas.schema.support import Tail
 from densitas.schema.ties import ColumnTies
 
 # A column may be all point masses if it has no more values than this, and enough rows at each to learn its probability.
@@ -17,7 +18,6 @@ _MOST_FEW_VALUES, _ROWS_PER_FEW_VALUE = 32, 5
 _FEWEST_LONE = 4  # values that do not recur and are most of the values, which show that fresh rows will bring more
 _END_MASS = 0.2  # of the rows, at a column's least or greatest value, that make it a point mass: a floor or a cap
 _FEWEST_OTHERS = 5  # distinct values beside such a point mass, so that they still have a spread
-_FIRM_END = 4  # rows at the least or greatest value, which show that the column goes no farther
 _SHARED_VALUE = 3  # rows at a value, before the model remembers it: fewer may be chance, and might single a row out
 _HEAP_RATIO, _HEAPED_SHARE = 3, 0.05  # a column is heaped if this share of rows are at values this much over the next
 _FEWEST_FLOATS = 2.0**24  # across a column's range, below which an offset is taken off
@@ -179,7 +179,7 @@ class NumberEvidence:
         bounds = self._bounds_of(np.repeat(rest, counts[~is_mass]))
         column = NumberColumn(
             bounds=bounds,
-            margins=_margins(bounds, steps, values[[0, -1]], np.where(is_mass, widths, 0)[[0, -1]]),
+            margins=margins(bounds, steps, values[[0, -1]], np.where(is_mass, widths, 0)[[0, -1]]),
             masses=values[is_state],
             mass_widths=widths[is_state],
             centre=centre,
@@ -187,7 +187,7 @@ class NumberEvidence:
             period=self._unrolling(steps),
             steps=steps,
         )
-        return column if self._period is not None else _with_support(column, ordered, counts[~is_state])
+        return column if self._period is not None else with_support(column, ordered, counts[~is_state])
 
     def _point_masses(self, are_states: bool) -> Bools:
         """Which distinct values are point masses. At least two are not."""
@@ -196,7 +196,7 @@ class NumberEvidence:
             return np.zeros(len(values), bool)
         is_mass = self.ties.is_point_mass.copy()
         if are_states and (~is_mass).sum() >= _FEWEST_OTHERS:
-            is_mass[[0, -1]] |= counts[[0, -1]] >= max(_END_MASS * counts.sum(), _FIRM_END)
+            is_mass[[0, -1]] |= counts[[0, -1]] >= max(_END_MASS * counts.sum(), FIRM_END)
         return is_mass if (~is_mass).sum() > 1 else np.zeros(len(values), bool)
 
     def _widths(self, steps: Steps | None, is_mass: Bools, is_shared: Bools, masses_are_states: bool) -> Floats:
@@ -255,38 +255,6 @@ class NumberEvidence:
         # Weighted by nearness, so that of the empty arcs, the one farthest from any row is taken.
         cut = start + length * (np.argmin(np.exp(8 * np.cos(turns)) @ counts) + 0.5) / _ARCS
         return Period(start, length, float(cut if steps is None else steps.nearest(np.asarray(cut)) + steps.size / 2))
-
-
-def _with_support(column: NumberColumn, ordered: Floats, counts: Ints) -> NumberColumn:
-    """With its limits and tails. `ordered` are the values that have a number, and `counts` their repeats."""
-    natural, steps = natural_limits(ordered[0], ordered[-1]), column.steps
-    tails, limits = [], []
-    for side, sign in enumerate((-1, 1)):  # the lower end is the upper end of the negated values
-        outward, bound, masses = (sign * ordered)[::sign], sign * column.bounds[side], sign * column.masses
-        last, limit = outward[-1], sign * natural[side]
-        if (masses > last).any():  # a cap, which nothing passes
-            limit = min(limit, masses.max())
-        if counts[-side] >= _FIRM_END:
-            limit = last
-        # The density itself keeps to a bound, so its tail there needs no limit.
-        tails.append(Tail.of(outward, np.inf if last < limit and limit >= bound else limit))
-        limit = min(limit, bound)
-        if steps is not None:
-            # A point mass has its own rows, and a column that never reached 0 is taken to stay off it.
-            inner = np.asarray(limit - steps.size / 2 if limit == 0 or limit in masses else limit)
-            limit = max(float(steps.at_or_below(inner) if side else -steps.at_or_above(-inner)), last)
-        limits.append(float(sign * limit) + 0.0)
-    return replace(column, tails=(tails[0], tails[1]), limits=(limits[0], limits[1]))
-
-
-def _margins(bounds: tuple[float, float], steps: Steps | None, ends: Floats, widths: Floats) -> tuple[float, float]:
-    """How far beyond each bound a cell reaches: the last step's, or a point mass's of `widths` at the `ends`."""
-    lower, upper = (ends + np.array([-0.5, 0.5]) * widths).tolist()
-    if steps is not None:
-        limits = np.clip(bounds, -FARTHEST, FARTHEST)
-        lower = min(lower, float(steps.at_or_above(limits[0])) - steps.size / 2)
-        upper = max(upper, float(steps.at_or_below(limits[1])) + steps.size / 2)
-    return max(bounds[0] - lower, 0.0), max(upper - bounds[1], 0.0)
 
 
 def _nearest_gaps(values: Floats) -> Floats:

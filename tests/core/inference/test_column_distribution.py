@@ -28,9 +28,9 @@ COLUMNS = {
     "calm winds": lambda r: (r.integers(360, size=N) * (r.random(N) < 0.6), {"periods": {"x0": [0, 360]}}, 1),
 }
 METHODS = ["auto", "mixture", "kde", "sme", "ame"]
-# The whole matrix is slow, so the quick suite takes each column with the mixture and with one other method in turn.
+# The whole matrix is slow, so the quick suite takes each column with one method in turn.
 CASES = [
-    pytest.param(column, method, marks=() if method in ("mixture", METHODS[2 + i % 3]) else pytest.mark.system)
+    pytest.param(column, method, marks=() if method == METHODS[1 + i % 4] else pytest.mark.system)
     for i, column in enumerate(COLUMNS)
     for method in METHODS
 ]

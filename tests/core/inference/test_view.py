@@ -87,6 +87,7 @@ def test_a_blank_cell_is_summed_out(model):
     assert model.log_density(row, marginalize_missing=True) == pytest.approx(marginal)
 
 
+@pytest.mark.system
 def test_blanks_that_depend_on_other_columns_bias_nothing():
     r, n = np.random.default_rng(0), 3000
     age = r.normal(size=n)

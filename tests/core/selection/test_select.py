@@ -51,3 +51,12 @@ def test_a_table_too_large_to_search_whole(rng, method):
     answer = model.outliers(np.r_[x, 90])
     assert answer.p_value[-1] < 1e-4
     assert 0.005 < answer.is_outlier.mean() < 0.02
+
+
+@pytest.mark.system
+def test_a_large_tables_subsample_does_not_learn_its_twins(rng):
+    x = np.repeat(rng.normal(size=(2400, 4)), 10, axis=0) + rng.normal(0, 0.01, (24_000, 4))
+    model = densitas.fit(rng.permutation(x), "mixture")
+    fresh = model.log_density(rng.normal(size=(20_000, 4))).mean()
+    assert fresh == pytest.approx(-2 * np.log(2 * np.pi * np.e), abs=0.05)
+    assert model.metrics().log_likelihood == pytest.approx(fresh, abs=0.25)  # of 200 subjects
