@@ -52,9 +52,10 @@ _COLUMNS = {
     "many magnitudes": lambda r: 10 ** -r.exponential(10, 500),
     "large offset": lambda r: 1.7e18 + r.integers(0, 10**4, 500),
     "bearing": lambda r: r.normal(0, 30, 1000) % 360,
+    "wind with calms": lambda r: np.r_[np.zeros(300), r.normal(300, 30, 700) % 360],
     "hour": lambda r: r.normal(23, 3, 1000).round() % 24,
 }
-_PERIODS = {"bearing": [0, 360], "hour": [0, 24]}
+_PERIODS = {"bearing": [0, 360], "wind with calms": [0, 360], "hour": [0, 24]}
 ODD_COLUMNS = list(_COLUMNS)
 
 

@@ -64,6 +64,8 @@ def _span(view: View) -> tuple[float, float]:
         start, stop = period.start, period.start + period.length
         if (steps := column.steps) is not None:  # the turn's end is its start, which must not be counted twice
             start, stop = steps.at_or_above(np.array([start, stop - steps.size]))
+        elif start in column.masses:
+            stop -= column.mass_widths[0]
         return float(start), float(stop)
     start, stop = view.quantile(np.array([_TAIL, 1 - _TAIL]))
     near = _NEAR_A_BOUND * (stop - start)

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from densitas.arrays import Floats
 from densitas.columns import Description
 from densitas.errors import InputError
-from densitas.inference.view import View
 from densitas.plots.layout import Layout
 from densitas.reports import FitMetrics, PointMass
+
+if TYPE_CHECKING:
+    from densitas.inference.view import View
 
 __all__ = ["Layout", "plot_candidates", "plot_density"]
 
 
 def plot_density(
-    view: View, description: Description, masses: Sequence[PointMass], rows: Floats | None, layout: Layout
+    view: "View", description: Description, masses: Sequence[PointMass], rows: Floats | None, layout: Layout
 ) -> bytes:
     """One panel, a corner plot or an overview, by the number of columns. `rows` are training rows to draw too."""
     from densitas.plots import densities, scene, style

@@ -76,8 +76,8 @@ def _label_room(frame: Frame, most: int) -> float:
 
 def _foot_room(frame: Frame, inches: float, most: int) -> float:
     """The height of the labels under a horizontal axis of that length."""
-    if ticks.is_slanted(frame, inches):
-        return _TICK_ROOM / 2 + _label_room(frame, most) * math.sin(math.radians(ticks.SLANT_DEGREES))
+    if angle := ticks.slant(frame, inches):
+        return _TICK_ROOM * 2 / 3 + _label_room(frame, most) * math.sin(math.radians(angle))
     return _TICK_ROOM * (1.5 if isinstance(frame, NumberFrame) and frame.scale == "time" else 1)
 
 
@@ -112,7 +112,7 @@ def _pair(page: Page, scene: Scene) -> None:
     (((i, j), panel),) = scene.panels.items()
     x, y = scene.frames[i], scene.frames[j]
     height = min(1.9 + 0.55 * len(y.values), max(5.4, 1.9 + 0.3 * len(y.values))) if isinstance(y, LevelFrame) else 5.4
-    is_crowded = ticks.is_slanted(x, 5)
+    is_crowded = ticks.slant(x, 5) > 0
     figure = page.figure(8.5 if is_crowded else 7, height + is_crowded)
     axes, (width, height) = figure.subplots(), figure.get_size_inches()
     most = int(_LABEL_SHARE * min(width, 1.2 * height) / CHARACTER_INCHES)
@@ -150,7 +150,7 @@ def _corner(page: Page, scene: Scene) -> None:
     frames, count = scene.frames, len(scene.frames)
     side = max(6.2 / count, _CORNER_PANEL)
     left = _NAME_ROOM + _EDGE + max(_label_room(frame, _SMALL_LABEL) for frame in frames[1:])
-    if ticks.is_slanted(frames[0], side):
+    if ticks.slant(frames[0], side):
         left = max(left, _label_room(frames[0], _SMALL_LABEL))
     bottom = _NAME_ROOM + max(_foot_room(frame, side - _CORNER_GAP, _SMALL_LABEL) for frame in frames)
     figure = page.figure(left + count * side + _EDGE, bottom + count * side + _EDGE, is_constrained=False)

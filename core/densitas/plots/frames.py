@@ -67,7 +67,7 @@ class LevelFrame:
 class Spike:
     """A point mass. It is far taller than anything around it, so it is drawn apart from the curve."""
 
-    value: float
+    value: float  # in the frame's own turn, if the column is periodic
     reach: float  # to each side, within which the density is the spike's
     probability: float
     place: float = np.nan  # NaN if it is not marked
@@ -117,10 +117,19 @@ class NumberFrame:
             return np.asarray(np.log(10) * 10**places)
         return np.full(len(places), DAY if self.scale == "time" else 1.0)
 
+    def unrolled(self, values: Floats) -> Floats:
+        """A periodic column's values, moved by whole turns into the one that starts with the frame."""
+        period = self.column.period
+        return values if period is None else wrap(values, float(self.values_at(np.asarray(self.start))), period.length)
+
+    def text(self, value: float) -> str:
+        """A value as the user would write it."""
+        period = self.column.period
+        return value_text(value if period is None else float(period.wrap(np.asarray(value))), self.scale == "time")
+
     def place(self, values: Floats) -> Floats:
         """Where each value is drawn, or NaN if that is beyond the frame."""
-        if (period := self.column.period) is not None:
-            values = wrap(values, float(self.values_at(np.asarray(self.start))), period.length)
+        values = self.unrolled(values)
         places = self.on_scale(values)
         places = np.where((places >= self.start) & (places <= self.stop), places, np.nan)
         for spike in self.marked:
@@ -129,11 +138,11 @@ class NumberFrame:
 
     def is_spike(self, values: Floats) -> Bools:
         """Whether each value is at a point mass, other than a heap."""
-        return _at_spikes(self.spikes, values)
+        return _at_spikes(self.spikes, self.unrolled(values))
 
     def beside_spikes(self, places: Floats) -> Floats:
         """The values at some places, each moved off any point mass, so that their density is that of the rest."""
-        values = self.values_at(places).clip(*self.column.bounds)
+        values = self.values_at(places).clip(*self.column.outer_bounds)
         for spike in self.spikes:
             inward = 1 if spike.value < values[len(values) // 2] else -1
             values[np.abs(values - spike.value) <= spike.reach] = spike.value + inward * 1.01 * spike.reach
@@ -176,6 +185,12 @@ def frame_of(
         return _slots(view, about, _few_values(column, wanted, about.name))
 
     spikes = _spikes(view, masses)
+    large = np.sort(
+        [spike.value for spike in spikes if spike.probability >= _LEAST_MASS and spike.value in column.masses]
+    )
+    is_chosen = about.name in layout.ranges or about.name in (layout.log or ())
+    if len(large) > 1 and np.isin(samples, large).mean() > 1 - _LEAST_MASS and not is_chosen:
+        return _slots(view, about, large)  # the rest is too slight to have a shape
     rest = samples[~_at_spikes(spikes, samples)]
     if len(rest) < _FEWEST_SAMPLES:
         rest = samples
@@ -304,6 +319,7 @@ def _placed(frame: NumberFrame, spikes: Sequence[Spike], wanted: tuple[float, fl
     """Each point mass of note is marked in its place or, if it is off the scale, just beyond the nearer end."""
     placed, aside, width = [], {-1: 0, 1: 0}, frame.stop - frame.start
     for spike in sorted(spikes, key=lambda spike: -spike.probability):
+        spike = replace(spike, value=float(frame.unrolled(np.asarray(spike.value))))
         place = float(frame.on_scale(np.asarray(spike.value)))
         side = 1 if place > frame.stop else -1
         if spike.is_heap or spike.probability < _LEAST_MASS or not wanted[0] <= spike.value <= wanted[1]:

@@ -14,7 +14,7 @@ from densitas.plots.panels import Bars, Curve, Table, Violins
 from densitas.plots.regions import MASSES, Regions
 from densitas.plots.style import BLUE, INK, ORANGE, QUIET, ROWS, SHADES
 from densitas.plots.ticks import CHARACTER_INCHES, TICK_POINTS
-from densitas.plots.words import label, percent, value_text
+from densitas.plots.words import label, percent
 
 Inches = tuple[float, float]  # a panel's width and height
 
@@ -104,7 +104,7 @@ def _stems(axes: Axes, frame: NumberFrame, top: float, inches: Inches) -> None:
             label_height = min(height, label_height - 0.16 * _HEADROOM * top / inches[1])
             on_left = place < (left + right) / 2
             axes.annotate(
-                f"{percent(spike.probability)} at {value_text(spike.value, frame.scale == 'time')}",
+                f"{percent(spike.probability)} at {frame.text(spike.value)}",
                 (place, max(label_height, 0.05 * top)),
                 xytext=(5 if on_left else -5, 0),
                 textcoords="offset points",
@@ -168,7 +168,7 @@ def _mass_lines(axes: Axes, panel: Regions, inches: Inches, zorder: int) -> None
             line(spike.place, zorder=zorder, **style)
             if inches[0] > 3 and rank < _LABELLED_MASSES:
                 axes.annotate(
-                    f"{percent(spike.probability)} at {value_text(spike.value, frame.scale == 'time')}",
+                    f"{percent(spike.probability)} at {frame.text(spike.value)}",
                     (spike.place, 1) if is_across else (1, spike.place),
                     xycoords=("data", "axes fraction") if is_across else ("axes fraction", "data"),
                     xytext=(-4, 0) if is_across else (0, 4),
@@ -221,7 +221,9 @@ def _mass_bubbles(axes: Axes, panel: Violins, inches: Inches) -> None:
     slots, diameter = np.arange(len(panel.shares), dtype=np.float64), min(_BAR * _slot_points(panel, inches), 20)
     for spike, shares in zip(panel.number.marked, panel.spike_shares.T, strict=True):
         x, y = _oriented(panel, slots, np.full(len(slots), spike.place))
-        axes.scatter(x, y, s=shares * diameter**2, color=ORANGE, linewidths=0, zorder=3, label=POINT_MASS)
+        axes.scatter(
+            x, y, s=shares * diameter**2, color=ORANGE, linewidths=0, zorder=3, clip_on=False, label=POINT_MASS
+        )
     set_limits(axes, *((panel.levels, panel.number) if panel.is_upright else (panel.number, panel.levels)))
 
 
@@ -232,8 +234,9 @@ def table(axes: Axes, panel: Table, inches: Inches) -> None:
     diameters = 0.92 * cell * np.sqrt(probabilities / max(probabilities.max(), 1e-300))
     x, y = np.nonzero(probabilities)
     sizes = (72 * diameters[x, y]) ** 2
-    axes.scatter(x, y, s=sizes, color=SHADES[2], linewidths=0, label=BUBBLES)
-    if cell > _VALUE_INCHES:
+    is_labelled = cell > _VALUE_INCHES
+    axes.scatter(x, y, s=sizes, color=SHADES[1 if is_labelled else 2], linewidths=0, label=BUBBLES)
+    if is_labelled:
         _cell_labels(axes, probabilities, np.zeros(probabilities.shape, bool))
     set_limits(axes, panel.x, panel.y)
 

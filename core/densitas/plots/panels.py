@@ -168,6 +168,8 @@ def pair(x: Counted, y: Counted, rows: Floats | None) -> Table | Violins | Regio
         is_rest = ~x.frame.is_spike(x.samples) & ~y.frame.is_spike(y.samples)
         if is_rest.sum() < _FEWEST_SAMPLES or not blurred.any() or min(blurred.shape) < 2:
             return Regions(x.frame, y.frame, [], np.empty(0), rows)
+        if (share := is_rest.mean()) < 1:  # fewer samples need more blur, by the sixth root in two dimensions
+            blurred = gaussian_filter(counts[:-1, :-1], np.array([x.blur, y.blur]) * share ** (-1 / 6))
         heights = np.log(np.maximum(np.pad(blurred, (0, 1)), _FAINTEST**2 * blurred.max()))
         levels = enclosing_levels(heights[x.bins[is_rest], y.bins[is_rest]], MASSES)
         surface = Surface(_centres(x.edges), _centres(y.edges), heights[:-1, :-1])

@@ -48,7 +48,7 @@ def exact_regions(view: View, x: NumberFrame, y: NumberFrame, rows: Floats | Non
     samples, sampled = scored_samples(view)
     for values, frame in zip(samples.T, (x, y), strict=True):
         for heap in (spike for spike in frame.spikes if spike.is_heap):  # it counts at its neighbours' density
-            at_heap = values == heap.value
+            at_heap = np.abs(frame.unrolled(values) - heap.value) <= heap.reach
             values[at_heap] += 2 * heap.reach
             sampled[at_heap] = view.log_density(samples[at_heap])
     levels = enclosing_levels(sampled, MASSES)

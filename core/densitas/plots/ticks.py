@@ -14,7 +14,7 @@ from densitas.plots.words import label, percent, text_width, value_text
 
 TICK_POINTS = 8.5  # the size of a tick's text
 CHARACTER_INCHES = 0.6 * TICK_POINTS / 72  # the width of an average one of its characters
-SLANT_DEGREES = 40  # of labels that do not fit side by side
+_SLANTS = (40, 65, 90)  # degrees, for labels that do not fit side by side: the least at which they clear each other
 _LINE_INCHES = 1.15 * TICK_POINTS / 72
 _NAME_CHARACTERS_PER_INCH = 12
 _TICK_INCHES = 0.6  # between the ticks of a number, at least
@@ -41,9 +41,12 @@ def _remark(frame: Frame) -> str:
     return "log scale" if frame.scale == "log" else "wraps round" if frame.column.period else ""
 
 
-def is_slanted(frame: Frame, inches: float) -> bool:
-    """Whether a horizontal axis of that length must slant its labels."""
-    return isinstance(frame, LevelFrame) and frame.order == "commonest" and _stride(frame, inches) > 1
+def slant(frame: Frame, inches: float) -> int:
+    """The degrees by which a horizontal axis of that length must slant its labels, or 0."""
+    if not isinstance(frame, LevelFrame) or frame.order != "commonest" or _stride(frame, inches) == 1:
+        return 0
+    slot = inches / len(frame.labels)
+    return next((angle for angle in _SLANTS if slot * math.sin(math.radians(angle)) > _LINE_INCHES), _SLANTS[-1])
 
 
 def _stride(frame: LevelFrame, inches: float) -> int:
@@ -59,9 +62,11 @@ def mark(axis: Axis, frame: Frame, inches: float, label_width: int) -> None:
         axis.set_ticks(places, labels)
         return
     axis.set_tick_params(length=0, labelcolor=INK)
-    if is_across and is_slanted(frame, inches):
+    if is_across and (angle := slant(frame, inches)):
         labels = [label(text, label_width) for text in frame.labels]
-        axis.set_ticks(range(len(labels)), labels, rotation=SLANT_DEGREES, ha="right", rotation_mode="anchor")
+        axis.set_ticks(
+            range(len(labels)), labels, rotation=angle, ha="right", va="center_baseline", rotation_mode="anchor"
+        )
         return
     labels = frame.labels if is_across else [label(text, label_width) for text in frame.labels]
     stride = _stride(frame, inches) if is_across else math.ceil(_LINE_INCHES * len(labels) / inches)
@@ -90,7 +95,7 @@ def _number_ticks(frame: NumberFrame, length: float, is_across: bool) -> tuple[l
         if all(abs(place - spike.place) > clearance for spike in aside)
         and not (is_across and (right - place) / (right - left) * length + _OVERHANG < len(text) * CHARACTER_INCHES / 2)
     ]
-    ticks += [(spike.place, value_text(spike.value, frame.scale == "time")) for spike in aside]
+    ticks += [(spike.place, frame.text(spike.value)) for spike in aside]
     return [place for place, _ in ticks], [text for _, text in ticks]
 
 

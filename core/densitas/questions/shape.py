@@ -9,21 +9,36 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from densitas import answers
 from densitas.limits import Limits
+from densitas.plots.layout import FEWEST_PIXELS, MOST_PIXELS
 from densitas.questions.base import PictureQuestion, Query, Question, check_length
-from densitas.questions.cost import Work
+from densitas.questions.cost import Work, view_seconds
 from densitas.questions.options import Cell, NoOptions, Numbers, ViewOptions
 from densitas.questions.writing import Figures, Table, floats, whole_rows
 
-_USUAL_GRID_SIZE = 128  # points along an axis, when the caller leaves it to the model
-_GRID_SECONDS = 0.02  # to place the axes
-_LEVEL_EVALUATIONS = 20_000  # the samples whose densities set a grid's levels
-_CLIMB_EVALUATIONS = 50_000  # about a thousand samples climb to the peaks, for some fifty steps each
-_CLIMB_SECONDS = 0.1  # the steps' own arithmetic, and the merging of peaks
-_FIGURE_SECONDS = 0.1  # for Matplotlib to lay out a figure and write its file
-_PANEL_SECONDS = 0.02  # and to draw each panel of a corner plot
-_PLOT_EVALUATIONS = 30_000  # a picture's grid, and the samples behind its levels
-_MOST_PLOTTED_COLUMNS = 8
-_CORNER_SAMPLES = 300_000  # the rows drawn for a corner plot, whose regions are smoothed from them
+# What the answers take, in round figures. The code that gives them is not imported here, as that would load Numba.
+_USUAL_GRID_SIZES = {1: 512, 2: 128}  # points along an axis, by the number of columns
+_AXIS_SECONDS = 0.01  # to place one axis
+_CDF_EVALUATIONS = 8000  # to tabulate one number's cdf
+_LEVEL_EVALUATIONS = 10_000  # the samples whose densities set the levels of two columns' regions
+_CLIMB_DERIVATIVES = 1700  # for each column up to a few: hundreds of samples climb, for more steps in more columns
+_CLIMB_COLUMNS = 5
+_CLIMB_EVALUATIONS = 2000  # along the paths between peaks
+_CLIMB_SECONDS = 0.03  # the steps' own arithmetic
+_FIGURE_SECONDS = 0.15  # for Matplotlib to lay out a figure and write its file
+_PANEL_SECONDS = 0.035  # and to count and draw each further panel
+_SURFACE_EVALUATIONS = 35_000  # two numbers' density across the page, and their regions' levels
+_MOST_PANELS, _MOST_PLOTTED_COLUMNS = 30, 24
+_PLOT_SAMPLES = 100_000  # the rows drawn for a picture of several columns
+_USUAL_PIXELS = 1_000_000  # each takes about the time and memory of a number, while a heat map is resampled
+
+
+def _whole_evaluations(count: float, query: Query[Any]) -> float:
+    """The evaluations of the whole model that take as long as `count` of the marginal or conditional that is asked."""
+    return count * query.model.view(**query.view).cost / query.model.cost
+
+
+def _numbers(query: Query[Any]) -> list[str]:
+    return [name for name in query.columns if query.model.description.by_name[name].levels is None]
 
 
 class GridOptions(ViewOptions, frozen=True):
@@ -69,11 +84,15 @@ class DensityGrid(Question[GridOptions, answers.Grid]):
         return query.model.grid(query.options.size, query.options.mass, **query.view)
 
     def work(self, query: Query[GridOptions]) -> Work:
-        points = _grid_points(query)
-        return Work(evaluations=_LEVEL_EVALUATIONS + points, numbers=3 * points, seconds=_GRID_SECONDS)
+        lengths = _axis_lengths(query)
+        points = math.prod(lengths)
+        # One column's densities are read off its table.
+        count = len(lengths) * _CDF_EVALUATIONS + (_LEVEL_EVALUATIONS + points if len(lengths) == 2 else 0)
+        seconds = len(lengths) * (_AXIS_SECONDS + view_seconds(query.model))
+        return Work(_whole_evaluations(count, query), numbers=3 * points, seconds=seconds)
 
     def check(self, query: Query[GridOptions], limits: Limits) -> None:
-        check_length("the number of grid points (size)", _grid_points(query), limits)
+        check_length("the number of grid points (size)", math.prod(_axis_lengths(query)), limits)
 
     def to_json(self, result: answers.Grid, query: Query[GridOptions]) -> dict[str, Any]:
         return dict(vars(result))
@@ -88,8 +107,11 @@ class DensityGrid(Question[GridOptions, answers.Grid]):
         return [*zip(result.columns, coordinates, strict=True), ("density", result.density.ravel())]
 
 
-def _grid_points(query: Query[GridOptions]) -> int:
-    return math.prod(query.options.size or _USUAL_GRID_SIZE for _ in query.columns[:2])
+def _axis_lengths(query: Query[GridOptions]) -> list[int]:
+    """The most points on each axis. Without `columns`, a grid covers the numbers, if there are any."""
+    names = (query.columns if query.options.columns else _numbers(query) or query.columns)[:2]
+    levels = [query.model.description.by_name[name].levels for name in names]
+    return [len(own) if own else query.options.size or _USUAL_GRID_SIZES[len(names)] for own in levels]
 
 
 class Mode(BaseModel, defer_build=True):
@@ -127,7 +149,8 @@ class Modes(Question[NoOptions, list[answers.Mode]]):
         return query.model.modes()
 
     def work(self, query: Query[NoOptions]) -> Work:
-        return Work(evaluations=_CLIMB_EVALUATIONS, seconds=_CLIMB_SECONDS)
+        derivatives = _CLIMB_DERIVATIVES * min(len(_numbers(query)), _CLIMB_COLUMNS)
+        return Work(_CLIMB_EVALUATIONS, derivatives, seconds=_CLIMB_SECONDS)
 
     def to_json(self, result: list[answers.Mode], query: Query[NoOptions]) -> dict[str, Any]:
         return {"columns": query.model.description.number_names, "modes": [vars(mode) for mode in result]}
@@ -161,7 +184,11 @@ def _sides(value: Any) -> Any:
 
 
 Ends = Annotated[list[Cell | None], Field(min_length=2, max_length=2), BeforeValidator(_ends)]
-Sides = Annotated[list[int], Field(min_length=2, max_length=2), BeforeValidator(_sides)]
+Sides = Annotated[
+    list[Annotated[int, Field(ge=FEWEST_PIXELS, le=MOST_PIXELS)]],
+    Field(min_length=2, max_length=2),
+    BeforeValidator(_sides),
+]
 
 
 class PlotOptions(ViewOptions, frozen=True):
@@ -194,10 +221,15 @@ class Plot(PictureQuestion[PlotOptions]):
         return query.model.plot(**choices, show_rows=query.show_rows, **query.view)
 
     def work(self, query: Query[PlotOptions]) -> Work:
+        pixels = math.prod(query.options.size) if query.options.size else _USUAL_PIXELS
         if query.options.kind == "cv":
-            return Work(seconds=_FIGURE_SECONDS)
-        shown = min(len(query.columns), _MOST_PLOTTED_COLUMNS)
+            return Work(numbers=pixels, seconds=_FIGURE_SECONDS)
+        shown, numbers = min(len(query.columns), _MOST_PLOTTED_COLUMNS), len(_numbers(query))
+        seconds = _FIGURE_SECONDS + (shown if len(query.model.columns) > 1 else 0) * view_seconds(query.model)
         if shown <= 2:
-            return Work(evaluations=_PLOT_EVALUATIONS, numbers=_PLOT_EVALUATIONS, seconds=_FIGURE_SECONDS)
-        seconds = _FIGURE_SECONDS + shown * (shown + 1) / 2 * _PANEL_SECONDS
-        return Work(evaluations=_PLOT_EVALUATIONS, numbers=_CORNER_SAMPLES * shown, seconds=seconds)
+            count = _SURFACE_EVALUATIONS if numbers == 2 else _CDF_EVALUATIONS
+            return Work(_whole_evaluations(count, query), numbers=pixels + _PLOT_SAMPLES, seconds=seconds)
+        seconds += min(shown * (shown + 1) / 2, _MOST_PANELS) * _PANEL_SECONDS
+        # Each number's cdf is tabulated from its own marginal, which is cheaper by about the number of them.
+        count = _CDF_EVALUATIONS * bool(numbers)
+        return Work(_whole_evaluations(count, query), numbers=pixels + _PLOT_SAMPLES * shown, seconds=seconds)

@@ -85,7 +85,9 @@ def test_a_grid_describes_the_same_distribution_as_the_samples(name, size):
     assert np.all((densities > grid.levels * (1 + 1e-6)).mean(axis=0) < grid.mass + 0.03)
 
 
-@pytest.mark.parametrize("name", ["zeros and cents", "zeros and floats", "tips", "many magnitudes", "bearing"])
+@pytest.mark.parametrize(
+    "name", ["zeros and cents", "zeros and floats", "tips", "many magnitudes", "bearing", "wind with calms"]
+)
 def test_the_trapezoid_rule_finds_the_probability_too(name):
     assert integral(odd(name).grid()) == pytest.approx(1, abs=0.015)
 

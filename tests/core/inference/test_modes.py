@@ -126,6 +126,11 @@ def test_a_bearing_has_one_mode_at_north():
     assert min(mode.point[0], 360 - mode.point[0]) < 4 and mode.density == pytest.approx(0.0133, abs=0.001)
 
 
+def test_calms_are_a_mode_apart_from_the_prevailing_wind():
+    calm, wind = odd("wind with calms").modes()
+    assert calm.point[0] == 0 and calm.mass == pytest.approx(0.3, abs=0.05) and abs(wind.point[0] - 300) < 5
+
+
 def test_a_far_fill_value_hides_no_other_mode():
     rng = np.random.default_rng(0)
     rows = np.r_[np.full(100, 1e38), rng.normal(0, 1, 250), rng.normal(8, 1, 150)]
