@@ -18,6 +18,7 @@ _BYTES_PER_NUMBER = 40  # in an array, in a working copy, and as text
 _SECONDS_PER_NUMBER = 2e-8  # to copy it, and to write it as text
 _SECONDS_PER_KERNEL = 1e-8  # to lay out a KDE's rows, which any question may be the first to need
 _VIEW_SECONDS = 0.002  # to read `given`, and to select a schema's columns
+_PROPOSALS_PER_DRAW = 8  # from a density with no closed form, each of which is evaluated
 _SECONDS_PER_DRAWN_CELL = 2e-7  # to draw it, to undo its warp, and to round it
 # What one row's conditional takes, as benchmarks/costs.py measures it.
 _CONDITIONAL_EVALUATIONS = 4  # for a mixture to weigh its components, and to pick those that matter
@@ -95,9 +96,10 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
 
 
 def drawing(model: "Model", rows: int, width: int) -> Work:
-    """Samples of that many rows and columns. A density with no closed form has to weigh each that it proposes."""
+    """Samples of that many rows and columns."""
     seconds = FIRST_USE_SECONDS + rows * width * _SECONDS_PER_DRAWN_CELL
-    return Work(evaluations=0 if _has_closed_form(model) else rows, numbers=rows * width, seconds=seconds)
+    proposals = 0 if _has_closed_form(model) else rows * _PROPOSALS_PER_DRAW
+    return Work(evaluations=proposals, numbers=rows * width, seconds=seconds)
 
 
 def _has_closed_form(model: "Model") -> bool:
