@@ -16,29 +16,30 @@ import densitas
 from benchmarks.harness import data_folder, report
 
 TABLES = ("tables/wine_red.csv", "tables/parkinsons.csv", "mixed/taxis.train.csv.gz", "mixed/adult.train.csv.gz")
-RATE, BATCH, MOST_ROWS, TRIALS = 0.01, 400, 2000, 20
+RATE, BATCH, MOST_ROWS, TRIALS = 0.01, 400, 2000, 30
+SIZES = (1, 2, 3)  # from changes that every method mostly misses, to those that a suitable one mostly finds
 
 
-def shift(column: pd.Series, rng: np.random.Generator) -> pd.Series:
-    """Move values up by 0.15 of a deviation in rank, keeping to the column's own values."""
+def shift(column: pd.Series, size: int, rng: np.random.Generator) -> pd.Series:
+    """Move values up by `size` × 0.15 of a deviation in rank, keeping to the column's own values."""
     ordered = np.sort(column.to_numpy())
     ranks = (column.sample(frac=1, random_state=rng).rank(method="first").sort_index() - 0.5) / len(column)
-    return pd.Series(ordered[(stats.norm.cdf(stats.norm.ppf(ranks) + 0.15) * len(column)).astype(int)])
+    return pd.Series(ordered[(stats.norm.cdf(stats.norm.ppf(ranks) + 0.15 * size) * len(column)).astype(int)])
 
 
-def new_level(column: pd.Series, rng: np.random.Generator) -> pd.Series:
-    """Give 1.5% of the rows a new level."""
-    return column.mask(rng.random(len(column)) < 0.015, "is_new")
+def new_level(column: pd.Series, size: int, rng: np.random.Generator) -> pd.Series:
+    """Give `size` × 1.5% of the rows a new level."""
+    return column.mask(rng.random(len(column)) < 0.015 * size, "is_new")
 
 
-def blanks(column: pd.Series, rng: np.random.Generator) -> pd.Series:
-    """Blank 1.5% of the cells."""
-    return column.mask(rng.random(len(column)) < 0.015)
+def blanks(column: pd.Series, size: int, rng: np.random.Generator) -> pd.Series:
+    """Blank `size` × 1.5% of the cells."""
+    return column.mask(rng.random(len(column)) < 0.015 * size)
 
 
-def relation(column: pd.Series, rng: np.random.Generator) -> pd.Series:
-    """Shuffle 15% of the cells among themselves."""
-    values, rows = column.to_numpy().copy(), np.flatnonzero(rng.random(len(column)) < 0.15)
+def relation(column: pd.Series, size: int, rng: np.random.Generator) -> pd.Series:
+    """Shuffle `size` × 15% of the cells among themselves."""
+    values, rows = column.to_numpy().copy(), np.flatnonzero(rng.random(len(column)) < 0.15 * size)
     values[rows] = values[rng.permutation(rows)]
     return pd.Series(values)
 
@@ -82,8 +83,8 @@ def alarms(table: pd.DataFrame, trials: int, fit: Callable = densitas.fit) -> li
         (blanks, numbers + levels),
         (relation, numbers + levels),
     ):
-        for name in rng.choice(names, trials) if names else ():
-            changed = fresh.assign(**{name: change(fresh[name], rng)}) if change else fresh
+        for trial, name in enumerate(rng.choice(names, trials) if names else ()):
+            changed = fresh.assign(**{name: change(fresh[name], SIZES[trial % len(SIZES)], rng)}) if change else fresh
             batch = changed.sample(BATCH, random_state=rng)
             p_values = model.drift(batch, RATE).p_value, per_column(train, batch), classifier(train, batch)
             found.append((change.__name__ if change else "unchanged", *(p <= RATE for p in p_values)))

@@ -9,12 +9,13 @@ from pydantic import BaseModel, Field
 from densitas import answers
 from densitas.questions.base import EXAMPLE_POINTS, Query, Question
 from densitas.questions.cost import FIRST_USE_SECONDS, Work
+from densitas.questions.outliers import cell_passes
 from densitas.questions.writing import Table
 from densitas.tables import ReadOptions
 
 _SECONDS_PER_COLUMN = 5e-4  # for its tests
 _SECONDS_PER_CELL = 2e-7  # to count it, and to sum its relations
-_SCORED_ROWS, _PASSES = 5000, 6  # at most so many rows have their cells' surprises found, in about so many passes
+_SCORED_ROWS = 5000  # at most so many rows have their cells' surprises found
 
 
 class DriftOptions(ReadOptions, frozen=True, defer_build=True):
@@ -68,7 +69,7 @@ class Drift(Question[DriftOptions, answers.Drift]):
     def work(self, query: Query[DriftOptions]) -> Work:
         n, width = query.n_points, len(query.columns)
         return Work(
-            evaluations=0 if query.model.kernels else _PASSES * min(n, _SCORED_ROWS),
+            evaluations=0 if query.model.kernels else cell_passes(query) * min(n, _SCORED_ROWS),
             seconds=FIRST_USE_SECONDS + width * (_SECONDS_PER_COLUMN + n * _SECONDS_PER_CELL),
         )
 

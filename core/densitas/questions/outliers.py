@@ -7,16 +7,22 @@ from pydantic import BaseModel, Field
 
 from densitas.answers import Outliers
 from densitas.questions.base import EXAMPLE_POINTS, Query, Question
-from densitas.questions.cost import FIRST_USE_SECONDS, Work
+from densitas.questions.cost import Work
 from densitas.questions.options import RowOptions
 from densitas.questions.writing import Figures, Table, floats
 
-_PASSES = 6  # over the density for a row: one for its surprise, and the rest for its cells'
+_PASSES, _PASSES_PER_CATEGORY = 6, 2  # the numbers' cells are left out all at once, and the categories' one by one
+_FIXED_SECONDS = 0.0025  # of Python, for even one row
 _CONTROL_ROWS = 24  # that are scored for each pattern of blanks
 _MOST_PATTERNS_PER_COLUMN = 200  # a generous bound, since counting the patterns would itself be work
 _TRIALS_PER_CELL = 13  # to find whom to blame, a sum over rows tries each cell of a flagged row at a few values
 _SECONDS_PER_ROW = 3e-6  # for its distance from the centres, and its p-value
 _NUMBERS_PER_ROW = 6  # three figures, and a list of names that takes the room of three more
+
+
+def cell_passes(query: Query[Any]) -> int:
+    """Roughly how many passes over the density a row's surprise and its cells' take."""
+    return _PASSES + _PASSES_PER_CATEGORY * len(query.model.description.category_names)
 
 
 class OutliersOptions(RowOptions, frozen=True, defer_build=True):
@@ -56,13 +62,13 @@ class FindOutliers(Question[OutliersOptions, Outliers]):
     def work(self, query: Query[OutliersOptions]) -> Work:
         n, width = query.n_points, len(query.columns)
         flagged = max(n * query.options.rate, 1)
-        passes = n + flagged * width * _TRIALS_PER_CELL if query.model.kernels else n * _PASSES
+        passes = n + flagged * width * _TRIALS_PER_CELL if query.model.kernels else n * cell_passes(query)
         partial = 0 if query.points is None else int(np.isnan(query.points.values).any(axis=1).sum())
         patterns = min(partial, 2 ** min(width, 30), _MOST_PATTERNS_PER_COLUMN * width)
         return Work(
             evaluations=passes + patterns * _CONTROL_ROWS,
             numbers=n * _NUMBERS_PER_ROW,
-            seconds=FIRST_USE_SECONDS + n * _SECONDS_PER_ROW,
+            seconds=_FIXED_SECONDS + n * _SECONDS_PER_ROW,
         )
 
     def to_json(self, result: Outliers, query: Query[OutliersOptions]) -> dict[str, Any]:

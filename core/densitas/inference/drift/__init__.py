@@ -25,7 +25,10 @@ from densitas.schema.number import FARTHEST
 from densitas.stored import Stored
 
 _BLOCK_CELLS = 200_000  # of a batch that are summed at once, which bounds the memory
-_MAIN_WEIGHT = 3.0  # of the test that most changes of a column show in, against 1 for each of its others
+_MAIN_WEIGHT = 5.0  # of the test that most changes of a column show in, against 1 for each of its others
+# What the training rows never showed, an unchanged batch almost never shows either. So such a test spends next to none
+# of the rate, and has this weight on top of the 1 that a column's other tests share.
+_FIRST_SIGHTING_WEIGHT = 0.5
 _CLEAR_CHANGE = 0.01  # the p-value, over all columns, at which a column's own change explains its relations'
 _OUTSHONE = 2.0  # times a column's log p-value: a related column with this much explains it too
 _LEAST_P_VALUE = 1e-300
@@ -96,7 +99,9 @@ def drift(view: View, reference: Reference, values: Floats, points: Points, rate
         counts, blanks, sums = _summarise(view, reference, relations, values, sent)
 
     own, distances = np.zeros((2, d)), np.zeros(d)  # `own` and `joint` hold each column's `_evidence`
+    sightings = np.zeros(d)
     for j in sent.tolist():
+        sightings[j] = _evidence(np.array(histograms[j].first_sightings(counts[j], reference.dropped)))[0]
         main, others = histograms[j].value_tests(counts[j])
         of_blanks, gap = histograms[j].blanks(np.array([len(values) - blanks[j], blanks[j]]), reference.dropped)
         own[:, j] = _MAIN_WEIGHT * _evidence(np.array([main])) + _evidence(np.array([*others, of_blanks]))
@@ -111,7 +116,7 @@ def drift(view: View, reference: Reference, values: Floats, points: Points, rate
         joint, joint_distances = joint + _evidence(of_misfits[:, None]), np.maximum(joint_distances, rises)
 
     tested = np.maximum(own[1] + joint[1], 1)
-    p_values, culprits = _attribute(own[0] / tested, joint[0] / tested, related)
+    p_values, culprits = _attribute(own[0] / tested + _FIRST_SIGHTING_WEIGHT * sightings, joint[0] / tested, related)
     np.maximum.at(distances, culprits, joint_distances)
     found = {view.columns[j]: (float(p_values[j]), float(distances[j])) for j in sent}
     for name, differs in points.off_constant.items():

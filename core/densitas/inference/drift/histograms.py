@@ -100,6 +100,13 @@ class Histogram(Stored, kind="histogram"):
         groups[order] = (np.cumsum(shares[order]) - shares[order]) * _DISTANCE_GROUPS
         return np.arange(len(groups)) if len(shares) <= _DISTANCE_GROUPS else groups
 
+    def first_sightings(self, batch: Floats, dropped: float) -> list[float]:
+        """One-sided p-values of blanks in a column that had none, and of new levels in one that had no rare level."""
+        found = [batch[-1]] if not (self.counts[-1] or dropped) else []
+        found += [batch[-2]] if self.edges is None and not self.singletons else []
+        ours = share_sums(0, self.counts.sum())
+        return [float(mean_test(ours, share_sums(count, batch.sum()), "greater")) for count in found if count]
+
     def value_distance(self, batch: Floats) -> float:
         """Kolmogorov's distance for a number, or the total variation for a category, over the cells that are filled."""
         ours, theirs = self.counts[:-1], batch[:-1]

@@ -13,9 +13,9 @@ from densitas.inference.view import View
 from densitas.numerics.statistics import log_sum_exp, row_hashes
 from densitas.stored import Stored
 
-# The worst cell's weight, against 1 for each total. It is the best sign of a slip in one cell, and the worst of a row
-# from another population.
-_CELL_WEIGHT = 0.3
+# The worst cell is the best sign of a slip in one cell, but among milder rows it is mostly noise. So it counts in full
+# only at a p-value of e to the minus this: for less in the rows before it, and for more in those beyond.
+_TELLING_CELL_NATS = 6.0
 _LEAST_DISTANCE = 1e-3  # squared, in scales. Under it, distances count as they are, and over it by their logarithm
 
 
@@ -58,11 +58,10 @@ def _in_nats(signals: Floats, has_cells: bool) -> list[Floats]:
 def _combine(tails: tuple[ScoreTail, ...], signals: Floats, has_cells: bool) -> Floats:
     if not tails:
         return signals[:, 0]
-    weights = np.ones(len(tails))
-    weights[-1] = _CELL_WEIGHT if has_cells else 1
     nats = np.array([tail.nats(column) for tail, column in zip(tails, _in_nats(signals, has_cells), strict=True)])
-    scores = log_sum_exp(nats + np.log(weights / weights.sum())[:, None])
-    return np.where(signals[:, 0] < IMPOSSIBLE, scores, IMPOSSIBLE)
+    if has_cells:
+        nats[-1] += nats[-1] - _TELLING_CELL_NATS
+    return np.where(signals[:, 0] < IMPOSSIBLE, log_sum_exp(nats) - np.log(len(tails) - has_cells), IMPOSSIBLE)
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,11 +34,7 @@ class Centres(Stored, kind="centres"):
 
     @classmethod
     def scaled_to(cls, schema: Schema, values: Floats) -> Self | None:
-        """With the scales of these rows, and one centre at their middle; None if no column has a distance.
-
-        A scale is the geometric mean of the deviation and the range. The one alone would make much of a rare flag, and
-        the other little of a heavy-tailed column.
-        """
+        """With these rows' standard deviations, and one centre at their middle; None if no column has a distance."""
         found = []
         for j, column in enumerate(schema.columns):
             x = values[~np.isnan(values[:, j]), j]
@@ -46,7 +42,7 @@ class Centres(Stored, kind="centres"):
                 low, middle, high = np.quantile(x, [0.01, 0.5, 0.99], method="nearest")
                 reach = _STRAY * (high - low) or np.inf
                 x = x[(low - reach <= x) & (x <= high + reach)] - middle
-                found.append((j, middle, np.ptp(x) * np.sqrt((x / np.ptp(x)).std())))
+                found.append((j, middle, np.ptp(x) * (x / np.ptp(x)).std()))
         if not found:
             return None
         columns, origins, scales = np.array(found).T.copy()
