@@ -3,6 +3,9 @@
 import subprocess
 import sys
 
-for name in ("kernels", "sme_search", "serving", "jobs", "reading", "accuracy", "honesty", "anomalies", "scaling"):
+ACCURACY = ("accuracy", "whole_tables", "synthesis", "honesty", "prediction", "imputation", "anomalies", "drift")
+SPEED = ("queries", "kernels", "sme_search", "serving", "jobs", "idle", "reading", "costs", "first_fit", "scaling")
+
+for name in (*ACCURACY, *SPEED):
     print(f"\n# {name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]], check=True)

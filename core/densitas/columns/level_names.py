@@ -46,10 +46,10 @@ class LevelIndex:
             number: code for key, code in reversed(self._by_key.items()) if (number := plain_number(key))
         }
         self.is_numeric = len(self._by_number) == len(levels)
-        self.takes_numbers = bool(self._by_number) or FLAGS.issuperset(levels)  # whether a number can be a level
         self.is_words = are_words(list(self._by_key))
-        if FLAGS.issuperset(levels):
-            self._by_number = {str(int(level == "true")): code for level, code in self.exact.items()}
+        if FLAGS.issuperset(self._by_key):
+            self._by_number = {str(int(key == "true")): code for key, code in self._by_key.items()}
+        self.takes_numbers = bool(self._by_number)  # whether a number can be a level
 
     def code(self, text: str) -> float:
         """The code of the level written so: `unseen` if there is none, or NaN if `text` marks a missing cell."""

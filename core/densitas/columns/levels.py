@@ -120,11 +120,11 @@ def _spelled(values: NDArray[Any], cells: Cells) -> list[str]:
 
 
 def _tidied(texts: dict[int, str]) -> dict[int, str]:
-    """Words stay as they are. Without them NA is a missing cell, and numbers, true and false are spelt plainly."""
+    """Words stay as they are. Without them NA is a missing cell, and numbers are spelt plainly or as true and false."""
     if are_words([text if spelling_of(text) == "missing" else level_key(text) for text in texts.values()]):
         return texts
     present = {at: text.lower() for at, text in texts.items() if spelling_of(text) != "missing"}
     if FLAGS & {*present.values()} and {*present.values()} <= FLAGS | {"0", "1"}:
-        return {at: str(text in ("true", "1")).lower() for at, text in present.items()}
+        return {at: {"0": "false", "1": "true"}.get(text, texts[at]) for at, text in present.items()}
     # A code keeps its leading zero, as in 02134.
     return {at: text if re.match("0[0-9]", text) else plain_number(text) or text for at, text in present.items()}

@@ -1,8 +1,8 @@
 """The distribution of the discrete columns in each component of a mixture. `numerics/states` has its form."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from densitas.stored import Stored
 
 _NS_PER_FACTOR = 0.4  # to multiply one column's factor into one component
 _NS_PER_EDGE = 15  # to find it
+_REMEMBERED_FLOATS = 250_000  # 2 MB for each marginal: the hundred commonest rows of a large model
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,11 +97,24 @@ class StateTrees(Stored, kind="state_trees"):
         if self._is_whole:
             messages.add_log_probabilities(*self._arrays, rows, out)
             return
-        # Summing out columns is dear, and the few columns that are left repeat.
-        distinct, index = np.unique(rows, axis=0, return_inverse=True)
-        values = np.tile(-self.log_evidence, (len(distinct), 1))
-        messages.add_log_probabilities(*self._arrays, distinct, values)
-        out[:, : values.shape[1]] += values[index]
+        for row, terms in zip(rows, out[:, : self.starts[-1]], strict=True):
+            terms += self._summed_out(row.tobytes())
+
+    @cached_property
+    def _summed_out(self) -> Callable[[bytes], Floats]:
+        """From a row's bytes to its log-probability in each component, (K,).
+
+        Summing out columns is dear, and the few columns that are left repeat, so recent rows are remembered.
+        """
+        arrays, log_evidence = self._arrays, self.log_evidence
+
+        @lru_cache(max(_REMEMBERED_FLOATS // len(log_evidence), 1))
+        def summed_out(row: bytes) -> Floats:
+            values = -log_evidence[None]
+            messages.add_log_probabilities(*arrays, np.frombuffer(row, np.int64)[None].copy(), values)
+            return values.ravel()
+
+        return summed_out
 
     def multiply_by_probabilities(self, states: Floats, out: Floats) -> None:
         """Multiply `out`, (n, K), by those probabilities themselves, which may underflow."""

@@ -27,7 +27,7 @@ class _CalleeCompiler(Compiler):  # type: ignore[misc]
         self.state.library = _UnoptimisedLibrary(context.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
         result = super().compile_extra(function)
-        key = [].copy  # Numba finds a callee's code by its entry point, which must be a built-in function of its own
+        key = object().__dir__  # Numba finds code by its entry point, which must be a built-in function of its own
         context.insert_user_function(key, result.fndesc, [result.library])
         return result._replace(entry_point=key)
 

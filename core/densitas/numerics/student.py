@@ -27,7 +27,7 @@ _SCALES_PER_LOG_ODDS = 0.6  # about a Student-t's, for a first guess
 def cdf_table(dof: float) -> Floats:
     """The standard Student-t's cdf, at equal steps of u from −1 to 1."""
     u = np.linspace(-1, 1, _PIECES + 1)[1:-1]
-    return np.r_[0, special.stdtr(min(dof, _MOST_DOF), u / (1 - np.abs(u))), 1]
+    return np.concatenate([[0.0], special.stdtr(min(dof, _MOST_DOF), u / (1 - np.abs(u))), [1.0]])
 
 
 class RowMixtures(NamedTuple):

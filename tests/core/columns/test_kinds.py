@@ -19,7 +19,7 @@ def times(hours, step="h"):
 def test_words_flags_and_blanks_are_all_kept():
     dataset = whole("k,x,f\nb,1.5,TRUE\na,,false\n B,2.5,\n,,\n,3.5,False\nB,,NA\nA,0.5,false\n")
     assert rows_of(dataset) == [
-        ["B", 1.5, "true"],
+        ["B", 1.5, "TRUE"],
         ["A", None, "false"],
         ["B", 2.5, None],
         [None, 3.5, "false"],
@@ -27,7 +27,7 @@ def test_words_flags_and_blanks_are_all_kept():
         ["A", 0.5, "false"],
     ]
     k, x, f = dataset.description.columns
-    assert (k.levels, k.mean, k.missing, f.levels) == (["B", "A"], None, 1 / 6, ["false", "true"])
+    assert (k.levels, k.mean, k.missing, f.levels) == (["B", "A"], None, 1 / 6, ["false", "TRUE"])
     assert (x.mean, x.min, x.max, x.missing) == (2, 0.5, 3.5, 2 / 6)
     assert (dataset.description.number_names, dataset.description.category_names) == (["x"], ["k", "f"])
     assert Description.model_validate_json(dataset.description.model_dump_json()) == dataset.description
