@@ -55,12 +55,14 @@ class _Sample:
 
     @classmethod
     def join(cls, parts: Sequence["_Sample"]) -> "_Sample":
+        """One part after another."""
         cells = [part.measures.cells for part in parts if part.measures.cells is not None]
         totals = np.concatenate([part.measures.totals for part in parts])
         values, weights = np.concatenate([p.values for p in parts]), np.concatenate([p.weights for p in parts])
         return cls(values, Measures(totals, np.concatenate(cells) if cells else None), weights)
 
     def take(self, rows: Ints | Bools) -> "_Sample":
+        """Some of the rows."""
         return _Sample(self.values[rows], self.measures.take(rows), self.weights[rows])
 
     def signals(self, cell_limits: Floats | None) -> Floats:
@@ -68,9 +70,10 @@ class _Sample:
         totals, cells = self.measures
         signals = totals if cells is None or cell_limits is None else np.c_[totals, worst_cell(cells, cell_limits)]
         copies = np.unique(row_hashes(self.values), return_inverse=True)[1]
-        return np.column_stack([np.bincount(copies, signal) / np.bincount(copies) for signal in signals.T])[copies]
+        return np.column_stack([(np.bincount(copies, signal) / np.bincount(copies))[copies] for signal in signals.T])
 
     def standard(self) -> Standard:
+        """The standard that these rows set."""
         limits = None if self.measures.cells is None else cell_quantiles(self.measures.cells, self.weights, _CELL_LEVEL)
         return Standard.of(limits, self.signals(limits), self.weights)
 
@@ -100,7 +103,7 @@ def calibrate(
 
     gauges, parts = zip(*parallel_map(measure, folds), strict=True)
     sent = _Sample.join(parts)
-    is_complete = ~np.isnan(sent.values).any(axis=1)
+    is_complete = np.asarray(~np.isnan(sent.values).any(axis=1))
     if is_complete.sum() >= min(_FEWEST_COMPLETE, len(is_complete) / 2):
         complete = sent.take(is_complete)
     else:
@@ -140,7 +143,7 @@ def _controls(whole: View, warp: Warp | None, rng: np.random.Generator) -> Float
 def _completed(whole: View, gauge: Gauge, sent: _Sample) -> _Sample:
     """For a table with few complete rows: its fullest rows, with the totals that they would have if they were."""
     some = sent.take(np.argsort(np.isnan(sent.values).sum(axis=1), kind="stable")[:_NATURAL_ROWS])
-    some = some.take(~np.isnan(some.values).all(axis=1))
+    some = some.take(np.flatnonzero(~np.isnan(some.values).all(axis=1)))
     blanks, typical = np.isnan(some.values), gauge.measure(whole, gauge.controls).totals.mean(axis=0)
     totals = gauge.as_if_complete(whole, some.measures.totals, blanks, typical)
     return replace(some, measures=Measures(totals, some.measures.cells))
@@ -152,7 +155,7 @@ def _blanked(fold: _Sample, share: float, phase: float, rng: np.random.Generator
     Rows that came with blanks are the best guide to those that will come, so most of them stay as they are. The others
     lose from one cell to most of them. The fold has this `share` of all rows, and its `phase` staggers its patterns.
     """
-    (n, d), natural = fold.values.shape, np.isnan(fold.values).any(axis=1)
+    (n, d), natural = fold.values.shape, np.asarray(np.isnan(fold.values).any(axis=1))
     most = min(_BLANKED_ROWS, _NATURAL_ROWS / max(natural.mean(), 1e-9)) if _has_many_patterns(fold) else _BLANKED_ROWS
     rows = rng.permutation(n)[: int(np.ceil(share * most))]
     count = int(np.ceil(share * _PATTERNS))

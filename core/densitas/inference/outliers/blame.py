@@ -62,7 +62,7 @@ def blame(view: View, calibration: Calibration, x: Floats, rate: float, share: f
 
 def _still_strange(view: View, calibration: Calibration, mended: Floats, beyond: Bools, rate: float) -> Ints:
     """The flagged rows that stay so once their values that were `beyond` have been mended."""
-    is_strange = ~beyond.any(axis=1)
+    is_strange = np.asarray(~beyond.any(axis=1))
     if len(again := np.flatnonzero(~is_strange & ~np.isnan(mended).all(axis=1))):
         is_strange[again] = calibration.judge(view, mended[again])[1] <= rate
     return np.flatnonzero(is_strange)

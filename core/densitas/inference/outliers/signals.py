@@ -72,7 +72,7 @@ class Gauge(Stored, kind="outlier_gauge"):
             found = self.measure(view, blanked).totals.reshape(len(some), len(self.controls), -1)
             means.append(np.where(found < UNREACHED, found, typical).mean(axis=1))
         whole, expected = np.split(np.concatenate(means), [1])
-        spans = [slice(None)] if self.centres is None else [slice(None), self.centres.columns]
+        spans: list[slice | Ints] = [slice(None)] if self.centres is None else [slice(None), self.centres.columns]
         shares = np.column_stack([1 - patterns[1:, span].mean(axis=1) for span in spans])
         expected += (typical - whole) * shares
         totals = totals.copy()
