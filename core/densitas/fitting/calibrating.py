@@ -83,7 +83,7 @@ def cell_quantiles(cells: Floats, weights: Floats, level: float) -> Floats:
     ordered = np.sort(cells[systematic(weights, min(len(cells), _CLUSTERED_ROWS))], axis=0)
     places = level * ((~np.isnan(ordered)).sum(axis=0) - 1).clip(0)
     found = np.take_along_axis(ordered, places.astype(np.int64)[None], axis=0)[0]
-    return np.where(np.isfinite(found), found, -np.log1p(-level))
+    return np.asarray(np.where(np.isfinite(found), found, -np.log1p(-level)))
 
 
 def calibrate(
@@ -119,7 +119,7 @@ def calibrate(
         return _Sample(values, Measures(totals, cells), weights)
 
     standard, partial = complete.standard(), None
-    if len(whole.columns) > 1 and (not whole.density.kernels or _PATTERNS * whole.density.view_cost < _MARGINALS_NS):
+    if len(whole.columns) > 1 and (screen is not None or _PATTERNS * whole.density.view_cost < _MARGINALS_NS):
         blanked = _Sample.join(parallel_map(blank, range(len(folds))))
         partial = blanked.standard() if len(blanked.values) else None
     signals = sent.signals(standard.cell_limits)

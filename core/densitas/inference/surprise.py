@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas.arrays import Floats, Ints
+from densitas.densities.base import Density
+from densitas.densities.mixture import Mixture
 from densitas.densities.warp import Warp
 from densitas.inference.view import View
 
@@ -28,13 +30,25 @@ class Surprises(NamedTuple):
     cells: Floats | None  # (n, d), with NaN for a blank
 
 
+def has_quick_marginals(density: Density) -> bool:
+    """Whether it is all mixtures, which sum out any cells as they go. Other parts build a marginal for each pattern."""
+    parts: list[Density] = []
+
+    def note(part: Density, x: Floats) -> Floats:
+        parts.append(part)
+        return np.zeros(len(x))
+
+    density.combine(np.full((1, density.n_columns), np.nan), note)
+    return all(isinstance(part, Mixture) for part in parts)
+
+
 def choose_screen(view: View, warp: Warp | None, values: Floats) -> float | None:
     """The `screen` that a model can afford, from some held-out rows.
 
-    All numbers' cells together cost about three passes, but each state's costs one or more. A sum over training rows
-    would need a marginal for each column.
+    All numbers' cells together cost about three passes, but each state's costs one or more. Any density but a
+    mixture would need a marginal for each column.
     """
-    if len(view.columns) < 2 or view.density.kernels:
+    if len(view.columns) < 2 or not has_quick_marginals(view.density):
         return None
     if (1 + view.schema.state_sizes / _STATES_PER_PASS).sum() <= _MOST_STATE_PASSES:
         return EVERY_ROW

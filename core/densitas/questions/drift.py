@@ -69,7 +69,7 @@ class Drift(Question[DriftOptions, answers.Drift]):
     def work(self, query: Query[DriftOptions]) -> Work:
         n, width = query.n_points, len(query.columns)
         return Work(
-            evaluations=0 if query.model.kernels else cell_passes(query) * min(n, _SCORED_ROWS),
+            evaluations=0 if query.model.holds_rows else cell_passes(query) * min(n, _SCORED_ROWS),
             seconds=FIRST_USE_SECONDS + width * (_SECONDS_PER_COLUMN + n * _SECONDS_PER_CELL),
         )
 

@@ -62,7 +62,7 @@ class FindOutliers(Question[OutliersOptions, Outliers]):
     def work(self, query: Query[OutliersOptions]) -> Work:
         n, width = query.n_points, len(query.columns)
         flagged = max(n * query.options.rate, 1)
-        passes = n + flagged * width * _TRIALS_PER_CELL if query.model.kernels else n * cell_passes(query)
+        passes = n + flagged * width * _TRIALS_PER_CELL if query.model.holds_rows else n * cell_passes(query)
         partial = 0 if query.points is None else int(np.isnan(query.points.values).any(axis=1).sum())
         patterns = min(partial, 2 ** min(width, 30), _MOST_PATTERNS_PER_COLUMN * width)
         return Work(

@@ -153,6 +153,12 @@ def test_a_far_row_is_flagged_though_ordinary_ones_lie_between_compact_kernels(r
     assert model.outliers([[9, 9], [0, 0]]).is_outlier.tolist() == [True, False]
 
 
+def test_calibrating_a_tilt_builds_no_marginal(rng):
+    model = densitas.fit(rng.normal(size=(60, 2)), "sme", {"s": 1.0, "lambda": 1.0})
+    assert model.outliers([[0, 9]]).strange_columns == [["x1"]]
+    assert model._assessment.calibration.screen is None
+
+
 def test_p_values_go_below_one_over_the_rows(rng):
     answer = densitas.fit(rng.normal(size=40)).outliers([0, 2, 8, 50, 1e200], rate=1e-3)
     assert (np.diff(answer.p_value) < 0).all()
