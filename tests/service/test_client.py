@@ -94,6 +94,13 @@ def test_a_series_keeps_its_name(client):
     assert client.fit(FRAME["minutes"], **FIXED).columns == ["minutes"]
 
 
+def test_a_file_fitted_with_no_options_is_labelled_with_its_name(client, tmp_path):
+    (path := tmp_path / "März.csv").write_text("x\n1.5\n2.25\n4\n3.1\n0.7\n2.9\n")
+    model = client.fit(path, wait=False)
+    assert model.label == "März.csv"
+    model.delete()
+
+
 def test_a_model_reached_by_an_alias_follows_it(client):
     first, second = client.fit([0.0, 1.0], **FIXED), client.fit([10.0, 11.0], **FIXED)
     live = client.set_alias("client-test", first)

@@ -27,11 +27,18 @@ _NO_LIMITS = Limits(max_rows=sys.maxsize - 1, max_columns=sys.maxsize)  # the li
 _JSON_CELLS = 20_000  # up to here JSON is quicker than Arrow, which the service parses in another process
 
 
-def with_rows(rows: Any, options: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> dict[str, Any]:
-    """httpx's arguments for a request that carries rows. Options go in the body, where length is no object."""
+def with_rows(
+    rows: Any, options: Mapping[str, Any], headers: Mapping[str, str] | None = None, *, send_name: bool = False
+) -> dict[str, Any]:
+    """httpx's arguments for a request that carries rows. Options go in the body, where length is no object.
+
+    With `send_name`, a file's name goes too. With neither options nor a name, the rows go bare, which is quicker.
+    """
     content, media_type = _encoded(rows, options.get("decimal"))
-    if fields := spelled(options):
-        filename = Path(rows).name if isinstance(rows, str | os.PathLike) else None
+    filename = (
+        Path(rows).name.encode(errors="replace").decode() if send_name and isinstance(rows, str | os.PathLike) else None
+    )
+    if (fields := spelled(options)) or filename:
         return {"files": {"file": (filename, content, media_type)}, "data": fields, "headers": headers}
     return {"content": content, "headers": {"Content-Type": media_type, **(headers or {})}}
 

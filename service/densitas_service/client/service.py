@@ -59,9 +59,8 @@ class Client:
                 query-only key ask a model that is a sum over its training rows.
         """
         headers = {"Idempotency-Key": uuid.uuid4().hex, **({"Prefer": "wait=1"} if wait else {})}
-        request = with_rows(
-            data, {"method": method, "params": params, "like": like and _name(like), **options}, headers
-        )
+        options = {"method": method, "params": params, "like": like and _name(like), **options}
+        request = with_rows(data, options, headers, send_name=True)  # the file's name is the default label
         accepted = self._connection.send("POST", "models", **request).json()
         model = RemoteModel(self._connection, accepted["id"])
         return model.wait(progress=progress) if wait and accepted["status"] != "ready" else model
