@@ -8,7 +8,7 @@
 An option's JSON schema says which of these it takes, so that a column called 2020 stays text.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from densitas.errors import InputError
@@ -27,11 +27,15 @@ def accepted_types(schema: Mapping[str, Any]) -> frozenset[str]:
 
 
 def decode_fields(
-    fields: Iterable[tuple[str, str]], types: Mapping[str, frozenset[str]], columns: Sequence[str] = ()
+    fields: Iterable[tuple[str, str]],
+    types: Mapping[str, frozenset[str]],
+    columns: Sequence[str] = (),
+    text_entries: Collection[str] = (),
 ) -> dict[str, Any]:
     """The options that `fields` spell. Plain values stay text, for pydantic to convert.
 
-    The model's `columns`, if there is one, tell a colon in a name from a colon in a value.
+    The model's `columns`, if there is one, tell a colon in a name from a colon in a value. `text_entries`, such as
+    `cv.groups`, take only text or null, so one that looks like a number stays as it is written.
     """
     options: dict[str, Any] = {}
     texts: dict[str, list[str]] = {}
@@ -45,6 +49,8 @@ def decode_fields(
         for entry, value in ({key: decode(text)} if dot else _entries(name, text, columns, decode)).items():
             if entry in entries:
                 raise given_twice(f"{name}.{entry}")
+            if dot and field in text_entries and not isinstance(value, str | None):
+                value = text
             entries[entry] = value
     return options | {name: _value(name, values, types.get(name, frozenset())) for name, values in texts.items()}
 

@@ -22,6 +22,7 @@ from densitas_service.http.fields import accepted_types, decode_fields, given_tw
 Options = TypeVar("Options", bound=BaseModel)
 
 SCHEMA_REFERENCE = "#/components/schemas/{model}"
+CELL_SCHEMA = {"type": ["number", "string", "boolean", "null"]}
 _OPENS_AS_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}[\[{]")
 _JSON_LINES = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
 _PANDAS_FORMS = ({"columns", "index", "data"}, {"schema", "data"})  # files, though they have a member called data
@@ -43,10 +44,23 @@ class Form(Generic[Options]):
             self.schema["properties"][name] |= more
         self._schemas = json.dumps(schemas)
         self.types = {name: accepted_types(schema) for name, schema in self.schema["properties"].items()}
+        self._text_entries = {
+            f"{name}.{key}"
+            for name in self.types
+            for key, entry in self.entries(name).items()
+            if accepted_types(entry) <= {"string", "null"}
+        }
         self.defaults = None if self.schema.get("required") else options()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.options, self.rows, self._schemas)
+
+    def entries(self, name: str) -> dict[str, Any]:
+        """The schema of each entry of an option whose entries have fixed names, such as `cv`. Others have none."""
+        schema = self.schema["properties"][name]
+        references = [branch["$ref"] for branch in (schema, *schema.get("anyOf", [])) if "$ref" in branch]
+        objects = [self.schema["$defs"][reference.rpartition("/")[2]] for reference in references]
+        return {key: entry for one in objects for key, entry in one.get("properties", {}).items()}
 
     def text_bytes(self, body: Body) -> int:
         """How much of the body has to be parsed: all of it, unless it is an array in NumPy's format."""
@@ -78,7 +92,7 @@ class Form(Generic[Options]):
         if self.rows and rows is None:
             raise InputError(f'{self.rows}: required; send {{"{self.rows}": [[…], …]}} with any options, or a file')
         if fields:
-            spelled = decode_fields(fields, self.types, columns)
+            spelled = decode_fields(fields, self.types, columns, self._text_entries)
             if twice := spelled.keys() & options.keys():
                 raise given_twice(min(twice))
             options |= spelled
@@ -90,7 +104,7 @@ class Form(Generic[Options]):
 
     def query(self, query_string: bytes) -> Options:
         """The options of a request that has no body."""
-        return self._validate(decode_fields(_query_fields(query_string), self.types), 0)
+        return self._validate(decode_fields(_query_fields(query_string), self.types, (), self._text_entries), 0)
 
     def _split(self, body: Body, limits: Limits, columns: Sequence[str]) -> tuple[dict[str, Any], Any]:
         """curl labels any body as a form unless told otherwise, so the bytes decide what is JSON."""

@@ -3,20 +3,19 @@
 from typing import Any
 
 from densitas_service.http import examples
-from densitas_service.http.forms import Form
+from densitas_service.http.forms import CELL_SCHEMA, Form
 from densitas_service.http.responses import CSV, JSON, NPY
 
 BINARY = {"type": "string", "format": "binary"}
 _TEXT = {"type": "string"}
-_CELL = {"type": ["number", "string", "boolean", "null"]}
-_CELLS = {"type": "array", "items": _CELL}
-_NAMED_ROW = {"title": "Named row", "type": "object", "additionalProperties": _CELL}
+_CELLS = {"type": "array", "items": CELL_SCHEMA}
+_NAMED_ROW = {"title": "Named row", "type": "object", "additionalProperties": CELL_SCHEMA}
 _ROWS = {
     "description": "A list of rows, each a list or an object; a flat list, which is one column or one point; "
     "or an object of columns. Null marks a missing value",
     "anyOf": [  # with one branch for every list, since a generated client takes any list for the first such branch
-        {"title": "Rows", "type": "array", "items": {"anyOf": [_CELLS, _NAMED_ROW, _CELL]}},
-        {"title": "An object of columns", "type": "object", "additionalProperties": {"anyOf": [_CELLS, _CELL]}},
+        {"title": "Rows", "type": "array", "items": {"anyOf": [_CELLS, _NAMED_ROW, CELL_SCHEMA]}},
+        {"title": "An object of columns", "type": "object", "additionalProperties": {"anyOf": [_CELLS, CELL_SCHEMA]}},
     ],
 }
 _FILE_HELP = (
@@ -62,13 +61,9 @@ def _entries(form: Form[Any], name: str) -> list[dict[str, Any]]:
 
     Besides saying more, this avoids a parameter called `params`, with which openapi-python-client's code breaks.
     """
-    schema = form.schema["properties"][name]
-    references = [branch["$ref"] for branch in (schema, *schema.get("anyOf", [])) if "$ref" in branch]
-    objects = [form.schema["$defs"][reference.rpartition("/")[2]] for reference in references]
-    entries = {key: entry for one in objects for key, entry in one.get("properties", {}).items()}
     return [
         {"name": f"{name}.{key}", "in": "query", "description": entry.get("description", ""), "schema": _TEXT}
-        for key, entry in entries.items()
+        for key, entry in form.entries(name).items()
     ]
 
 

@@ -17,6 +17,7 @@ from densitas.limits import Limits
 from densitas.tables import parse_json
 from densitas.tables.names import shown
 from densitas_service.http.content import Body
+from densitas_service.http.forms import CELL_SCHEMA
 
 JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 POINTS = "points"
@@ -27,8 +28,7 @@ _DTYPES = {
     for bits in (8, 16, 32, 64)
     if (name, bits) != ("FP", 8)
 } | {"BOOL": "?", TEXT: "O"}
-_CELL = {"type": ["number", "string", "boolean", "null"]}
-_CELLS = {"type": "array", "items": {"anyOf": [_CELL, {"type": "array", "items": _CELL}]}}
+_CELLS = {"type": "array", "items": {"anyOf": [CELL_SCHEMA, {"type": "array", "items": CELL_SCHEMA}]}}
 _LENGTH_BYTES = 4  # before each element of a binary BYTES tensor
 _MOST_INPUTS = 4096  # as many as a file may have columns
 

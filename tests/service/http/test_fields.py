@@ -50,6 +50,12 @@ def test_the_models_columns_say_which_colon_ends_the_name(entry, expected):
     assert decode_fields([("given", entry)], GRID, ["pickup", "at 12", "at 12:30"]) == {"given": expected}
 
 
+@pytest.mark.parametrize(("text", "expected"), [("2020", "2020"), ("1.50", "1.50"), ('"7"', "7"), ("null", None)])
+def test_an_entry_that_names_a_column_stays_text(text, expected):
+    cv = Form(FitOptions).query(f"cv.groups={text}&cv.folds=3".encode()).cv
+    assert (cv.groups, cv.folds) == (expected, 3)
+
+
 @pytest.mark.parametrize("query", ["seed=1&seed=2", "cv.folds=2&cv=folds:3", "cv=3", 'cv={"folds":3'])
 def test_a_repeated_or_malformed_option_is_refused_by_name(query):
     with pytest.raises(InputError, match=r"^(seed|cv)"):
