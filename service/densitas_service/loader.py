@@ -20,6 +20,8 @@ from densitas_service.storage.stores import Stores
 # of a server's processes see the change before their next answer. Other machines see it when they `refresh`.
 _last_change = mmap.mmap(-1, 8)
 
+_LOAD_LOCKS = 16  # names share them by hash: enough that the loads of two models seldom wait for each other
+
 
 class Ready(NamedTuple):
     """What the database says of a ready model. `checksum` is its artifact's."""
@@ -52,7 +54,7 @@ class Loader:
         self._seen_revision = -1
         self._refreshing = threading.Lock()
         # Requests that miss on the same model wait for one load.
-        self._loading = [threading.Lock() for _ in range(16)]
+        self._loading = [threading.Lock() for _ in range(_LOAD_LOCKS)]
 
     def cached(self, name: str) -> Loaded | None:
         """The model, if it is held and nothing has changed since. No I/O."""

@@ -56,6 +56,7 @@ class Gate:
         self.last_local_host = b"localhost"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on, or answer 401 or 403."""
         refusal = self.refusal(scope, dict(scope["headers"])) if scope["type"] == "http" else None
         await (refusal or self.app)(scope, receive, send)
 

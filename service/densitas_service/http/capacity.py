@@ -29,6 +29,11 @@ STALL_SECONDS = 60.0  # a caller that stops sending or reading for this long los
 UNCOUNTED_BYTES = 2**18  # so that small requests are served while large ones hold the whole budget
 INLINE_SECONDS = 0.0005  # a few times what a trip to a thread costs
 _OPEN_REQUESTS = 2_048  # each may hold UNCOUNTED_BYTES, so half a gigabyte in all
+_SMALL_SECONDS = 0.05  # a caller does not notice a wait behind a few of these
+_MEDIUM_SECONDS = 2.0  # beyond it a question is a batch, and only a few may wait, since each takes so long
+_MOST_BUDGET_BYTES = 2 * 2**30  # more requests than this holds would only wait for the cores
+# The loop gives up the GIL at each system call, and by default a busy thread may then keep it for 5 ms.
+_SWITCH_SECONDS = 0.0001
 _BUSY = "the service is busy; retry in a moment"
 
 
@@ -82,16 +87,15 @@ class Capacity:
 
     def __init__(self, settings: Settings) -> None:
         self.lanes = (
-            Lane(0.05, threads=4, max_waiting=256),
-            Lane(2.0, threads=2, max_waiting=64),
+            Lane(_SMALL_SECONDS, threads=4, max_waiting=256),
+            Lane(_MEDIUM_SECONDS, threads=2, max_waiting=64),
             Lane(math.inf, threads=2, max_waiting=8),
         )
         self.most_bytes = memory_bytes() // 2
-        self.budget = min(self.most_bytes // 2 // settings.workers, 2 * 2**30)
+        self.budget = min(self.most_bytes // 2 // settings.workers, _MOST_BUDGET_BYTES)
         self.held: dict[int, int] = {}  # bytes, by request
         self.open_requests = 0
-        # The loop gives up the GIL at each system call, and by default a busy thread may then keep it for 5 ms.
-        sys.setswitchinterval(0.0001)
+        sys.setswitchinterval(_SWITCH_SECONDS)
 
     async def step(self, request: Request, seconds: float, work: Callable[[*Args], T], *args: *Args) -> T:
         """Do `work`, and keep the turn for the next step: under overload, what was begun should be finished first."""
@@ -146,6 +150,7 @@ class Admission:
         self.capacity = capacity
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass the request on, or answer 503 if too many are open."""
         capacity = self.capacity
         if scope["type"] != "http" or scope["path"] in PROBES:
             return await self.app(scope, receive, send)

@@ -33,6 +33,7 @@ class ChunkedResponse(Response):
         self.chunks = chunks
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Send the body, and give other requests a turn after each piece."""
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         for chunk in self.chunks:
             for start in range(0, len(chunk), _SLICE_BYTES):

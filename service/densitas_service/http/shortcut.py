@@ -34,6 +34,7 @@ class Shortcut:
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer the request if it is a `DirectRoute`'s, or else pass it on."""
         parts = _MODEL_PATH.fullmatch(scope["path"]) if scope["type"] == "http" else None
         if not parts or not (route := self.routes.get((scope["method"], parts[1], parts[3]))):
             return await self.app(scope, receive, send)

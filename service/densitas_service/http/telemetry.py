@@ -43,6 +43,7 @@ class Telemetry:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Give the request an id, pass it on, and then log and count it."""
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         start = perf_counter()

@@ -31,6 +31,7 @@ MAX_RESTARTS = 50
 
 _ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _RECONCILE_SECONDS = 10.0  # how long a fit that DBOS gave up still seems to run
+_JOBS_AT_ONCE = 500  # bounds the ids in one SQL statement
 _SWEEP_SECONDS = 15.0  # how long a deleted model's files outlast an outage of the storage
 _UNUSED_POLL_SECONDS = 3_600.0  # for DBOS's messages, schedules and own queue, all of which stay empty
 _TIMEOUTS_POLL_SECONDS = 4.0  # for its timeouts and delays; it loses a lock if it pauses for five
@@ -96,7 +97,7 @@ def _slow_unused_polling(dbos: DBOS) -> None:
 
 def reconcile(stores: Stores) -> None:
     """Delete the jobs that have ended. DBOS tells no one when it gives a job up, so fail those jobs' models first."""
-    while jobs := DBOS.list_workflows(status=_ENDED, limit=500, load_input=False, load_output=False):
+    while jobs := DBOS.list_workflows(status=_ENDED, limit=_JOBS_AT_ONCE, load_input=False, load_output=False):
         with stores.transaction() as connection:
             abandoned = set(catalog.unfinished(connection)) & {job.workflow_id for job in jobs}
         for model_id in abandoned:

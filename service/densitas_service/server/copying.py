@@ -84,6 +84,7 @@ class _FileCopier:
         return checksums.keys() - self._copied
 
     def keep_only(self, keys: set[str]) -> None:
+        """Delete every copy but these."""
         for key in self._copied - keys:
             self._copies.delete(key)
 

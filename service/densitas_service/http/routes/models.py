@@ -37,8 +37,11 @@ _PAGE = Form(schemas.PageOptions)
 _WAIT = re.compile(r'(?:^|,)\s*wait\s*=\s*"?(\d+(?:\.\d+)?)', re.IGNORECASE | re.ASCII)
 _LONGEST_WAIT = 3_600.0  # seconds: the default limit on a fit
 _CHECKING_SECONDS = 0.005  # enough to keep the checks off the event loop
+_DOWNLOAD_SECONDS = 1.0  # a guess at reading an artifact, which keeps it out of the small questions' lane
+# A wait looks at its fit after pauses of this share of the time so far, so that it is late by only that share.
+_PAUSE_SHARE, _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 0.005, 0.25
 _COPIES_OF_ROWS = 3  # the dataset, and its file as that is written and sent to storage
-_KEY = r"^[ -~]{1,255}$"
+_IDEMPOTENCY_KEY = r"^[ -~]{1,255}$"
 
 Prefer = Annotated[  # for the OpenAPI file alone, since `_wait_seconds` reads every line of the header
     str | None,
@@ -68,7 +71,7 @@ async def fit(
 ) -> schemas.Model:
     """Checks the data at once, stores it, and queues the fit."""
     require_full_access(request, "fit a model")
-    if idempotency_key is not None and not re.fullmatch(_KEY, idempotency_key):
+    if idempotency_key is not None and not re.fullmatch(_IDEMPOTENCY_KEY, idempotency_key):
         raise InputError("Idempotency-Key: must be 1 to 255 printable ASCII characters, such as a UUID")
     record = await _submit(request, idempotency_key)
     request.scope["model_id"] = record.id
@@ -103,7 +106,8 @@ async def read_fit(request: Request) -> SentFit:
 
 
 async def _submit(request: Request, idempotency_key: str | None) -> Record:
-    service, (dataset, options, marks, default_marks) = context(request), await read_fit(request)
+    service = context(request)
+    dataset, options, marks, default_marks = await read_fit(request)
     await service.capacity.run(request, _CHECKING_SECONDS, check, dataset, options, service.settings)
     # Not in a lane, where a slow database or store would hold up questions.
     return await run_in_threadpool(service.registry.submit, dataset, options, idempotency_key, marks, default_marks)
@@ -142,7 +146,8 @@ async def _finished(request: Request, record: Record, seconds: float) -> Record:
     while not record.finished and (waited := time.monotonic() - start) < seconds:
         if registry.draining.is_set() or await request.is_disconnected():
             break
-        await asyncio.sleep(min(max(waited / 20, 0.005), 0.25, seconds - waited))
+        pause = min(max(waited * _PAUSE_SHARE, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
+        await asyncio.sleep(min(pause, seconds - waited))
         with suppress(UnavailableError):  # the fit was accepted, and its caller must still learn its id
             if await run_in_threadpool(registry.has_finished, record.id):
                 return await run_in_threadpool(registry.get, record.id)
@@ -219,7 +224,7 @@ async def artifact(request: Request, id: ModelName) -> Response:
     require_full_access(request, "download a model, which holds training rows")
     service = context(request)
     model_id = request.scope["model_id"] = (await run_in_threadpool(service.registry.get, id)).id
-    content = await service.capacity.run(request, 1.0, lambda: service.registry.artifact(model_id))
+    content = await service.capacity.run(request, _DOWNLOAD_SECONDS, lambda: service.registry.artifact(model_id))
     service.capacity.hold(request, len(content))
     headers = {"Content-Disposition": f'attachment; filename="{model_id}.joblib"', MODEL_ID_HEADER: model_id}
     return ChunkedResponse([content], "application/octet-stream", headers)

@@ -36,5 +36,5 @@ class Preview(BaseModel):
 async def preview(request: Request) -> Preview:
     """Takes what a fit takes, and reads it in the same way. Nothing is stored or fitted."""
     require_full_access(request, "preview a fit")
-    read = (await read_fit(request))[0].description
+    read = (await read_fit(request)).dataset.description
     return Preview(names=read.source.names, **{name: getattr(read, name) for name in _AS_IN_A_MODEL})
