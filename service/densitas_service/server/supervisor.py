@@ -121,9 +121,8 @@ class Supervisor:
         return child
 
     def _live(self, role: Role) -> NoReturn:
-        signal.signal(
-            signal.SIGINT, signal.SIG_IGN
-        )  # Ctrl-C reaches the whole group, and is the supervisor's to act on
+        # Ctrl-C reaches the whole group, and is the supervisor's to act on.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
         os.close(self._held)
