@@ -15,7 +15,7 @@ from densitas import model_file
 from densitas.answers import Drift, Grid, Imputation, Mode, Outliers, Prediction
 from densitas.arrays import Floats
 from densitas.columns import Description, Points, decode_rows, read_given, read_points
-from densitas.densities import kde, tilt, warped  # noqa: F401  (a model file names their kinds)
+from densitas.densities import heaped, kde, tilt  # noqa: F401  (a model file names their kinds)
 from densitas.errors import InputError
 from densitas.inference.drift import Reference, drift
 from densitas.inference.grid import grid
@@ -173,7 +173,7 @@ class Model:
             return np.exp(log_density)
 
     def derivatives(self, points: Any) -> tuple[Floats, Floats]:
-        """`score` and `laplacian`, in one pass."""
+        """`score`, (n, numeric columns), and `laplacian`, (n,), in one pass."""
         view, values = self._read(points)
         complete = np.asarray(~np.isnan(values).any(axis=1))
         gradient, laplacian = np.full((len(values), len(view.numbers)), np.nan), np.full(len(values), np.nan)
@@ -183,7 +183,10 @@ class Model:
         return gradient, laplacian
 
     def score(self, points: Any) -> Floats:
-        """∇ log p along the numeric columns, (n, numbers). It is NaN for a row with a missing cell."""
+        """∇ log p along the numeric columns, (n, numeric columns). It is NaN for a row with a missing cell.
+
+        This is the score of score matching. For scikit-learn's `score_samples`, see `log_density`.
+        """
         return self.derivatives(points)[0]
 
     def laplacian(self, points: Any) -> Floats:
@@ -202,7 +205,8 @@ class Model:
         Args:
             points: Rows to score. Those with a missing cell are skipped.
             true_density: The true density at each row, for the correlation, the squared error and the KL divergence.
-            against: Another model of the same columns, to compare with on the same rows.
+            against: Another model of the same columns, to compare with on the same rows. It may be a pair of the
+                model and those rows as it reads them.
         """
         if points is None:
             if against is not None or true_density is not None:
@@ -222,7 +226,11 @@ class Model:
         )
 
     def outliers(self, points: Any, rate: float = 0.01) -> Outliers:
-        """Flag strange rows, so that a share `rate` of ordinary ones is flagged too, and name the cells to blame."""
+        """Flag strange rows, so that a share `rate` of ordinary ones is flagged too, and name the cells to blame.
+
+        The answer has each row's `outlier_score` (higher is stranger), its `p_value` among held-out rows, `is_outlier`,
+        and `strange_columns`. A row with missing cells is judged by those that it has.
+        """
         _check_rate(rate)
         calibration = self._assessment.calibration
         if calibration is None:
@@ -272,7 +280,7 @@ class Model:
         Returns an (n, columns) array of floats or, if a column is a category, of floats and strings.
         """
         if not isinstance(n, int | np.integer) or n < 0:
-            raise InputError("n and seed must be whole numbers, 0 or more")
+            raise InputError("n must be a whole number, 0 or more")
         view = self.view(columns, given)
         return self._decoded(view.sample(int(n), _generator(seed)), view.columns)
 
@@ -280,13 +288,19 @@ class Model:
         return self.view(self.view(columns, given).one_number(), given)
 
     def cdf(self, points: Any, *, columns: Columns = None, given: Given = None) -> Floats:
-        """The probability at or below each value of one numeric column, its whole step included."""
+        """P(X ≤ x) for each value x of one numeric column. If the model has several, name it in `columns`.
+
+        For a rounded column, such as whole numbers, this includes all of the probability of x itself.
+        """
         view = self._one_number(columns, given)
         read = read_points(points, self.description, None if view is self._whole else view.columns, limits=_NO_LIMIT)
         return view.cdf(read.values[:, read.columns.index(view.columns[0])].copy())
 
     def quantile(self, probabilities: Any, *, columns: Columns = None, given: Given = None) -> Floats:
-        """For each probability, the least value of one numeric column whose `cdf` reaches it."""
+        """For each probability, the least value of one numeric column whose `cdf` reaches it.
+
+        If the model has several numeric columns, name one in `columns`. `given` holds others at some values.
+        """
         return self._one_number(columns, given).quantile(_probabilities(probabilities))
 
     def grid(
@@ -439,5 +453,5 @@ def _probabilities(values: Any) -> Floats:
 
 def _generator(seed: int | None) -> np.random.Generator:
     if seed is not None and (not isinstance(seed, int | np.integer) or seed < 0):
-        raise InputError("n and seed must be whole numbers, 0 or more")
+        raise InputError("seed must be a whole number, 0 or more")
     return np.random.default_rng(seed)

@@ -95,9 +95,8 @@ class Warped(Density, kind="warped"):
         row[0, given] = values
         z, log_jacobian = self.warp.forward(row)
         latent, evidence = self.latent.conditional(given, z[0, given])
-        return replace(self, warp=self.warp.select(self.others(given)), latent=latent), evidence + float(
-            log_jacobian[0]
-        )
+        rest = replace(self, warp=self.warp.select(self.others(given)), latent=latent)
+        return rest, evidence + float(log_jacobian[0])
 
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
         z, log_jacobian = self.warp.forward(without(x, column))
@@ -117,15 +116,6 @@ class Warped(Density, kind="warped"):
 
     def landmarks(self, column: int) -> Floats:
         return self.warp.select(np.array([column])).landmarks(self.latent.landmarks(column))
-
-
-@dataclass(frozen=True, eq=False)
-class Heaped(Warped, kind="heaped"):
-    """A density behind a warp that only widens the cells of favoured values, such as round prices, at the expense of
-    their near neighbours. So the latent density is the same shape with the heaps levelled."""
-
-    def smoothed(self, columns: Ints) -> Density:
-        return self.latent.smoothed(columns)
 
 
 def behind(warp: Warp | None, latent: Density) -> Density:

@@ -10,10 +10,9 @@ import numpy as np
 
 from densitas.arrays import Floats
 from densitas.selection.cross_validation import CrossValidator
-from densitas.selection.rows import Rows
+from densitas.selection.rows import Rows, Stream
 
 _LEAST_WIDTH = 0.5  # of a cell. Gaussians this wide on evenly spaced values sum to a level curve, within 1.5%
-_SPREAD_STREAM = 5  # of the rows' random streams
 
 
 def least_widths(rows: Rows) -> Floats:
@@ -30,7 +29,7 @@ def at_least_resolved(covariance: Floats, rows: Rows) -> Floats:
 
 def spread(rows: Rows) -> Rows:
     """The rows, with those at each value spaced evenly across its cell, in random order, and within the bounds."""
-    x, rng = rows.x.copy(), rows.rng(_SPREAD_STREAM)
+    x, rng = rows.x.copy(), rows.rng(Stream.TIES)
     for j in np.flatnonzero(rows.source.resolutions):
         order = np.lexsort((rng.random(len(x)), x[:, j]))
         _, starts, counts = np.unique(x[order, j], return_index=True, return_counts=True)

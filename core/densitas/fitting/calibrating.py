@@ -17,7 +17,7 @@ from densitas.numerics.parallel import parallel_map
 from densitas.numerics.statistics import row_hashes, systematic
 from densitas.schema.number import FARTHEST
 from densitas.selection.folds import Fold
-from densitas.selection.rows import Rows
+from densitas.selection.rows import Rows, Stream
 
 _CLUSTERED_ROWS = 3000  # at most: their 500 centres cost a row about as much as a small mixture does
 _CELL_LEVEL = 0.99  # the quantile of a column's surprises that is its limit
@@ -90,13 +90,15 @@ def calibrate(
     rows: Rows, whole: View, warp: Warp | None, screen: float | None, folds: Sequence[ScoredFold], gain: float
 ) -> Calibration:
     """For the model `whole`, which beats the folds' densities by `gain` nats a row."""
-    usual, rng = _some_values(rows), rows.rng(10)
+    usual, rng = _some_values(rows), rows.rng(Stream.OUTLIER_CENTRES)
     unfitted, count = Centres.scaled_to(whole.schema, usual), len(usual) // ROWS_PER_CENTRE
     gauge = Gauge(warp, unfitted and unfitted.fitted(usual, count, rng), _controls(whole, warp, rng))
 
     def measure(one: ScoredFold) -> tuple[Gauge, _Sample]:
         train = one.fold.train
-        own = replace(gauge, centres=unfitted and unfitted.fitted(_some_values(train), count, train.rng(10)))
+        own = replace(
+            gauge, centres=unfitted and unfitted.fitted(_some_values(train), count, train.rng(Stream.OUTLIER_CENTRES))
+        )
         measures = own.with_distances(one.surprises, one.values)
         measures.totals[:, 0] -= gain * (~np.isnan(one.values)).mean(axis=1)
         return own, _Sample(one.values, measures, one.weights)
@@ -111,7 +113,7 @@ def calibrate(
     typical = np.median(complete.measures.totals, axis=0)
 
     def blank(k: int) -> _Sample:
-        share, own_rng = len(parts[k].values) / len(sent.values), rows.rng(11, k)
+        share, own_rng = len(parts[k].values) / len(sent.values), rows.rng(Stream.BLANKS, k)
         values, weights = _blanked(parts[k], share, k / len(folds), own_rng)
         totals, cells = gauges[k].measure(folds[k].view, values, screen)
         totals[:, 0] -= gain * (~np.isnan(values)).mean(axis=1)

@@ -47,12 +47,12 @@ def _points(view: View, size: int) -> Floats:
         every_step = steps.nearest(start + steps.size * np.arange(round((stop - start) / steps.size) + 1))
         return _likeliest(view, np.union1d(every_step, _within(column.masses, start, stop)), size)
 
-    even = np.unique(_held(column, np.linspace(start, stop, size)))
+    even = np.unique(_rounded(column, np.linspace(start, stop, size)))
     pins = _pins(view, start, stop, size // _POINTS_PER_PIN)
     if size < _FEWEST_TO_REFINE or not (len(pins) or _misses_the_shape(view, even)):
         return even
     quantiles = view.quantile(np.linspace(_TAIL, 1 - _TAIL, size // 4 + 2)[1:-1])
-    seeds = _within(_held(column, np.r_[np.linspace(start, stop, size // 4), quantiles]), start, stop)
+    seeds = _within(_rounded(column, np.r_[np.linspace(start, stop, size // 4), quantiles]), start, stop)
     points = np.union1d(seeds[~_is_beside(pins, seeds)], _within(pins.ravel(), start, stop))
     return _refined(view, points, pins, size)
 
@@ -73,7 +73,7 @@ def _span(view: View) -> tuple[float, float]:
     return float(lower if start - lower < near else start), float(upper if upper - stop < near else stop)
 
 
-def _held(column: NumberColumn, x: Floats) -> Floats:
+def _rounded(column: NumberColumn, x: Floats) -> Floats:
     """The nearest values that the column can hold. The first and the last of an axis may be off its steps."""
     if column.steps is None:
         return x

@@ -6,11 +6,11 @@ Such a column's density is a comb, which is right for scoring a row and useless 
 import numpy as np
 
 from densitas.arrays import Floats
+from densitas.densities.heaped import BLUR_PER_IQR
 from densitas.densities.mixture import Mixture
 from densitas.inference.view import View
 from densitas.schema import NumberColumn, Schema
 
-BLUR_PER_IQR = 0.2  # the standard deviation that levels heaps. It is Silverman's bandwidth for about 400 rows
 _QUANTILES = 2000  # that stand for the column: each holds a twentieth of what the slightest mode needs
 _PROBES = 50  # values at which the density is compared with its smoothed self
 _FEWEST_STEPS = 5  # in the interquartile range. With no more, each value is a feature of its own, and not a heap

@@ -44,7 +44,7 @@ def modes(view: View) -> list[Mode]:
         kept = np.flatnonzero(mass >= least_mass) if mass.max() >= least_mass else np.array([0])
         points, mass = peaks.points[kept], mass[kept]
 
-    points, first, same = np.unique(_held(view, points), axis=0, return_index=True, return_inverse=True)
+    points, first, same = np.unique(_rounded(view, points), axis=0, return_index=True, return_inverse=True)
     heights, mass = view.log_density(points), np.bincount(same, mass).round(12)
     with np.errstate(over="ignore"):
         found = [Mode(x, float(h), float(np.exp(h)), float(m)) for x, h, m in zip(points, heights, mass, strict=True)]
@@ -123,6 +123,6 @@ def _merge_ripples(terrain: Terrain, summits: Summits, mass: Floats, dip_share: 
     return mass
 
 
-def _held(view: View, points: Floats) -> Floats:
+def _rounded(view: View, points: Floats) -> Floats:
     """The nearest values that the columns can hold."""
     return view.schema.decode(view.schema.encode(points)[0])

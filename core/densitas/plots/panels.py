@@ -10,8 +10,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from densitas.arrays import Floats, Ints
+from densitas.densities.heaped import BLUR_PER_IQR
 from densitas.inference.grid import enclosing_levels, log_density_on
-from densitas.inference.levelling import BLUR_PER_IQR
 from densitas.inference.view import View
 from densitas.plots.frames import Frame, LevelFrame, NumberFrame, probabilities_of
 from densitas.plots.regions import MASSES, Regions, Surface

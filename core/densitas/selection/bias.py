@@ -15,7 +15,7 @@ from densitas.numerics.parallel import parallel_map
 from densitas.numerics.statistics import log_sum_exp
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Method, Result, best
-from densitas.selection.rows import Rows
+from densitas.selection.rows import Rows, Stream
 from densitas.selection.stacking import Weights, stack
 
 _SAMPLES = 2000  # that the gain is averaged over: its noise is then a fraction of the held-out rows' own
@@ -34,7 +34,7 @@ def refit_gain(rows: Rows, model: Density, on_folds: Sequence[Density]) -> float
     schema, count = rows.source.schema, len(on_folds)
 
     def gain(k: int) -> float:
-        rng = rows.rng(5, k)
+        rng = rows.rng(Stream.REFIT_GAIN, k)
         values = schema.decode(on_folds[k - 1].sample(_SAMPLES // count, rng))
         values[np.isnan(rows.source.values[rng.choice(rows.index, len(values))])] = np.nan  # blanks like the rows'
         x = schema.encode(values)[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from densitas.arrays import Ints
-from densitas.selection.rows import Rows
+from densitas.selection.rows import Rows, Stream
 
 FEWEST_SEARCH_ROWS = 5
 FEWEST_EFFECTIVE_ROWS = 3  # for a search: with fewer, one fold would hold nearly all of the weight
@@ -42,7 +42,7 @@ def k_folds(rows: Rows, count: int) -> list[Fold]:
     """Seeded. Groups are dealt out by falling weight, so that the folds weigh alike."""
     numbers = _group_numbers(rows)
     totals = np.bincount(numbers, rows.given_weights)
-    order = rows.rng(0).permutation(len(totals))
+    order = rows.rng(Stream.FOLDS).permutation(len(totals))
     order = order[np.argsort(-totals[order], kind="stable")]
     folds = np.empty(len(totals), np.int64)
     folds[order] = np.arange(len(totals)) % count
@@ -53,6 +53,6 @@ def some_groups(rows: Rows, count: int) -> Ints:
     """The places of the rows of random whole groups, which come to about `count` rows, and are never all of them."""
     numbers = _group_numbers(rows)
     sizes = np.bincount(numbers)
-    order = rows.rng(3).permutation(len(sizes))
+    order = rows.rng(Stream.HELD_OUT_GROUPS).permutation(len(sizes))
     taken = int(np.clip(np.searchsorted(np.cumsum(sizes[order]), count, side="right"), 1, max(len(sizes) - 1, 1)))
     return np.flatnonzero(np.isin(numbers, order[:taken]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cached_property
 from typing import Self
 
@@ -9,12 +10,13 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density
+from densitas.densities.heaped import Heaped
 from densitas.densities.mixture import Mixture
 from densitas.densities.mixture_fitting import fit_mixture, states_of
 from densitas.densities.stack import Stack
 from densitas.densities.states import StateTrees
 from densitas.densities.warp import Warp
-from densitas.densities.warped import Heaped, behind
+from densitas.densities.warped import behind
 from densitas.numerics.states.tree import Tree, count_factors, edge_gains, fit_tree
 from densitas.numerics.statistics import effective_size, robust_scale, systematic
 from densitas.reports import PointMass
@@ -27,8 +29,23 @@ from densitas.selection.warps import WarpKind, column_edges, fit_warp
 _SUMMARY_ROWS = 100_000  # that warps, heaps and trees are fitted to: more would not change them
 # The background is this much wider than the rows, with these degrees of freedom, and has the weight of half a row.
 _BACKGROUND_WIDTH, _BACKGROUND_DOF, _BACKGROUND_ROWS, _MOST_BACKGROUND = 1.5, 4, 0.5, 0.002
+_BACKGROUND_SUMMARY_ROWS = 10_000  # which place its centre and its width to about 1%
 _CLUSTER_ROWS, _MOST_CLUSTERS = 2000, 6  # of the small mixture that gives the shape of a kernel
+_CLUSTER_DOF = 15  # of its components: nearly Gaussian, but not stretched by a stray row
 _INSET_SAMPLES = 4000  # enough to place a quantile of 0.3%
+
+
+class Stream(IntEnum):
+    """Purposes for `Rows.rng`. The numbers are part of each seed, so changing one changes what a fit draws."""
+
+    FOLDS = 0
+    CLUSTER_SHAPE = 1
+    TILT_SEARCH = 2
+    HELD_OUT_GROUPS = 3
+    INSETS = 4
+    REFIT_GAIN = TIES = 5
+    OUTLIER_CENTRES = 10
+    BLANKS = 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,7 +245,7 @@ class WarpedRows:
     @cached_property
     def background(self) -> Mixture:
         """Broad and heavy-tailed, with independent states. A trace of it bounds what one stray row can cost."""
-        rows, (z, weights) = self.rows, self.draw(10_000)
+        rows, (z, weights) = self.rows, self.draw(_BACKGROUND_SUMMARY_ROWS)
         centre, scale = robust_scale(z[:, : rows.n_numbers], weights)
         numbers = Mixture.round(centre[None], _BACKGROUND_WIDTH * scale, _BACKGROUND_DOF)
         if not rows.n_states:
@@ -250,12 +267,14 @@ class WarpedRows:
         """The shape of plain rows within their clusters, which far-apart modes and stray rows do not disturb."""
         rows = self.rows
         size = int(min(_MOST_CLUSTERS, 1 + rows.effective_size / (10 + 5 * rows.n_numbers)))
-        covariance = fit_mixture(*self.draw(_CLUSTER_ROWS), size, rows.rng(1), dof=15).pooled_covariance
+        covariance = fit_mixture(
+            *self.draw(_CLUSTER_ROWS), size, rows.rng(Stream.CLUSTER_SHAPE), dof=_CLUSTER_DOF
+        ).pooled_covariance
         return np.asarray(covariance + 1e-10 * np.diag(np.diag(covariance)))
 
     def unwarp(self, latent: Density, is_final: bool = False) -> Density:
         """The density of the batch, from one of `z`. A final one has its bounds' insets fitted to it."""
         warp = self.warp
         if is_final and warp is not None and self.rows.is_bounded:
-            warp = warp.covering(latent.sample(_INSET_SAMPLES, self.rows.rng(4)))
+            warp = warp.covering(latent.sample(_INSET_SAMPLES, self.rows.rng(Stream.INSETS)))
         return behind(warp, latent) if self.heaps is None else Heaped(self.heaps, behind(warp, latent))

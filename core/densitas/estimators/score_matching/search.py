@@ -23,7 +23,7 @@ from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.statistics import log_sum_exp
 from densitas.selection.cross_validation import CrossValidator, SearchAxis
 from densitas.selection.estimator import Estimator, Result, best
-from densitas.selection.rows import WarpedRows
+from densitas.selection.rows import Stream, WarpedRows
 
 Solve = Callable[[WarpedRows, Problem, float, Floats, bool], list[Expansion | None]]
 Values = float | list[float] | None
@@ -120,7 +120,7 @@ class TiltSearch:
         self._tried: dict[Result, tuple[float, float]] = {}  # each result's s and λ
 
     def _draw_nodes(self, rows: WarpedRows, k: int) -> Nodes:
-        rng, base = rows.rows.rng(2), self._bases[k]
+        rng, base = rows.rows.rng(Stream.TILT_SEARCH), self._bases[k]
         if self._is_over_mixtures:
             count = int(np.clip(_NODES_PER_ROW * len(rows.rows), _FEWEST_NODES, self._effort.nodes))
             return Proposal(base, rows.background, _SHARE_OF_MIXTURES).draw(count, rng)

@@ -11,9 +11,8 @@ from densitas.arrays import Floats, Ints
 from densitas.inference.drift.two_sample import counts_test, least_of, mean_test, power_sums, share_sums
 from densitas.stored import Stored
 
-_CUTS = ndtr(
-    np.linspace(-2.8, 2.8, 29)
-)  # the quantiles at which a number is cut: a fifth of a normal's deviation apart
+# The quantiles at which a number is cut: a fifth of a normal's standard deviation apart.
+_CUTS = ndtr(np.linspace(-2.8, 2.8, 29))
 _TIED_ROWS = 5  # a value that so many rows share gets a bin to itself, so that even a slight move off it shows
 _SAME_VALUE = 2e-7  # relatively: a value that has been through single precision stays in its bin
 _DISTANCE_GROUPS = 12  # that rare levels are gathered into for the distance, which chance would otherwise inflate
