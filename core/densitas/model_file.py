@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -62,7 +63,7 @@ def _checksum(plain: Any) -> str:
 
 
 def write(parts: dict[str, Any], file: File) -> None:
-    """A path is replaced atomically, so that a failed save leaves the old model."""
+    """A path is replaced atomically, so that a failed save leaves the old model. It keeps its permissions."""
     plain = {name: to_plain(part) for name, part in parts.items()}
     content = {"format": "densitas", "format_version": FORMAT_VERSION, "sha256": _checksum(plain), "model": plain}
     if not isinstance(file, str | os.PathLike):
@@ -75,6 +76,8 @@ def write(parts: dict[str, Any], file: File) -> None:
             joblib.dump(content, stream)
             stream.flush()
             os.fsync(stream.fileno())
+        if path.is_file():
+            shutil.copymode(path, draft)
         draft.replace(path)
 
 

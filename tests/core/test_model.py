@@ -77,6 +77,13 @@ def test_it_is_the_same_after_saving(model, tmp_path):
         assert (copy.metrics(), copy.summary, copy.description) == (model.metrics(), model.summary, model.description)
 
 
+def test_saving_over_a_private_file_keeps_it_private(model, tmp_path):
+    path = tmp_path / "model.joblib"
+    path.touch(0o600)
+    model.save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
 @pytest.fixture(scope="module")
 def small():
     return densitas.fit(draw(40, 0), "kde", {"bandwidth": 0.5}, bounds={"x2": [0, None]})
