@@ -60,7 +60,8 @@ class Grid:
         density: `density[i]` is at `axes[0][i]`, and `density[i, j]` is at `(axes[0][i], axes[1][j])`.
         mass, levels: The region where the density is at least `levels[k]` is the smallest that holds `mass[k]`.
         weights: For each axis, the width that each point stands for, so that `weights[0] @ density`, or
-            `weights[0] @ density @ weights[1]`, is the probability that the grid covers.
+            `weights[0] @ density @ weights[1]`, is the probability that the grid covers. The list is empty if that
+            sum would be over 0.05 out, as across a ridge thinner than a step; a larger `size` may then give it.
     """
 
     columns: list[str]

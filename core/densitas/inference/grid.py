@@ -17,6 +17,7 @@ _MOST_POINTS = MAX_SIZE[2] ** 2  # which only categories of very many levels can
 # The mass of a 95% region has a standard error of 0.15% with the most samples, and 0.3% with the fewest. A costly
 # density gets as many as can be scored in that time.
 _FEWEST_SAMPLES, _MOST_SAMPLES, _SAMPLING_NANOSECONDS = 5_000, 20_000, 1e8
+_MASS_TOLERANCE = 0.05  # by which a two-column grid's sum may miss the probability that its axes cover
 _LEVEL_SLACK = 1e-8  # nats, so that rounding cannot put a point mass or a category's level outside its own region
 
 
@@ -32,7 +33,8 @@ def grid(view: View, size: int | None, mass: Sequence[float] | Floats) -> Grid:
         raise LimitError(f"size: this grid can have at most {MAX_SIZE[dimension]:,} points on an axis, not {size:,}")
     masses = _checked_masses(mass)
 
-    axes, weights = zip(*(axis_of(view.marginal([name]), size) for name in view.columns), strict=True)
+    marginals = [view.marginal([name]) for name in view.columns]
+    axes, weights = zip(*(axis_of(marginal, size) for marginal in marginals), strict=True)
     if (count := len(axes[0]) * len(axes[-1])) > _MOST_POINTS and dimension == 2:
         raise LimitError(
             f"a grid can have at most {_MOST_POINTS:,} points, and these columns' levels make {count:,}; "
@@ -40,7 +42,23 @@ def grid(view: View, size: int | None, mass: Sequence[float] | Floats) -> Grid:
         )
     with np.errstate(over="ignore"):
         density, levels = np.exp(log_density_on(view, axes)), np.exp(enclosing_levels(scored_samples(view)[1], masses))
+    if dimension == 2 and not _sums_truly(density, marginals, axes, weights):
+        weights = ()
     return Grid(list(view.columns), list(axes), density, masses, levels, list(weights))
+
+
+def _sums_truly(density: Floats, marginals: Sequence[View], axes: Sequence[Floats], weights: Sequence[Floats]) -> bool:
+    """Whether a two-column grid's weighted sum is a probability that its axes could cover together.
+
+    Each axis's weights are exact for its own column, but the two can still step over a ridge, or land on it too often.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        covered = [
+            widths @ np.exp(marginal.log_density(axis[:, None]))
+            for marginal, axis, widths in zip(marginals, axes, weights, strict=True)
+        ]
+        total = weights[0] @ density @ weights[1]
+    return bool(sum(covered) - 1 - _MASS_TOLERANCE <= total <= min(covered) + _MASS_TOLERANCE)
 
 
 def log_density_on(view: View, axes: Sequence[Floats]) -> Floats:

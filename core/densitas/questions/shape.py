@@ -58,7 +58,9 @@ class GridAnswer(BaseModel, defer_build=True):
     density: Figures | list[Figures] = Field(description="density[i][j] is at (axes[0][i], axes[1][j])")
     mass: list[float]
     levels: Figures = Field(description="The region where the density is at least levels[k] holds mass[k]")
-    weights: list[Figures] = Field(description="For each axis, the width that each point stands for in a sum")
+    weights: list[Figures] = Field(
+        description="For each axis, the width that each point stands for in a sum. Empty if the steps are too coarse"
+    )
 
 
 class DensityGrid(Question[GridOptions, answers.Grid]):

@@ -131,6 +131,13 @@ def test_any_two_columns_have_a_grid(columns):
     assert covered(grid) == pytest.approx(1, abs=0.02)
 
 
+def test_a_grid_that_steps_over_a_ridge_has_no_weights():
+    along, across = np.random.default_rng(0).normal(size=(2, 300))
+    model = quick(np.column_stack([along, along + 0.005 * across]), 1)
+    assert model.grid(32).weights == []
+    assert covered(model.grid(1024)) == pytest.approx(1, abs=0.05)
+
+
 def test_without_columns_a_grid_covers_the_numbers():
     rng = np.random.default_rng(0)
     assert quick({"kind": list("ab" * 50), "x": rng.normal(size=100)}).grid(8).columns == ["x"]
