@@ -100,7 +100,7 @@ def small():
         (lambda m: m.sample(1, given={"x2": -1}), r"within \[0, inf\]"),
         (lambda m: m.sample(1, given={"x2": "tall"}), "'tall' is not a finite number"),
         (lambda m: m.sample(1, given={"x2": 1e17}), "too far from the data"),
-        (lambda m: m.sample(-1), "whole numbers"),
+        (lambda m: m.sample(-1), "n must be a whole number"),
         (lambda m: m.outliers([0, 0, 1], rate=1), "rate"),
         (lambda m: m.metrics([[0, 0, 1]], [1, 2]), "true_density"),
     ],

@@ -37,5 +37,6 @@ def test_the_part_of_the_shape_that_the_warp_holds_is_kept():
     pieces = np.pad(np.column_stack([np.cumsum(rises) - rises - 100, rises]), ((0, 0), (0, 3)))
     warp = Warp.of(np.array([[-np.inf, np.inf, 1, 1, 1]]), [(breaks, pieces)])
     density = Heaped(warp, Mixture.round(np.array([[50.0]]), np.array([40.0])))
-    x = np.linspace(0, 99, 991)
-    assert x[density.smoothed(np.array([0])).log_density(x[:, None]).argmax()] == pytest.approx(30, abs=2)
+    x, tallest = np.linspace(0, 99, 991), values[density.log_density(values[:, None]).argmax()]
+    assert tallest < 35
+    assert x[density.smoothed(np.array([0])).log_density(x[:, None]).argmax()] == pytest.approx(tallest, abs=1.5)
