@@ -9,7 +9,7 @@ from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.warp import Warp
 from densitas.inference.outliers.blame import column_quantiles
 from densitas.inference.outliers.calibration import Calibration, OwnRows, Standard
-from densitas.inference.outliers.centres import ROWS_PER_CENTRE, Centres
+from densitas.inference.outliers.centres import Centres
 from densitas.inference.outliers.signals import CONTROL_ROWS, Gauge, Measures, worst_cell
 from densitas.inference.surprise import Surprises, surprises
 from densitas.inference.view import View
@@ -19,7 +19,7 @@ from densitas.schema.number import FARTHEST
 from densitas.selection.folds import Fold
 from densitas.selection.rows import Rows, Stream
 
-_CLUSTERED_ROWS = 3000  # at most: their 500 centres cost a row about as much as a small mixture does
+_CLUSTERED_ROWS = 3000  # at most: their 1,000 centres cost a row about as much as a small mixture does
 _CELL_LEVEL = 0.99  # the quantile of a column's surprises that is its limit
 _FEWEST_COMPLETE = 100  # rows, or half of them, for complete rows to have a standard of their own
 # Rows with blanks are judged against up to this many held-out rows, in which this many patterns of cells are blanked.
@@ -90,21 +90,19 @@ def calibrate(
     rows: Rows, whole: View, warp: Warp | None, screen: float | None, folds: Sequence[ScoredFold], gain: float
 ) -> Calibration:
     """For the model `whole`, which beats the folds' densities by `gain` nats a row."""
-    usual, rng = _some_values(rows), rows.rng(Stream.OUTLIER_CENTRES)
-    unfitted, count = Centres.scaled_to(whole.schema, usual), len(usual) // ROWS_PER_CENTRE
-    gauge = Gauge(warp, unfitted and unfitted.fitted(usual, count, rng), _controls(whole, warp, rng))
+    usual = _some_values(rows)
+    unfitted, controls = Centres.scaled_to(whole.schema, usual), _controls(whole, warp, rows.rng(Stream.OUTLIER_CENTRES))
 
     def measure(one: ScoredFold) -> tuple[Gauge, _Sample]:
         train = one.fold.train
-        own = replace(
-            gauge, centres=unfitted and unfitted.fitted(_some_values(train), count, train.rng(Stream.OUTLIER_CENTRES))
-        )
+        own = Gauge(warp, unfitted and unfitted.fitted(_some_values(train), train.rng(Stream.OUTLIER_CENTRES)), controls)
         measures = own.with_distances(one.surprises, one.values)
         measures.totals[:, 0] -= gain * (~np.isnan(one.values)).mean(axis=1)
         return own, _Sample(one.values, measures, one.weights)
 
     gauges, parts = zip(*parallel_map(measure, folds), strict=True)
-    sent = _Sample.join(parts)
+    # The model keeps one fold's centres. Those of all the rows would be closer together than the calibration expects.
+    gauge, sent = gauges[0], _Sample.join(parts)
     is_complete = np.asarray(~np.isnan(sent.values).any(axis=1))
     if is_complete.sum() >= min(_FEWEST_COMPLETE, len(is_complete) / 2):
         complete = sent.take(is_complete)

@@ -134,9 +134,10 @@ def test_each_cells_surprise_is_what_blanking_it_takes_from_its_rows(taxis):
 
 def test_distances_match_a_plain_loop_and_no_centre_is_a_row(rng):
     x = np.r_[rng.normal(size=(300, 3)), [[50, 50, 50]]]
-    centres = Centres.scaled_to(Schema((NumberColumn(),) * 3), x).fitted(x, 50, rng)
+    centres = Centres.scaled_to(Schema((NumberColumn(),) * 3), x).fitted(x, rng)
     x[::4, 1] = np.nan
-    gaps = np.sqrt(np.nansum((((x - centres.origins) / centres.scales)[:, None] - centres.points) ** 2, axis=2))
+    offsets = ((x - centres.origins) / centres.scales)[:, None] - centres.points
+    gaps = np.sqrt(np.nansum(offsets**2 + centres.variances[:, None], axis=2))
     assert centres.squared_distance(x) == pytest.approx(np.sort(gaps)[:, :2].mean(axis=1) ** 2)
     assert gaps.min() > 1e-6
 

@@ -13,9 +13,9 @@ from densitas.inference.view import View
 from densitas.numerics.statistics import log_sum_exp, row_hashes
 from densitas.stored import Stored
 
-# The worst cell is the best sign of a slip in one cell, but among milder rows it is mostly noise. So it counts in full
-# only at a p-value of e to the minus this: for less in the rows before it, and for more in those beyond.
-_TELLING_CELL_NATS = 6.0
+# Among mild rows, distance is the surest signal, and the worst cell is mostly noise; among gross ones it is the other
+# way round. So all three count alike only at a p-value of e⁻⁶, and the density's two rise more steeply through it.
+_TELLING_NATS, _SURPRISE_SLOPE, _CELL_SLOPE = 6.0, 1.5, 2.0
 _LEAST_DISTANCE = 1e-3  # squared, in scales. Under it, distances count as they are, and over it by their logarithm
 
 
@@ -59,9 +59,9 @@ def _combine(tails: tuple[ScoreTail, ...], signals: Floats, has_cells: bool) -> 
     if not tails:
         return signals[:, 0]
     nats = np.array([tail.nats(column) for tail, column in zip(tails, _in_nats(signals, has_cells), strict=True)])
-    if has_cells:
-        nats[-1] += nats[-1] - _TELLING_CELL_NATS
-    return np.where(signals[:, 0] < IMPOSSIBLE, log_sum_exp(nats) - np.log(len(tails) - has_cells), IMPOSSIBLE)
+    slopes = np.array([_SURPRISE_SLOPE, *[1.0] * (len(tails) - 1 - has_cells), *[_CELL_SLOPE] * has_cells])
+    nats = _TELLING_NATS + slopes[:, None] * (nats - _TELLING_NATS)
+    return np.where(signals[:, 0] < IMPOSSIBLE, log_sum_exp(nats), IMPOSSIBLE)
 
 
 @dataclass(frozen=True, eq=False)

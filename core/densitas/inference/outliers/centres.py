@@ -15,8 +15,7 @@ from densitas.arrays import Floats, Ints
 from densitas.schema import NumberColumn, Schema
 from densitas.stored import Stored
 
-ROWS_PER_CENTRE = 6  # on average. Fewer would leave many clusters too small to keep
-_FEWEST_ROWS = 3  # under a centre, so that none gives a row away
+_ROWS_PER_CENTRE = 3  # the fewest at which none gives a row away. More would blur the distances
 _NEAREST = 2  # centres whose distances are averaged: about as steady as five neighbours
 _STRAY = 10  # times the range of the middle 98%: a value so far beyond it has no say in its column's scale
 _FARTHEST = 1e100  # scales: a row's sum of squares is still a float
@@ -25,12 +24,16 @@ _BLOCK_PAIRS = 100_000  # of a row and a centre, whose distances fit in the L2 c
 
 @dataclass(frozen=True, eq=False)
 class Centres(Stored, kind="centres"):
-    """k-means centres over the numeric columns that do not wrap round, less `origins` and divided by `scales`."""
+    """Centres over the numeric columns that do not wrap round, less `origins` and divided by `scales`.
+
+    A centre and its cluster's variances give any row's mean squared distance from the cluster's rows.
+    """
 
     columns: Ints
     origins: Floats
     scales: Floats
     points: Floats  # (centres, columns)
+    variances: Floats  # (centres,): of each cluster, averaged over the columns
 
     @classmethod
     def scaled_to(cls, schema: Schema, values: Floats) -> Self | None:
@@ -46,22 +49,24 @@ class Centres(Stored, kind="centres"):
         if not found:
             return None
         columns, origins, scales = np.array(found).T.copy()
-        return cls(columns.astype(np.int64), origins, scales, np.zeros((1, len(columns))))
+        return cls(columns.astype(np.int64), origins, scales, np.zeros((1, len(columns))), np.zeros(1))
 
-    def fitted(self, values: Floats, count: int, rng: np.random.Generator) -> Self:
-        """With up to `count` centres among these rows, from two steps of k-means: more would not move the distances."""
-        x = self._scaled(values)
-        known, filled = ~np.isnan(x), np.nan_to_num(x)
-        centres = replace(self, points=filled[rng.choice(len(x), min(max(count, 1), len(x)), replace=False)])
-        for _ in range(2):
-            labels = np.concatenate([block.argmin(axis=1) for block in centres._squared_distances(x)])
-            sums, counts = np.zeros((2, *centres.points.shape))
-            np.add.at(sums, labels, filled)
-            np.add.at(counts, labels, known.astype(np.float64))
-            is_shared = counts >= _FEWEST_ROWS
-            points = np.where(is_shared, sums / counts.clip(1), 0)[is_shared.any(axis=1)]
-            centres = replace(self, points=points) if len(points) else self
-        return centres
+    def fitted(self, values: Floats, rng: np.random.Generator) -> Self:
+        """With these rows in clusters: in random order, each row that is still free takes its nearest free ones.
+
+        A blank counts as its column's middle value.
+        """
+        x = np.nan_to_num(self._scaled(values))[rng.permutation(len(values))]
+        squares, clusters = (x**2).sum(axis=1) / 2, np.empty((len(x) // _ROWS_PER_CENTRE, _ROWS_PER_CENTRE), np.int64)
+        free = (row for row in range(len(x)) if squares[row] < np.inf)
+        for members, row in zip(clusters, free, strict=False):
+            distances = squares - x @ x[row]  # but for a constant
+            for place in range(_ROWS_PER_CENTRE):
+                members[place] = nearest = distances.argmin() if place else row
+                distances[nearest] = squares[nearest] = np.inf
+        if not len(clusters):
+            return self
+        return replace(self, points=x[clusters].mean(axis=1), variances=x[clusters].var(axis=1).mean(axis=1))
 
     def _scaled(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
@@ -69,8 +74,8 @@ class Centres(Stored, kind="centres"):
 
     @cached_property
     def _factors(self) -> Floats:
-        """Times a row's (squares, cells, whether each is known), they give its squared distance from each centre."""
-        return np.vstack([np.ones(len(self.points)), -2 * self.points.T, self.points.T**2])
+        """Times a row's (squares, cells, whether each is known), they give its squared distance from each cluster."""
+        return np.vstack([np.ones(len(self.points)), -2 * self.points.T, self.points.T**2 + self.variances])
 
     def _squared_distances(self, x: Floats) -> Iterator[Floats]:
         """Over each row's observed cells, for a block of rows at a time."""
@@ -81,7 +86,7 @@ class Centres(Stored, kind="centres"):
             yield np.column_stack([(filled**2).sum(axis=1), filled, ~np.isnan(block)]) @ self._factors
 
     def squared_distance(self, values: Floats) -> Floats:
-        """The square of each row's mean distance from its nearest centres, over the cells that it has."""
+        """The square of each row's mean distance from its nearest clusters, over the cells that it has."""
         count, found = min(_NEAREST, len(self.points)), [np.empty(0)]
         for block in self._squared_distances(self._scaled(values)):
             rows, total = np.arange(len(block)), np.zeros(len(block))
