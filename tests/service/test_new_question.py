@@ -21,6 +21,7 @@ from densitas.questions import Question
 from densitas.questions.cost import Work
 from densitas.questions.writing import whole_rows
 from densitas.tables import ReadOptions
+from densitas_service.cache import Loaded
 from densitas_service.client import Client
 from densitas_service.command.asking import subcommand
 from densitas_service.http.app import create_app
@@ -83,7 +84,9 @@ def models():
 def url(models):
     """The application with the new route, on loopback, over these models in place of a database."""
     interval = sys.getswitchinterval()
-    app = create_app(Settings(), SimpleNamespace(cached=lambda name: None, model=lambda name: (name, models[name])))
+    app = create_app(
+        Settings(), SimpleNamespace(cached=lambda name: None, model=lambda name: Loaded(name, models[name], True))
+    )
     add_question(router := APIRouter(), Likelier())
     app.router.routes.extend(router.routes)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))

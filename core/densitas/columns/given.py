@@ -9,6 +9,7 @@ import numpy as np
 from densitas.columns.description import Column, Description
 from densitas.columns.points import read_column
 from densitas.columns.quick import plain_value
+from densitas.columns.timestamps import DAY, cycle_of
 from densitas.errors import InputError
 from densitas.limits import DEFAULT_LIMITS
 from densitas.tables import ReadOptions
@@ -24,17 +25,24 @@ _EXPECTED = {"number": "a finite number", "boolean": "true or false", "time": "a
 def read_given(given: Mapping[str, Any], description: Description) -> dict[str, float]:
     """`given`, as a number or a level's code under the exact name of each modelled column that it holds.
 
-    A value is read as a query's cell would be. A timestamp's name holds its hour and its weekday.
+    A value is read as a query's cell would be. A timestamp's name holds its hour and its weekday, or just
+    the weekday if it is given a plain date.
     """
     held: dict[str, float] = {}
     for key, value in given.items():
         parts = description.parts_of(str(key))
+        if len(parts) > 1 and _is_plain_date(value):
+            parts = [name for name in parts if cycle_of(name).step == DAY]
         for name in parts or [description.resolve(str(key))]:
             if name in held:
                 raise InputError(f"given: {shown(name)} is given twice; give it once")
             column = description.by_name[name]
             held[name] = _read_value(value, str(column.timestamp) if parts else name, column, description)
     return held
+
+
+def _is_plain_date(value: Any) -> bool:
+    return ":" not in str(value)  # dates and times of every type print their time of day, if they have one
 
 
 def _read_value(value: Any, name: str, column: Column, description: Description) -> float:

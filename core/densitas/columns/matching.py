@@ -82,7 +82,9 @@ def match_columns(table: Table, reading: Reading, wanted: Wanted) -> dict[str, i
     if not source.named and not places:
         return _match_by_width(table, reading, [index for index, name in enumerate(table.names) if name], wanted)
     if absent := wanted.lacking(places):
-        subset = ", ask about fewer with `columns`" if wanted.is_open and wanted.held(places) else ""
+        subset = " (blank, or left out by `columns`, where the question takes that)" * bool(
+            wanted.is_open and wanted.held(places)
+        )
         raise InputError(
             f"the query has no column {listed(wanted.sources(absent))}; it has {listed(names)}. "
             f"Send the columns {listed(wanted.sources(wanted.names))}{subset}, or rename the query's with `names`"

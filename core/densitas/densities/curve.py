@@ -25,6 +25,7 @@ _TOLERANCE = 1e-10  # nats, within which a panel matches the log-density
 _NOISE = 1e-3  # nats: an error under this that halving does not lessen is the density's own rounding
 _STEEPEST = 3.0  # nats across a panel, within which its density is a polynomial too
 _NEGLIGIBLE = -45.0  # a panel's log mass
+_LEAST_LOG_DENSITY = -1e100  # stands for −∞, which a light tail reaches, and no polynomial can
 _MOST_PANELS = 50_000  # that are still being halved, which bounds the time and the memory
 _FEWEST_FLOATS = 1000  # across a panel, below which it is not halved
 _MASS_TOLERANCE = 0.03  # on the table's total. A normaliser found by sampling may be off by a third of this
@@ -71,7 +72,7 @@ class Curve(Distributions):
         while len(left):
             width = right - left
             nodes = left[:, None] + width[:, None] * _NODES
-            values = log_density(nodes.reshape(-1, 1)).reshape(nodes.shape)
+            values = np.maximum(log_density(nodes.reshape(-1, 1)), _LEAST_LOG_DENSITY).reshape(nodes.shape)
             top, span = values.max(1), np.ptp(values, axis=1)
             grain = np.spacing(np.abs(nodes).max(1)) / width  # the nodes themselves are rounded by this much
             error = np.abs((values - top[:, None]) @ _TO_CHEBYSHEV[:, -2:]).sum(1)

@@ -27,6 +27,7 @@ _BLANKED_ROWS, _PATTERNS = 1500, 30
 _MOST_BLANK_SHARE, _MOST_BLANKS = 0.7, 16  # in a pattern. A row's cost grows as the cube of its blanks
 _NATURAL_ROWS = 400  # of those that have blanks already, at most, since each may have a pattern of its own
 _KEPT_NATURAL = 0.7  # the share of those that lose no more cells
+_MOST_ROWS_PER_UNIT = 10  # A group's rows are strange together, and count as one; but a long run of rows varies within
 _MARGINALS_NS = 1e8  # that the patterns may cost in marginals, beyond which complete rows' standard has to serve
 
 
@@ -72,10 +73,10 @@ class _Sample:
         copies = np.unique(row_hashes(self.values), return_inverse=True)[1]
         return np.column_stack([(np.bincount(copies, signal) / np.bincount(copies))[copies] for signal in signals.T])
 
-    def standard(self) -> Standard:
-        """The standard that these rows set."""
+    def standard(self, most_units: float) -> Standard:
+        """The standard that these rows set, which are worth that many independent ones at most."""
         limits = None if self.measures.cells is None else cell_quantiles(self.measures.cells, self.weights, _CELL_LEVEL)
-        return Standard.of(limits, self.signals(limits), self.weights)
+        return Standard.of(limits, self.signals(limits), self.weights, most_units)
 
 
 def cell_quantiles(cells: Floats, weights: Floats, level: float) -> Floats:
@@ -118,10 +119,11 @@ def calibrate(
         totals = gauges[k].as_if_complete(folds[k].view, totals, np.isnan(values), typical)
         return _Sample(values, Measures(totals, cells), weights)
 
-    standard, partial = complete.standard(), None
+    units = np.inf if rows.groups is None else max(len(np.unique(rows.groups)), len(rows) / _MOST_ROWS_PER_UNIT)
+    standard, partial = complete.standard(units), None
     if len(whole.columns) > 1 and (screen is not None or _PATTERNS * whole.density.view_cost < _MARGINALS_NS):
         blanked = _Sample.join(parallel_map(blank, range(len(folds))))
-        partial = blanked.standard() if len(blanked.values) else None
+        partial = blanked.standard(units) if len(blanked.values) else None
     signals = sent.signals(standard.cell_limits)
     if partial is not None and not is_complete.all():
         signals[~is_complete] = sent.take(~is_complete).signals(partial.cell_limits)

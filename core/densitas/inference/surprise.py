@@ -19,6 +19,8 @@ UNREACHED = IMPOSSIBLE / 10  # that of a row within them where the density is 0,
 EVERY_ROW = -np.inf  # the screen that every row passes
 # Leaving out a state costs a pass, and another for each so many of its values. Past so many passes, rows are screened.
 _STATES_PER_PASS, _MOST_STATE_PASSES = 10, 8
+# So are those of a model whose cells cost more than this, if its columns are few enough for one to sway the whole row.
+_MOST_UNSCREENED_NS, _MOST_SCREENED_COLUMNS = 30_000, 16
 _SCREENED_SHARE, _SCREENING_ROWS = 0.15, 500  # of rows pass the screen, as judged on this many
 
 
@@ -50,7 +52,8 @@ def choose_screen(view: View, warp: Warp | None, values: Floats) -> float | None
     """
     if len(view.columns) < 2 or not has_quick_marginals(view.density):
         return None
-    if (1 + view.schema.state_sizes / _STATES_PER_PASS).sum() <= _MOST_STATE_PASSES:
+    is_dear = view.density.derivatives_cost > _MOST_UNSCREENED_NS and len(view.columns) <= _MOST_SCREENED_COLUMNS
+    if not is_dear and (1 + view.schema.state_sizes / _STATES_PER_PASS).sum() <= _MOST_STATE_PASSES:
         return EVERY_ROW
     return float(np.quantile(surprises(view, warp, values[:_SCREENING_ROWS]).rows, 1 - _SCREENED_SHARE))
 
@@ -64,7 +67,8 @@ def surprises(
         view, warp: The density, and the warp behind which numbers are measured.
         values: The rows.
         screen: None for no cells' surprises, or `EVERY_ROW`. Otherwise they are found only in rows whose own surprise
-            is greater, and that have all their states, which are dear to sum out. Other rows' cells get −∞.
+            is greater, and that have all their states, which are dear to sum out; and in rows with a value that was
+            never seen. Other rows' cells get −∞.
         own: If these are training rows: their numbers, so that each loses its own kernel.
     """
     schema, density = view.schema, view.density
@@ -83,7 +87,8 @@ def surprises(
             return Surprises(log_density, rows, None)
         cells = np.full(values.shape, -np.inf)
         has_states = ~np.isnan(batch[:, density.n_numbers :]).any(axis=1)
-        if len(chosen := np.flatnonzero((screen == EVERY_ROW) | ((rows > screen) & has_states))):
+        has_unseen = (np.isnan(batch[:, states[states >= 0]]) & ~np.isnan(values[:, states >= 0])).any(axis=1)
+        if len(chosen := np.flatnonzero((screen == EVERY_ROW) | ((rows > screen) & has_states) | has_unseen)):
             parts = _batch_surprises(view, warp, batch[chosen], latent[chosen])
             found = parts[:, numbers] + parts[:, states] - terms[chosen]
             cells[chosen] = np.where(terms[chosen] == -np.inf, IMPOSSIBLE, np.nan_to_num(found, posinf=0, neginf=0))

@@ -12,6 +12,7 @@ from densitas.tables.names import shown
 
 # On a side. A smaller picture has no room for its labels, and the largest takes 64 MB to draw.
 FEWEST_PIXELS, MOST_PIXELS = 200, 4000
+_FARTHEST_END = 1e6  # times a column's range, beyond which a picture would show none of it
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,12 @@ def _ranges(ranges: Any, description: Description) -> dict[str, tuple[float, flo
             raise InputError(f"range of {str(error).removeprefix('given ')}") from None
         if lower >= upper:
             raise InputError(f"range: the lower end of {shown(name)} must be below its upper end")
+        column = description.by_name[name]
+        farthest = _FARTHEST_END * (column.max - column.min)
+        if any(math.isfinite(end) and abs(end - column.min) > farthest for end in (lower, upper)):
+            raise InputError(
+                f"range: {shown(name)} runs from {column.min:g} to {column.max:g}; give ends nearer to that"
+            )
         checked[name] = lower, upper
     return checked
 

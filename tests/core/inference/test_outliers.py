@@ -45,6 +45,15 @@ def taxis():
     return densitas.fit(rides(1500, 0), "mixture", QUICK)
 
 
+def test_a_level_never_seen_is_flagged_in_an_otherwise_ordinary_row():
+    table = rides(1500, 0) | {
+        "street": np.random.default_rng(0).integers(0, 150, 1500).astype(str).astype(object) + "th"
+    }
+    rows = {name: column[:40] for name, column in table.items()} | {"borough": ["Atlantis"] * 40}
+    answer = densitas.fit(table, "mixture", QUICK).outliers(rows)
+    assert answer.is_outlier.all() and all("borough" in names for names in answer.strange_columns)
+
+
 @pytest.mark.parametrize(
     ("method", "d"),
     [

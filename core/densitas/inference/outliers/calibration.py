@@ -36,11 +36,13 @@ class Standard(Stored, kind="outlier_standard"):
     combined: ScoreTail
 
     @classmethod
-    def of(cls, cell_limits: Floats | None, signals: Floats, weights: Floats) -> Self:
-        """From held-out rows' signals, and their weights in any scale."""
+    def of(cls, cell_limits: Floats | None, signals: Floats, weights: Floats, most_units: float) -> Self:
+        """From held-out rows' signals. The last two arguments are as for `ScoreTail.of`."""
         columns = _in_nats(signals, cell_limits is not None) if signals.shape[1] > 1 else []
         tails = tuple(ScoreTail.of(column, weights) for column in columns)
-        return cls(cell_limits, tails, ScoreTail.of(_combine(tails, signals, cell_limits is not None), weights))
+        return cls(
+            cell_limits, tails, ScoreTail.of(_combine(tails, signals, cell_limits is not None), weights, most_units)
+        )
 
     def scores(self, signals: Floats) -> Floats:
         """−log of the harmonic mean of the signals' p-values, so that any one of them can flag a row."""

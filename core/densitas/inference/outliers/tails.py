@@ -24,9 +24,9 @@ class ScoreTail(Stored, kind="score_tail"):
     survival: Floats  # the p-value of a score just under each
 
     @classmethod
-    def of(cls, scores: Floats, weights: Floats) -> Self:
-        """From the rows' scores, and their weights in any scale."""
-        order, size = np.argsort(scores), effective_size(weights)
+    def of(cls, scores: Floats, weights: Floats, most_units: float = np.inf) -> Self:
+        """From the rows' scores, their weights in any scale, and the number of independent groups that they make."""
+        order, size = np.argsort(scores), min(effective_size(weights), most_units)
         beyond = np.cumsum(weights[order][::-1])[::-1] / weights.sum()
         return cls(scores[order], np.minimum((beyond * size + 1) / (size + 1), 1))
 
