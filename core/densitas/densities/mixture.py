@@ -12,7 +12,7 @@ from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density, Derivatives, blurred, bump_landmarks, without
 from densitas.densities.distributions import Distributions, StudentMixtures
 from densitas.densities.states import StateTrees
-from densitas.densities.weighing import Rows, Weigher, Weights
+from densitas.densities.weighing import Places, Weighed, Weigher
 from densitas.numerics import components, student
 from densitas.numerics.statistics import log_sum_exp, robust_scale
 from densitas.numerics.triangular import inverses, refactor
@@ -126,7 +126,7 @@ class Mixture(Density, kind="mixture"):
             out[:, :d] = np.where(np.isnan(x[:, :d]), averages[:, -1:], averages[:, :d])
         if states is not None:
 
-            def take(rows: Rows, weights: Weights) -> None:
+            def take(rows: Places, weights: Weighed) -> None:
                 out[rows, d:] = weights.log_density[:, None] + states.surprises(x[rows, d:], weights.resp)
 
             self._weigher.weigh(x, take, resp=True)
@@ -139,7 +139,7 @@ class Mixture(Density, kind="mixture"):
         extras, extra_numbers = np.unique((~np.isnan(x[:, : self.n_numbers])).sum(axis=1), return_inverse=True)
         table_numbers, blocks = dof_numbers * len(extras), []
 
-        def take(rows: Rows, weights: Weights) -> None:
+        def take(rows: Places, weights: Weighed) -> None:
             log_evidence[rows] = weights.log_density
             parts = weights.resp, weights.locations, weights.scales
             blocks.append((numbers[rows], student.keep_leading(*parts, table_numbers, extra_numbers[rows])))
@@ -153,7 +153,7 @@ class Mixture(Density, kind="mixture"):
         assert states is not None
         x, log_evidence, out = without(x, column), np.empty(len(x)), np.empty((len(x), states.size(column - d)))
 
-        def take(rows: Rows, weights: Weights) -> None:
+        def take(rows: Places, weights: Weighed) -> None:
             log_evidence[rows], out[rows] = weights.log_density, states.posterior(x[rows, d:], column - d, weights.resp)
 
         self._weigher.weigh(x, take, resp=True)

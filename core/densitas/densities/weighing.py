@@ -1,4 +1,8 @@
-"""Weighing a mixture's components at the rows of a batch, by the quick way where it serves, or else the careful one."""
+"""Weighing a mixture's components at the rows of a batch, in one of two ways that give the same answer.
+
+The *quick* way, in `numerics/quadratics.py`, is for a large mixture and many rows with the same gaps. The *careful*
+way, in `numerics/components.py`, takes any rows, and serves wherever the quick one would lose digits or underflow.
+"""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
@@ -20,11 +24,13 @@ _FEWEST_QUICK_COMPONENTS = 24  # under which a row's pairwise products cost more
 _FEWEST_QUICK_ROWS = 48  # with the same gaps, which repay the making of their marginal
 _CACHED_MARGINALS = 4  # each up to a third of the mixture's size. Point masses give a few patterns that recur
 _LEAST_TOTAL = 1e-200  # of a quick sum, under which some of its terms may have underflowed
+# Measured nanoseconds: for a row, and for each component's power, or logarithm and exponential, and multiply-add.
+_ROW_NS, _POWER_NS, _LOG_EXP_NS, _MULTIPLY_ADD_NS = 30, 1.2, 5, 0.055
 
-Rows = slice | Ints
+Places = slice | Ints
 
 
-class Weights(NamedTuple):
+class Weighed(NamedTuple):
     """For n rows and K components. The arrays may have some padding after the K-th column."""
 
     log_density: Floats  # (n,)
@@ -81,15 +87,15 @@ class Weigher:
         if self._marginals is None:
             return self.careful_cost
         states = 0 if self._states is None else self._states.cost
-        return 30 + self._size * (1.2 + (self._d + 1) * (self._d + 2) / 36) + states
+        return _ROW_NS + self._size * (_POWER_NS + _MULTIPLY_ADD_NS * (self._d + 1) * (self._d + 2) / 2) + states
 
     @cached_property
     def careful_cost(self) -> float:
         """The same, by the careful way."""
         states = 0 if self._states is None else self._states.cost
-        return 30 + self._size * (5 + self._d * (0.5 + self._d / 18)) + 2 * states
+        return _ROW_NS + self._size * (_LOG_EXP_NS + self._d / 2 + _MULTIPLY_ADD_NS * self._d**2) + 2 * states
 
-    def in_careful_blocks(self, work: Callable[[slice], object], count: int, passes: float) -> None:
+    def in_careful_blocks(self, work: Callable[[slice], object], count: int, passes: float = 1) -> None:
         """Call `work` on slices of that many rows, of the size that suits the tiles."""
         height = _BLOCK_FLOATS // max(self.tiles.whitened_means[0].size, self.tiles.dofs.size)
         for_blocks(work, count, passes * self.careful_cost, max(_FEWEST_BLOCK_ROWS, height))
@@ -101,27 +107,27 @@ class Weigher:
             self._states.add_log_probabilities(x[:, self._d :], terms)
         return terms
 
-    def weigh(self, x: Floats, take: Callable[[Rows, Weights], object], resp: bool = False, target: int = -1) -> None:
+    def weigh(self, x: Floats, take: Callable[[Places, Weighed], object], resp: bool = False, target: int = -1) -> None:
         """Call `take` with each block of the rows `x`, in any order and perhaps in threads, and with its weights.
 
         `resp` asks for the responsibilities. A `target` column must be unobserved.
         """
-        careful: Rows = slice(None)
+        careful: Places = slice(None)
         if self._marginals is not None:
             groups, careful = _common_gaps(np.isnan(x[:, : self._d]))
             for gaps, rows in groups:
                 self._weigh_group(x, rows, self._marginals(gaps, target), take, resp, target)
         if len(rest := x[careful]):
             self.in_careful_blocks(
-                lambda block: take(_within(careful, block), self._carefully(rest[block], target)), len(rest), 1.5
+                lambda block: take(_within(careful, block), self._carefully(rest[block], target)), len(rest)
             )
 
     def _weigh_group(
         self,
         x: Floats,
-        rows: Rows,
+        rows: Places,
         marginal: tuple[Quadratics, Regressions | None],
-        take: Callable[[Rows, Weights], object],
+        take: Callable[[Places, Weighed], object],
         resp: bool,
         target: int,
     ) -> None:
@@ -132,7 +138,7 @@ class Weigher:
         height = max(_FEWEST_BLOCK_ROWS, _QUICK_BLOCK_FLOATS // max(self._size, len(marginal[0].coefficients)))
         for_blocks(work, len(x) if isinstance(rows, slice) else len(rows), self.quick_cost, height)
 
-    def _quickly(self, x: Floats, form: Quadratics, regressions: Regressions | None, resp: bool) -> Weights | None:
+    def _quickly(self, x: Floats, form: Quadratics, regressions: Regressions | None, resp: bool) -> Weighed | None:
         """None if a row is too far from every component."""
         locations = scales = _NOTHING
         totals = np.empty(len(x))
@@ -150,9 +156,9 @@ class Weigher:
             return None
         if resp:
             terms *= 1 / totals[:, None]
-        return Weights(np.log(totals) + form.log_scale, terms, locations, scales)
+        return Weighed(np.log(totals) + form.log_scale, terms, locations, scales)
 
-    def _carefully(self, x: Floats, target: int) -> Weights:
+    def _carefully(self, x: Floats, target: int) -> Weighed:
         terms, log_density, locations, scales = self.state_terms(x), np.empty(len(x)), _NOTHING, _NOTHING
         if target < 0:
             components.add_log_terms(x, self.precise_tiles if np.isnan(x[:, : self._d]).any() else self.tiles, terms)
@@ -160,14 +166,14 @@ class Weigher:
             locations, scales = np.empty((2, *terms.shape))
             components.condition(x, self.precise_tiles, target, terms, locations, scales)
         components.responsibilities(terms, log_density)
-        return Weights(log_density, terms, locations, scales)
+        return Weighed(log_density, terms, locations, scales)
 
 
-def _within(rows: Rows, block: slice) -> Rows:
+def _within(rows: Places, block: slice) -> Places:
     return block if isinstance(rows, slice) else rows[block]
 
 
-def _common_gaps(gaps: np.ndarray) -> tuple[list[tuple[bytes, Rows]], Rows]:
+def _common_gaps(gaps: np.ndarray) -> tuple[list[tuple[bytes, Places]], Places]:
     """The complete rows, and those of each common pattern of `gaps`, each with its mask's bytes; and the other rows."""
     if len(gaps) and (gaps == gaps[0]).all() and (len(gaps) >= _FEWEST_QUICK_ROWS or not gaps[0].any()):
         return [(gaps[0].tobytes(), slice(None))], np.empty(0, np.int64)
@@ -178,5 +184,5 @@ def _common_gaps(gaps: np.ndarray) -> tuple[list[tuple[bytes, Rows]], Rows]:
     is_common = np.diff(starts) >= _FEWEST_QUICK_ROWS
     is_common[0] |= not gaps[order[0]].any()
     ends = zip(starts[:-1][is_common], starts[1:][is_common], strict=True)
-    groups: list[tuple[bytes, Rows]] = [(gaps[order[start]].tobytes(), order[start:end]) for start, end in ends]
+    groups: list[tuple[bytes, Places]] = [(gaps[order[start]].tobytes(), order[start:end]) for start, end in ends]
     return groups, order[np.repeat(~is_common, np.diff(starts))]

@@ -92,11 +92,16 @@ def calibrate(
 ) -> Calibration:
     """For the model `whole`, which beats the folds' densities by `gain` nats a row."""
     usual = _some_values(rows)
-    unfitted, controls = Centres.scaled_to(whole.schema, usual), _controls(whole, warp, rows.rng(Stream.OUTLIER_CENTRES))
+    unfitted, controls = (
+        Centres.scaled_to(whole.schema, usual),
+        _controls(whole, warp, rows.rng(Stream.OUTLIER_CENTRES)),
+    )
 
     def measure(one: ScoredFold) -> tuple[Gauge, _Sample]:
         train = one.fold.train
-        own = Gauge(warp, unfitted and unfitted.fitted(_some_values(train), train.rng(Stream.OUTLIER_CENTRES)), controls)
+        own = Gauge(
+            warp, unfitted and unfitted.fitted(_some_values(train), train.rng(Stream.OUTLIER_CENTRES)), controls
+        )
         measures = own.with_distances(one.surprises, one.values)
         measures.totals[:, 0] -= gain * (~np.isnan(one.values)).mean(axis=1)
         return own, _Sample(one.values, measures, one.weights)

@@ -9,7 +9,7 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -20,6 +20,9 @@ from densitas.densities.base import Density
 from densitas.selection.preparation import Preparation
 from densitas.selection.rows import Rows, WarpedRows
 from densitas.selection.warps import WarpKind
+
+if TYPE_CHECKING:
+    from densitas.selection.cross_validation import CrossValidator
 
 
 class Member(NamedTuple):
@@ -118,8 +121,8 @@ class Method(BaseModel, ABC):
         return None
 
     @abstractmethod
-    def search(self, cv: Any) -> list[Result]:
-        """Try candidates with `cv`, a `CrossValidator`."""
+    def search(self, cv: "CrossValidator") -> list[Result]:
+        """Try candidates on the folds of `cv`."""
 
     @property
     def stacks(self) -> bool:
@@ -184,13 +187,13 @@ class Estimator(Method):
     def without_search(self, rows: Rows, can_search: bool) -> "Estimator | None":
         return self.replace(warp=self.warp or rows.plain_warp) if self.is_fixed else None
 
-    def search(self, cv: Any) -> list[Result]:
+    def search(self, cv: "CrossValidator") -> list[Result]:
         """By default: every combination of its grids' values, behind every warp."""
         names, grids = [*self.grids, "warp"], [*self.grids.values(), cv.warp_kinds(self.warp)]
         candidates = [self.replace(**dict(zip(names, values, strict=True))) for values in itertools.product(*grids)]
-        return list(cv.evaluate(candidates))
+        return cv.evaluate(candidates)
 
-    def compete(self, cv: Any, rivals: Sequence[Result]) -> list[Result]:
+    def compete(self, cv: "CrossValidator", rivals: Sequence[Result]) -> list[Result]:
         """Its entries for the method `auto`, given those of the estimators before it. None may hold training rows."""
         return [result] if not (result := best(self.search(cv))).estimator.keeps_rows else []
 

@@ -27,6 +27,8 @@ _GRID_ROWS = 50_000  # for a grid of the caller's own, whose best value is not a
 _WORTH_SUBSAMPLING = 1.6  # times those rows, under which a second stage would cost more than it saved
 # A table too large to search whole holds out about a twentieth, within these limits and this much work.
 _HELD_OUT_SHARE, _HELD_OUT_ROWS, _FEWEST_HELD_OUT, _HELD_OUT_NS = 0.05, (2000, 20_000), 1000, 2e9
+# The shares of a fit's time, for its progress, at which its search starts and ends, and its final fit ends.
+_STARTED, _SEARCHED, _SEARCHED_LARGE, _FITTED = 0.02, 0.75, 0.4, 0.92
 _LAZY_FOLDS, _LAZY_ROWS = 20, 10  # an estimator that costs nothing to fit gets more folds, of this many times the rows
 
 
@@ -130,8 +132,8 @@ def _search(method: Method, rows: Rows, options: CrossValidation, progress: Prog
     part = rows.subsample(most) if is_large else rows
     is_textbook = bool(method.grids) and not rows.source.transforms  # a grid on raw data gets the plain criterion
     cv = CrossValidator(part, k_folds(part, options.folds), options.criterion, progress, len(rows), not is_textbook)
-    results = method.search(cv.within(0.02, 0.4 if is_large else 0.85))
-    while True:
+    results = method.search(cv.within(_STARTED, _SEARCHED_LARGE if is_large else _SEARCHED))
+    while True:  # each round rejects a member, and `choose` raises once none is left
         weights, results = choose(method, results, cv)
         try:
             return (_finish_large if is_large else _finish)(method, rows, cv, results, weights)
@@ -153,10 +155,10 @@ def _on_folds(cv: CrossValidator, members: Sequence[Member], results: Sequence[R
 
 
 def _finish(method: Method, rows: Rows, cv: CrossValidator, results: list[Result], weights: Weights) -> Selection:
-    cv.progress(0.85, "fitting all rows")
+    cv.progress(_SEARCHED, "fitting all rows")
     members = _members(weights, rows)
     latents = _fit(rows, members)
-    cv.progress(0.95, "checking on held-out rows")
+    cv.progress(_FITTED, "checking on held-out rows")
     density, on_folds, gain = _assemble(rows, members, latents), _on_folds(cv, members, list(weights)), 0.0
     # Samples from a sum over rows lie beside those rows, and are not fresh. Such a model has no restarts to gain from.
     if not any(member.estimator.keeps_rows for member in members):
@@ -176,9 +178,9 @@ def _finish_large(
     most = int(np.clip(_HELD_OUT_SHARE * len(rows), *_HELD_OUT_ROWS))
     fold = _large_fold(rows, max(estimator.cost_at(rows) for estimator in finalists), most)
     cv = replace(search, rows=rows, folds=[fold])
-    cv.progress(0.45, "fitting all rows")
+    cv.progress(_SEARCHED_LARGE, "fitting all rows")
     final_weights, final_results = choose(method, cv.evaluate(finalists, is_final=True), cv)
-    cv.progress(0.95, "checking on held-out rows")
+    cv.progress(_FITTED, "checking on held-out rows")
     members = [Member(result.estimator, weight) for result, weight in final_weights.items()]
     # Only a lazy estimator is refitted with the held-out rows, since that costs nothing.
     latents = [

@@ -18,6 +18,8 @@ _SPARE_GAIN = 2e-4  # nats a row, that are given up for fewer members
 _MOST_RESULTS = 200  # the best of which are weighed; the rest of a large grid would get no weight
 _MOST_REFINEMENTS = 12  # rounds of scoring rough results properly, before only the proper ones are considered
 _LARGEST_LOSS = 50.0  # nats on one row, behind the best member there. More changes no weight, and could underflow
+_STEPS, _MOST_MEMBERS = 120, 16  # of EM, enough for the weights to settle to 1%; and of a stack, to bound its cost
+_NO_WEIGHT = 1e-3  # under which members are dropped all at once
 _WARP_COMPLEXITY = {"power": 1.0, "quantile": 3.0}  # nats over all rows, beside the estimator's own
 
 
@@ -30,7 +32,9 @@ def _weigh(densities: Floats, row_weights: Floats, steps: int, start: Floats | N
     return weights / weights.sum(), float(row_weights @ np.log(weights @ densities))
 
 
-def stack(results: Sequence[Result], cv: CrossValidator, steps: int = 120, most: int = 16) -> tuple[Weights, float]:
+def stack(
+    results: Sequence[Result], cv: CrossValidator, steps: int = _STEPS, most: int = _MOST_MEMBERS
+) -> tuple[Weights, float]:
     """At `most` members that earn a weight, and their score together. By the score objective, the best one alone."""
     usable = sorted((one for one in results if one.rejection is None), key=lambda one: -one.score)[:_MOST_RESULTS]
     if not cv.by_likelihood or len(usable) == 1:
@@ -52,9 +56,10 @@ def stack(results: Sequence[Result], cv: CrossValidator, steps: int = 120, most:
     # The lightest go a few at a time, since near twins split a weight that one of them would earn alone.
     enough = score - _SPARE_GAIN
     while len(kept) > 1:
-        count = max(1, int((weights < 1e-3).sum()), int((weights < 2 / len(kept)).sum()) // 4)
+        light = int((weights < 2 / len(kept)).sum())
+        count = max(1, int((weights < _NO_WEIGHT).sum()), light // 4)
         heavy = np.sort(np.argsort(weights, kind="stable")[count:])
-        fewer = _weigh(densities[kept[heavy]], cv.weights, steps // 6, weights[heavy])
+        fewer = _weigh(densities[kept[heavy]], cv.weights, steps // 6, weights[heavy])  # a warm start needs few
         if fewer[1] < enough and len(kept) <= most and weights.min() >= _LEAST_WEIGHT:
             break
         kept, (weights, score) = kept[heavy], fewer

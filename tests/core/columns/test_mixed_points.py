@@ -144,6 +144,7 @@ def test_given_takes_levels_numbers_and_timestamps():
     given = {"PAY": " Cash", "x": "1.5", "y": np.int8(2), "ok": False}
     assert read_given(given, TRAINED.description) == {"pay": 1, "x": 1.5, "y": 2, "ok": 1}
     assert read_given({"T": "2024-03-06 17:45"}, TIMED.description) == {"t.hour": 17, "t.weekday": 2}
+    assert read_given({"t": "2024-03-06"}, TIMED.description) == {"t.weekday": 2}
     assert read_given({"t.hour": 5}, TIMED.description) == {"t.hour": 5}
 
 

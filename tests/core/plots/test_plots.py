@@ -115,6 +115,7 @@ def test_the_search_is_drawn_to_suit_the_method(method, params, word):
         ({"kind": "cv", "log": "km"}, "leave them out"),
         ({"range": {"km": (5, 1)}}, "below its upper end"),
         ({"range": {"km": (0, "far")}}, "range of 'km': 'far' is not a finite number"),
+        ({"range": {"km": (1e17, None)}}, "give ends nearer"),
         ({"range": {"km": 5}}, "a lower and an upper end"),
         ({"range": (0, 5)}, "each column"),
         ({"range": {"miles": (0, 5)}}, "no column 'miles'"),

@@ -11,9 +11,10 @@ import numpy as np
 from densitas.arrays import Floats
 from densitas.densities.base import Density
 from densitas.densities.kde import KernelSum
+from densitas.estimators.search_axis import SearchAxis
 from densitas.estimators.ties import least_widths
 from densitas.numerics.statistics import robust_scale
-from densitas.selection.cross_validation import CrossValidator, SearchAxis
+from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Estimator, Result
 from densitas.selection.rows import Rows, WarpedRows
 

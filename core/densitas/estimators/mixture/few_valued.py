@@ -6,7 +6,7 @@ can drive another in a straight line, as a count or a designed grid does. Small 
 
 import numpy as np
 
-from densitas.estimators.mixture.runs import gaps_are_dear, run_em
+from densitas.estimators.mixture.runs import has_too_many_gaps, run_em
 from densitas.numerics.em import Covariance
 from densitas.numerics.parallel import parallel_map
 from densitas.numerics.statistics import log_sum_exp
@@ -55,7 +55,7 @@ def _held_out_score(rows: Rows) -> float:
     for fold in k_folds(rows, _FOLDS)[: int(np.ceil(_FOLDS * _HELD_OUT_ROWS / len(rows)))]:
         warped = fold.train.warped("power")
         sizes = [1 + len(fold.train) // per_component for per_component in _ROWS_PER_COMPONENT]
-        form: Covariance = "diagonal" if gaps_are_dear(fold.train, 10 * sizes[-1]) else "full"
+        form: Covariance = "diagonal" if has_too_many_gaps(fold.train, 10 * sizes[-1]) else "full"
         latents = [warped.with_background(run_em(warped, size, form, None)) for size in sizes]
         log_densities = log_sum_exp(np.array([warped.unwarp(latent).log_density(fold.test.x) for latent in latents]))
         total += fold.share * float(fold.test.weights @ (log_densities + rows.source.log_terms[fold.test.index]))

@@ -26,7 +26,7 @@ def _tree(rows: Rows, run: int, rng: np.random.Generator) -> Tree | None:
     return rows.tree(rows.edge_gains * np.exp(noise + noise.T), preference)
 
 
-def gaps_are_dear(rows: Rows, components: int) -> bool:
+def has_too_many_gaps(rows: Rows, components: int) -> bool:
     """Whether so many numbers are unobserved in a row that a run with correlations would take too long.
 
     Each pair of a row and a component costs the cube of the row's gaps. Without correlations, gaps cost nothing.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from densitas.estimators.mixture.runs import gaps_are_dear
+from densitas.estimators.mixture.runs import has_too_many_gaps
 from densitas.numerics.em import Covariance
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Estimator, Result
@@ -22,7 +22,11 @@ _IN_BETWEEN, _LEADING_TRACKS = (3, 6, 12), 2  # the sizes that only this many of
 _STALLED_GAIN, _STALLED_SIZES = 0.001, 2  # the search ends once this many doublings together gain less, in nats a row
 _QUICK_STACKING_STEPS = 24  # enough to see which tracks earn a weight
 
-_Track = tuple[WarpKind, Covariance]
+_FULL_ROWS_PER_COLUMN = 1.25  # under which a full covariance is all noise
+_ROWS_PER_COMPONENT = 6  # at least, and half a row more for each column. Its prior makes so few enough
+_LAST_SIZE_RATIO = 1.4  # over the last doubling, at which the largest possible size is worth a try too
+
+_Track = tuple[WarpKind, Covariance]  # a family of mixtures, which the search follows from size to size
 
 
 def most_components(rows: Rows) -> int:
@@ -36,7 +40,7 @@ def search_mixtures(
     """Try copies of `template`, with the given `components` and `covariance`, or else with those that pay."""
     warps = cv.warp_kinds(template.warp)
     tracks = list(itertools.product(warps, [covariance] if covariance else _forms(cv.rows)))
-    if covariance is None and gaps_are_dear(cv.rows, 1):  # correlations get one try, behind the surest warp
+    if covariance is None and has_too_many_gaps(cv.rows, 1):  # correlations get one try, behind the surest warp
         tracks = [(warp, form) for warp, form in tracks if form == "diagonal" or (warp, form) == (warps[-1], "full")]
     if components is not None:
         sizes = np.unique(components).tolist()
@@ -52,7 +56,11 @@ def search_mixtures(
 def _forms(rows: Rows) -> list[Covariance]:
     if rows.n_numbers < 2:
         return ["full", "tied"] if rows.n_numbers else ["full"]
-    return ["full", "tied", "diagonal"] if rows.effective_size >= 1.25 * rows.n_numbers else ["tied", "diagonal"]
+    return (
+        ["full", "tied", "diagonal"]
+        if rows.effective_size >= _FULL_ROWS_PER_COLUMN * rows.n_numbers
+        else ["tied", "diagonal"]
+    )
 
 
 def _try(
@@ -71,7 +79,7 @@ def _climb(cv: CrossValidator, template: Estimator, first: Sequence[_Track], may
     for size in sizes:
         if may_branch and size == _FIRST_LOCAL_SIZE and rows.n_numbers > 1:
             tracks |= {(warp, "local"): list(past) for (warp, form), past in tracks.items() if form == "full"}
-        if may_branch and size > 1 and gaps_are_dear(rows, size):
+        if may_branch and size > 1 and has_too_many_gaps(rows, size):
             tracks = {track: past for track, past in tracks.items() if track[1] == "diagonal"}
         if not tracks:
             break
@@ -105,7 +113,7 @@ def _is_rising(track: Sequence[Result], best_of_warp: float, n_rows: float) -> b
 
 
 def _sizes(rows: Rows) -> list[int]:
-    """Up to as many as leave each component a few rows more than half its columns, which its prior makes enough."""
-    most = min(rows.effective_size / (0.5 * rows.n_numbers + 6), most_components(rows), _SIZES[-1])
+    """The numbers of components to try, up to as many as the rows can bear."""
+    most = min(rows.effective_size / (rows.n_numbers / 2 + _ROWS_PER_COMPONENT), most_components(rows), _SIZES[-1])
     sizes = [size for size in _SIZES if size <= max(most, 2)]
-    return [*sizes, int(most)] if most > 1.4 * sizes[-1] else sizes
+    return [*sizes, int(most)] if most > _LAST_SIZE_RATIO * sizes[-1] else sizes

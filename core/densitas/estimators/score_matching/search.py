@@ -18,10 +18,11 @@ from densitas.densities.partition import TOLERANCE, Nodes, Proposal, cover, quad
 from densitas.densities.tilt import Tilt
 from densitas.errors import FitError
 from densitas.estimators.score_matching.equations import Problem
+from densitas.estimators.search_axis import SearchAxis
 from densitas.estimators.ties import spread, with_held_out_rows_spread
 from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.statistics import log_sum_exp
-from densitas.selection.cross_validation import CrossValidator, SearchAxis
+from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Estimator, Result, best
 from densitas.selection.rows import Stream, WarpedRows
 
