@@ -3,7 +3,7 @@
 Three things set it apart from the textbook's.
 
 It is sparse. Each component keeps a list of the rows that it has a part in, and only those pairs are visited, but
-for a few sweeps over all pairs. So the cost hardly grows with the number of components.
+for a few sweeps that look farther. So the cost hardly grows with the number of components.
 
 Its E step leaves each row out. A row is judged by what each component would be without it, so components cannot
 collapse onto a few rows.
@@ -32,7 +32,9 @@ _DOFS = (1.0, 2.0, 3.0, 4.5, 7.0, 10.0, 15.0, 25.0, 50.0, 150.0)  # from Cauchy 
 _FIRST_DOF = _DOFS.index(15.0)
 # Beyond this many components, each rests on few rows, and heavy tails stand in for its uncertainty.
 MANY_COMPONENTS, _HIGHEST_DOF_OF_MANY = 12, _DOFS.index(10.0)
-_SWEEPS = (1, 3, 7, 15, 31, 63, 127)  # the steps that visit all pairs: ever rarer, as the components settle
+# The steps that look for new pairs: ever rarer, as the components settle. Thin components grow only by these.
+_SWEEPS = (1, 2, 4, 8, 16, 32, 64, 128)
+_TUNINGS = (1, 4, 16, 64)  # the steps that choose the states' shrinkage, besides the last
 _PATIENCE = 3  # steps that gain nothing, before EM stops
 _TOLERANCE = 1e-4  # nats a row that count as a gain in one column. Noise grows with the columns, and so does this
 # Small fits run to convergence. Large ones are averaged over restarts, which gains more than further steps would.
@@ -119,7 +121,7 @@ def _iterate(
         is_last, is_sweep = step == steps or stalls == _PATIENCE, step in _SWEEPS
         fit = maximise(numbers, pairs, fit, form, reg_covar, priors, work)
         count_states(states, pairs)
-        if is_sweep or is_last:
+        if step in _TUNINGS or is_last:
             tune_strengths(states, pairs)
         set_factors(states)
         if is_last:
@@ -130,7 +132,7 @@ def _iterate(
         if size > 1 and is_sweep:
             pairs = sweep(numbers, states, pairs, fit, form, dof, log_densities, work, rng)
         pairs, distances, log_densities = expect(numbers, states, weights, pairs, fit, form, dof, work)
-        if step < _SWEEPS[1] or step % 2:
+        if step < _SWEEPS[2] or step % 2:
             redraw_gaps(states, pairs, rng)
         if chooses_dof and d > 0 and (step % 2 or size == 1):
             dof_index = _likelier_dof(numbers, pairs, distances, dof_index, highest)

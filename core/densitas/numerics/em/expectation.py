@@ -12,8 +12,8 @@ from densitas.numerics.em.states import States, add_log_probabilities
 
 # A pair is listed once its responsibility passes the first, and dropped under the second. The gap stops it flickering.
 _JOINING_RESP, _STAYING_RESP = 1e-3, 1e-4
-_NEAR_RESP = 2e-4  # for a probe, at which the other rows of its owner are worth trying
-_FEWEST_PROBES = 0.5  # of an owner's rows, and more as their number's root
+_NEAR_RESP = 1e-5  # for a probe, at which the other rows of its owner are worth trying
+_FEWEST_PROBES = 1.5  # of an owner's rows, and more as their number's root
 _FEWEST_PROBED = 32  # components. Fewer are nearly all near to one another
 
 
