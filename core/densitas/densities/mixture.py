@@ -54,8 +54,10 @@ class Mixture(Density, kind="mixture"):
         return cls(np.full(size, -math.log(size)), means, factors, np.full(size, float(dof)))
 
     @classmethod
-    def join(cls, parts: Sequence["Mixture"], weights: Sequence[float]) -> Self:
+    def join(cls, parts: Sequence["Mixture"], weights: Sequence[float]) -> "Mixture":
         """The weighted average of `parts`."""
+        if len(parts) == 1:
+            return parts[0]
         total, states = sum(weights), [part.states for part in parts if part.states is not None]
         return cls(
             np.concatenate([part.log_weights + math.log(w / total) for part, w in zip(parts, weights, strict=True)]),

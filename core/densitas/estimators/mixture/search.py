@@ -14,6 +14,7 @@ from densitas.selection.stacking import stack
 from densitas.selection.warps import WarpKind
 
 _SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256, 512)  # close while components are clusters, and then doubling
+_SIZES_WITH_STATES = (1, 3, 4, 8, 16, 32, 64, 128, 256, 512)  # which split components, so no exact count is special
 _MOST_PARAMETERS = 2_000_000  # in one run of EM, which bounds its time and memory
 _FINALISTS = 7  # of the screening, that are tried on every fold
 _FIRST_LOCAL_SIZE = 32  # under which a component's neighbours are most of the others anyway
@@ -115,5 +116,5 @@ def _is_rising(track: Sequence[Result], best_of_warp: float, n_rows: float) -> b
 def _sizes(rows: Rows) -> list[int]:
     """The numbers of components to try, up to as many as the rows can bear."""
     most = min(rows.effective_size / (rows.n_numbers / 2 + _ROWS_PER_COMPONENT), most_components(rows), _SIZES[-1])
-    sizes = [size for size in _SIZES if size <= max(most, 2)]
+    sizes = [size for size in (_SIZES_WITH_STATES if rows.n_states else _SIZES) if size <= max(most, 2)]
     return [*sizes, int(most)] if most > _LAST_SIZE_RATIO * sizes[-1] else sizes
