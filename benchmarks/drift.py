@@ -61,6 +61,7 @@ def classifier(train: pd.DataFrame, batch: pd.DataFrame) -> float:
     """A rank test on LightGBM's cross-validated odds that a row is the batch's."""
     both, is_batch = pd.concat([train, batch], ignore_index=True), np.arange(len(train) + len(batch)) >= len(train)
     both = both.astype(dict.fromkeys(both.select_dtypes(exclude="number"), "category"))
+    both.columns = [f"x{j}" for j in range(both.shape[1])]  # LightGBM refuses some names
     odds, options = np.empty(len(both)), {"objective": "binary", "num_leaves": 15, "verbose": -1, "num_threads": 1}
     for fitted, held_out in StratifiedKFold(3, shuffle=True, random_state=0).split(both, is_batch):
         booster = lightgbm.train(options, lightgbm.Dataset(both.iloc[fitted], is_batch[fitted]), 50)

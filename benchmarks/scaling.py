@@ -58,9 +58,9 @@ def growth(label: str, method: str, table: Callable[..., Any], most_gigabytes: f
 
 def main() -> None:
     beside_scikit_learn()
+    growth("auto, 15 mixed columns with blanks", "auto", partial(mixed_table, d=15, blank=0.1), 3)
     for method in ("auto", "mixture", "kde", "sme", "ame"):
         growth(method, method, partial(curved_table, d=10), 2)
-    growth("auto, 15 mixed columns with blanks", "auto", partial(mixed_table, d=15, blank=0.1), 3)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ import httpx
 import numpy as np
 import orjson
 
+from benchmarks.distributions import mixed_table
 from benchmarks.harness import best_seconds, report
 from benchmarks.peer_app import BANDWIDTH, table
 from tests.harness import Server, until
@@ -97,6 +98,17 @@ def compare_rates(http: httpx.Client, kde: str, default: str) -> None:
     report("One-point requests, the default model over the KDE", auto / ours, at_least=0.5, detail=f"{auto:,.0f}/s")
 
 
+def mixed_rate(server: Server, numeric: str) -> None:
+    rows = mixed_table(5_000, 10)
+    model = server.fit(rows.astype(object).to_dict("list"))
+    body = orjson.dumps({"points": rows[:1].to_dict("records")})
+    load, plain = wrk(f"{server.url}/models/{model['id']}/density", body, 16), one_point(numeric)
+    if load.refused:
+        raise RuntimeError(f"{load.refused:.0f} one-point requests were refused")
+    detail = f"{load.rate:,.0f}/s, {plain.rate:,.0f}/s"
+    report("One-point requests, a mixed model over a numeric one", load.rate / plain.rate, at_least=0.5, detail=detail)
+
+
 def latency_under_load(server: Server, url: str) -> None:
     idle, batch, stop = one_point(url, connections=1), query(100_000), threading.Event()
     statuses: list[int] = []
@@ -149,6 +161,7 @@ def main() -> None:
         models = server.fit(table(5_000), method="kde", params={"bandwidth": BANDWIDTH}), server.fit(table(5_000))
         kde, default = (f"{server.url}/models/{model['id']}/density" for model in models)
         compare_rates(server.http, kde, default)
+        mixed_rate(server, default)
         latency_under_load(server, kde)
         overload(server, kde)
 

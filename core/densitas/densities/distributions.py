@@ -1,8 +1,9 @@
 """One-column distributions, one for each row of a query: what cdfs, quantiles and predictions are read from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -98,3 +99,30 @@ class AveragedDistributions(Distributions):
         """It lies between the least and the greatest of the members' own."""
         own = np.array([member.quantile(rows, levels) for member in self.members])
         return solve_rising(lambda at, x: self.cdf(rows[at], x), levels, own.min(axis=0), own.max(axis=0))
+
+
+@dataclass(frozen=True)
+class Interleaved(Distributions):
+    """Distributions that were found in parts, and in another order: `parts[i]` has those of the rows `numbers[i]`."""
+
+    parts: Sequence[Distributions]
+    numbers: Sequence[Ints]
+
+    @cached_property
+    def _places(self) -> Ints:
+        return np.argsort(np.concatenate(self.numbers))
+
+    def _ask(self, methods: Sequence[Callable[[Ints, Floats], Floats]], rows: Ints, x: Floats) -> Floats:
+        places, out = self._places[rows], np.empty(len(x))
+        if len(methods) == 1:
+            return methods[0](places, x)
+        for method, numbers in zip(methods, self.numbers, strict=True):
+            own = (places >= 0) & (places < len(numbers))
+            out[own], places = method(places[own], x[own]), places - len(numbers)
+        return out
+
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        return self._ask([part.cdf for part in self.parts], rows, x)
+
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        return self._ask([part.quantile for part in self.parts], rows, levels)

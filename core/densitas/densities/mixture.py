@@ -10,7 +10,7 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density, Derivatives, blurred, bump_landmarks, without
-from densitas.densities.distributions import Distributions, StudentMixtures
+from densitas.densities.distributions import Distributions, Interleaved, StudentMixtures
 from densitas.densities.states import StateTrees
 from densitas.densities.weighing import Places, Weighed, Weigher
 from densitas.numerics import components, student
@@ -20,20 +20,6 @@ from densitas.numerics.triangular import inverses, refactor
 _PASSES_OF_DERIVATIVES = 3  # their cost, in careful log-densities
 _MOST_DOF = 1e30  # as good as infinite, and NumPy can draw with it
 _REFACTOR_NS = 50  # for each entry of a scale matrix, to factor it anew and lay it out
-
-
-@dataclass(frozen=True)
-class _Reordered(Distributions):
-    """Row i's distribution is number `places[i]` of `inner`."""
-
-    inner: Distributions
-    places: Ints
-
-    def cdf(self, rows: Ints, x: Floats) -> Floats:
-        return self.inner.cdf(self.places[rows], x)
-
-    def quantile(self, rows: Ints, levels: Floats) -> Floats:
-        return self.inner.quantile(self.places[rows], levels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +134,7 @@ class Mixture(Density, kind="mixture"):
 
         self._weigher.weigh(x, take, resp=True, target=column)
         mixtures = StudentMixtures.join([part for _, part in blocks], np.add.outer(dofs, extras).ravel())
-        return _Reordered(mixtures, np.argsort(np.concatenate([rows for rows, _ in blocks]))), log_evidence
+        return Interleaved([mixtures], [np.concatenate([rows for rows, _ in blocks])]), log_evidence
 
     def predict_state(self, x: Floats, column: int) -> tuple[Floats, Floats]:
         states, d = self.states, self.n_numbers

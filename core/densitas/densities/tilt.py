@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Derivatives, bump_landmarks, without
 from densitas.densities.continuous import ContinuousDensity
-from densitas.densities.distributions import Distributions, Histograms
+from densitas.densities.distributions import Distributions, Histograms, Interleaved
 from densitas.densities.expansion import Expansion
 from densitas.densities.mixture import Mixture
 from densitas.densities.partition import TOLERANCE, Nodes, Proposal, adapt, log_partition, quadrature_nodes
@@ -144,10 +144,21 @@ class Tilt(ContinuousDensity, kind="tilt"):
         return tilt, evidence + tilt.log_partition - self.log_partition
 
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
-        """A mild tilt only reweights its base's conditionals, which are exact, and quicker to find than a table."""
-        x, n, count = without(x, column), len(x), len(_MIDDLE_LEVELS)
-        if np.isnan(x).sum() > n or not self._is_mild:
-            return super().predict_number(x, column)
+        """A mild tilt only reweights its base's conditionals, which are exact, and quicker to find than a table.
+
+        That needs all of a row's other cells.
+        """
+        x, log_evidence, parts, numbers = without(x, column), np.empty(len(x)), [], []
+        is_quick = (np.isnan(x).sum(axis=1) == 1) & self._is_mild
+        for chosen, predict in ((is_quick, self._reweight_base), (~is_quick, super().predict_number)):
+            if len(rows := np.flatnonzero(chosen)):
+                part, log_evidence[rows] = predict(x[rows], column)
+                parts.append(part)
+                numbers.append(rows)
+        return Interleaved(parts, numbers), log_evidence
+
+    def _reweight_base(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
+        n, count = len(x), len(_MIDDLE_LEVELS)
         of_base, log_evidence = self.base.predict_number(x, column)
         middles = of_base.quantile(np.repeat(np.arange(n), count), np.tile(_MIDDLE_LEVELS, n)).reshape(n, count)
         log_masses = np.tile(np.log(np.diff(_LEVELS))[:, None], n)

@@ -25,7 +25,7 @@ def compiling_notice(progress: Progress) -> Iterator[None]:
     if em.is_compiled():
         yield
         return
-    logging.getLogger("densitas").warning("densitas is compiling its loops. This happens once, and takes about 15 s")
+    logging.getLogger("densitas").warning("densitas is compiling its loops. This happens once, and takes half a minute")
     progress(0.0, "compiling")
     program = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as module; module.compile_queries()"
     quiet = subprocess.DEVNULL

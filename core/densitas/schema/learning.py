@@ -30,6 +30,7 @@ _RARELY_UNSEEN = 0.01  # the chance of a new value, under which an ordinal colum
 _ARCS = 36  # in which a circle's rows are counted, to find where they are sparsest
 # A point mass that is spread like any other tie needs a cell that a spline can step across.
 _SPIKE_FLOATS, _SPIKE_SHARE_OF_SPREAD = 1024, 1e-6
+_SPIKE_GAP_SHARE = 0.25  # of the gap to the next value, at least, into which a smoothed spike leaks
 
 
 @dataclass(frozen=True)
@@ -223,10 +224,12 @@ class NumberEvidence:
         cells, rest = cells.copy(), np.repeat(values[~is_spike], counts[~is_spike])
         room = max(Tail.of(rest, np.inf).scale, Tail.of(-rest[::-1], np.inf).scale)
         before, after = np.r_[-np.inf, values[:-1]], np.r_[values[1:], np.inf]
+        near_before, near_after = ((1 - _SPIKE_GAP_SHARE) * values + _SPIKE_GAP_SHARE * end for end in (before, after))
+        left, right = np.minimum(before + room, near_before), np.maximum(after - room, near_after)
         halfway = np.where(np.r_[False, is_spike[:-1]], before / 2 + values / 2, -np.inf)
-        cells[is_spike, 1] = np.minimum(cells[:, 1], np.maximum(before + room, halfway))[is_spike]
+        cells[is_spike, 1] = np.minimum(cells[:, 1], np.maximum(left, halfway))[is_spike]
         halfway = np.where(np.r_[is_spike[1:], False], after / 2 + values / 2, np.inf)
-        cells[is_spike, 2] = np.maximum(cells[:, 2], np.minimum(after - room, halfway))[is_spike]
+        cells[is_spike, 2] = np.maximum(cells[:, 2], np.minimum(right, halfway))[is_spike]
         return cells
 
     def _is_heaped(self, widths: Floats, is_mass: Bools) -> bool:

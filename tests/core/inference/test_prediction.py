@@ -87,7 +87,7 @@ def test_every_method_agrees_with_its_conditionals(method, params):
     model = densitas.fit({"a": a, "b": np.sin(2 * a) + rng.normal(0, 0.3, 150)}, method, params)
     rows = [{"a": -1.0, "b": -0.8}, {"a": 0.5, "b": None}, {"a": None, "b": 0.2}]
     found = assert_agrees_with_each_conditional(model, rows, "b", 2e-3)
-    assert_array_equal(model.impute(rows).rows[1], [0.5, found.prediction[1]])
+    assert model.impute(rows).rows[1] == pytest.approx([0.5, found.prediction[1]], abs=1e-10)  # BLAS rounds by batch
 
 
 def test_a_categorys_probabilities_are_the_joint_density_normalised(rides):

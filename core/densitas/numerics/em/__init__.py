@@ -39,6 +39,7 @@ _PATIENCE = 3  # steps that gain nothing, before EM stops
 _TOLERANCE = 1e-4  # nats a row that count as a gain in one column. Noise grows with the columns, and so does this
 # Small fits run to convergence. Large ones are averaged over restarts, which gains more than further steps would.
 _WORK_TO_CONVERGE, _FEWEST_STEPS, _FEWEST_STEPS_OF_MANY, _MOST_STEPS = 1e6, 25, 15, 200
+_WORK_WITH_STATES = 2e5  # whose components stand for no true clusters, so that converging gains little
 _STRAY_DISTANCE = 5.0  # standard deviations from the centre, beyond which a row starts with less say
 _MISMATCH = 2.0  # the squared distance between two states, at the start: that of two standardised numbers, on average
 
@@ -176,7 +177,8 @@ def expectation_maximisation(
 
     columns = d + states.shape[1]
     fewest = _FEWEST_STEPS_OF_MANY if n_components > MANY_COMPONENTS else _FEWEST_STEPS
-    steps = int(np.clip(_WORK_TO_CONVERGE / ((n + d * d) * columns * min(n_components, 8)), fewest, _MOST_STEPS))
+    work = _WORK_WITH_STATES if states.shape[1] else _WORK_TO_CONVERGE
+    steps = int(np.clip(work / ((n + d * d) * columns * min(n_components, 8)), fewest, _MOST_STEPS))
     discrete, tolerance = States.of(tree, states, n_components, rng), _TOLERANCE * columns**1.5
     fit, dof = _iterate(
         numbers, discrete, weights, pairs, _FORMS[covariance], float(dof or 0), reg_covar, steps, tolerance, rng
