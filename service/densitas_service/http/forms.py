@@ -48,7 +48,7 @@ class Form(Generic[Options]):
             f"{name}.{key}"
             for name in self.types
             for key, entry in self.entries(name).items()
-            if accepted_types(entry) <= {"string", "null"}
+            if accepted_types(entry) <= {"string", "null"} and name not in (schemas or {})
         }
         self.defaults = None if self.schema.get("required") else options()
 
@@ -59,7 +59,7 @@ class Form(Generic[Options]):
         """The schema of each entry of an option whose entries have fixed names, such as `cv`. Others have none."""
         schema = self.schema["properties"][name]
         references = [branch["$ref"] for branch in (schema, *schema.get("anyOf", [])) if "$ref" in branch]
-        objects = [self.schema["$defs"][reference.rpartition("/")[2]] for reference in references]
+        objects = [schema, *(self.schema["$defs"][reference.rpartition("/")[2]] for reference in references)]
         return {key: entry for one in objects for key, entry in one.get("properties", {}).items()}
 
     def text_bytes(self, body: Body) -> int:
@@ -166,7 +166,7 @@ class Form(Generic[Options]):
             raise InputError.from_validation(error) from None
 
     def _advice(self, name: str, value: Any) -> str:
-        if name in self.schema["properties"].get("params", {}).get("properties", ()):
+        if "params" in self.types and name in self.entries("params"):
             return f"give it as params.{name}"
         if close := get_close_matches(name[:100], self.types, n=1):
             return f"did you mean {close[0]}?"
