@@ -20,10 +20,12 @@ from densitas.selection.folds import Fold
 from densitas.selection.rows import Rows, Stream
 
 _CLUSTERED_ROWS = 3000  # at most: their 1,000 centres cost a row about as much as a small mixture does
+_CLUSTERED_BESIDE_KERNELS = 600  # a sum over rows is itself much like a distance, and its fit should be quick
 _CELL_LEVEL = 0.99  # the quantile of a column's surprises that is its limit
 _FEWEST_COMPLETE = 100  # rows, or half of them, for complete rows to have a standard of their own
 # Rows with blanks are judged against up to this many held-out rows, in which this many patterns of cells are blanked.
 _BLANKED_ROWS, _PATTERNS = 1500, 30
+_FEWEST_BLANKED_FOLDS, _BLANKED_SHARE = 5, 0.4  # of many small folds, only some are used, since each builds marginals
 _MOST_BLANK_SHARE, _MOST_BLANKS = 0.7, 16  # in a pattern. A row's cost grows as the cube of its blanks
 _NATURAL_ROWS = 400  # of those that have blanks already, at most, since each may have a pattern of its own
 _KEPT_NATURAL = 0.7  # the share of those that lose no more cells
@@ -91,7 +93,8 @@ def calibrate(
     rows: Rows, whole: View, warp: Warp | None, screen: float | None, folds: Sequence[ScoredFold], gain: float
 ) -> Calibration:
     """For the model `whole`, which beats the folds' densities by `gain` nats a row."""
-    usual = _some_values(rows)
+    usual = _some_values(rows, _CLUSTERED_ROWS)
+    clustered = _CLUSTERED_BESIDE_KERNELS if whole.density.kernels else _CLUSTERED_ROWS
     unfitted, controls = (
         Centres.scaled_to(whole.schema, usual),
         _controls(whole, warp, rows.rng(Stream.OUTLIER_CENTRES)),
@@ -100,7 +103,9 @@ def calibrate(
     def measure(one: ScoredFold) -> tuple[Gauge, _Sample]:
         train = one.fold.train
         own = Gauge(
-            warp, unfitted and unfitted.fitted(_some_values(train), train.rng(Stream.OUTLIER_CENTRES)), controls
+            warp,
+            unfitted and unfitted.fitted(_some_values(train, clustered), train.rng(Stream.OUTLIER_CENTRES)),
+            controls,
         )
         measures = own.with_distances(one.surprises, one.values)
         measures.totals[:, 0] -= gain * (~np.isnan(one.values)).mean(axis=1)
@@ -116,9 +121,12 @@ def calibrate(
         complete = _completed(whole, gauge, sent)
     typical = np.median(complete.measures.totals, axis=0)
 
+    count = max(min(len(folds), _FEWEST_BLANKED_FOLDS), int(len(folds) * _BLANKED_SHARE))
+    available = sum(len(part.values) for part in parts[:count])
+
     def blank(k: int) -> _Sample:
-        share, own_rng = len(parts[k].values) / len(sent.values), rows.rng(Stream.BLANKS, k)
-        values, weights = _blanked(parts[k], share, k / len(folds), own_rng)
+        share, own_rng = len(parts[k].values) / available, rows.rng(Stream.BLANKS, k)
+        values, weights = _blanked(parts[k], share, k / count, own_rng)
         totals, cells = gauges[k].measure(folds[k].view, values, screen)
         totals[:, 0] -= gain * (~np.isnan(values)).mean(axis=1)
         totals = gauges[k].as_if_complete(folds[k].view, totals, np.isnan(values), typical)
@@ -127,7 +135,7 @@ def calibrate(
     units = np.inf if rows.groups is None else max(len(np.unique(rows.groups)), len(rows) / _MOST_ROWS_PER_UNIT)
     standard, partial = complete.standard(units), None
     if len(whole.columns) > 1 and (screen is not None or _PATTERNS * whole.density.view_cost < _MARGINALS_NS):
-        blanked = _Sample.join(parallel_map(blank, range(len(folds))))
+        blanked = _Sample.join(parallel_map(blank, range(count)))
         partial = blanked.standard(units) if len(blanked.values) else None
     signals = sent.signals(standard.cell_limits)
     if partial is not None and not is_complete.all():
@@ -136,8 +144,8 @@ def calibrate(
     return Calibration(gauge, screen, typical, standard, partial, own, column_quantiles(usual))
 
 
-def _some_values(rows: Rows) -> Floats:
-    return rows.source.values[rows.index[rows.draw(_CLUSTERED_ROWS)[0]]].clip(-FARTHEST, FARTHEST)
+def _some_values(rows: Rows, most: int) -> Floats:
+    return rows.source.values[rows.index[rows.draw(most)[0]]].clip(-FARTHEST, FARTHEST)
 
 
 def _controls(whole: View, warp: Warp | None, rng: np.random.Generator) -> Floats:
