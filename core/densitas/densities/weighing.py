@@ -18,8 +18,9 @@ from densitas.numerics.parallel import for_blocks
 from densitas.numerics.quadratics import Precisions, Quadratics, Regressions, pairwise_products, to_densities
 from densitas.numerics.triangular import inverses
 
-# Rows are taken in blocks whose working arrays fit the L2 cache, but that are tall enough for BLAS to run at speed.
-_BLOCK_FLOATS, _QUICK_BLOCK_FLOATS, _FEWEST_BLOCK_ROWS = 40_000, 60_000, 32
+# Rows are taken in blocks that fit the cache, but that are tall enough for BLAS to run at speed. The quick way goes
+# through Python between its steps, so its blocks are larger, or its threads would wait on one another.
+_BLOCK_FLOATS, _QUICK_BLOCK_FLOATS, _FEWEST_BLOCK_ROWS = 40_000, 250_000, 32
 _FEWEST_QUICK_COMPONENTS = 24  # under which a row's pairwise products cost more than they save
 _FEWEST_QUICK_ROWS = 48  # with the same gaps, which repay the making of their marginal
 _CACHED_MARGINALS = 4  # each up to a third of the mixture's size. Point masses give a few patterns that recur
