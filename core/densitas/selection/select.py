@@ -29,7 +29,7 @@ _WORTH_SUBSAMPLING = 1.6  # times those rows, under which a second stage would c
 _HELD_OUT_SHARE, _HELD_OUT_ROWS, _FEWEST_HELD_OUT, _HELD_OUT_NS = 0.05, (2000, 20_000), 1000, 2e9
 # The shares of a fit's time, for its progress, at which its search starts and ends, and its final fit ends.
 _STARTED, _SEARCHED, _SEARCHED_LARGE, _FITTED = 0.02, 0.75, 0.4, 0.92
-_MOST_REFIT_LOSS = 0.2  # nats on the median row: several times what random starts account for
+_MOST_REFIT_LOSS = 0.2  # nats, on most rows: several times what random starts account for
 _LAZY_FOLDS, _LAZY_ROWS = 20, 10  # an estimator that costs nothing to fit gets more folds, of this many times the rows
 
 
@@ -160,7 +160,7 @@ def _check_refit(result: Result, latent: Density, rows: Rows, cv: CrossValidator
     if result.estimator.may_fail and result.log_likelihoods is not None and cv.by_likelihood:
         test, density = cv.folds[0].test, rows.warped(result.estimator.warp_kind).unwarp(latent)
         refitted = density.log_density(test.x) + rows.source.log_terms[test.index]
-        if np.median(result.log_likelihoods[: len(test)] - refitted) > _MOST_REFIT_LOSS:
+        if test.weights @ (result.log_likelihoods[: len(test)] - refitted > _MOST_REFIT_LOSS) > 0.5:
             raise FitError("fitted to all the rows, it puts its probability away from them; try a larger lambda")
 
 
