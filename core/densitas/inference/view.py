@@ -83,7 +83,7 @@ class View:
         with SerialBlas():
             for rows in self.blocks(len(values)):
                 batch, terms = self.schema.encode(values[rows])
-                out[rows] = self.batch_log_density(batch) + terms.sum(axis=1)
+                out[rows] = self.batch_log_density(batch) + np.einsum("ij->i", terms)  # `sum` is slow along few columns
         return out
 
     def derivatives(self, values: Floats) -> Derivatives:

@@ -48,15 +48,13 @@ class Preparation:
         self._learnt: dict[tuple[int, bool, bool], tuple[LearntNumber, Floats | None]] = {}
         self.values, self._weights, self._groups = dataset.values, dataset.weights, dataset.groups
         counted = None if self._weights is None or not merges_copies else rows_of_counts(self._weights, len(bounds))
-        self._take(
-            np.arange(len(self.values)) if counted is None else counted, self._weights if counted is None else None
-        )
+        self._take(slice(None) if counted is None else counted, self._weights if counted is None else None)
         if merges_copies and (copies := find_copies(self.values, self.numbers)):
             self._take(copies[0], np.bincount(copies[1], self._weights).astype(float))
         self._dependence = Dependence(self.values, self.numbers, self._groups)
 
-    def _take(self, rows: Ints, weights: Floats | None) -> None:
-        self.values = self.values[rows]  # always a copy, since the caller may go on to change their own array
+    def _take(self, rows: Ints | slice, weights: Floats | None) -> None:
+        self.values = self.values[rows].copy()  # always, since the caller may go on to change their own array
         self._groups = None if self._groups is None else self._groups[rows]
         self._weights = None
         if weights is not None and np.ptp(weights) > 0:
@@ -103,7 +101,12 @@ class Preparation:
         columns: dict[int, CategoryColumn | NumberColumn] = {j: own.column for j, (own, _) in learnt.items()}
         columns |= {j: column for j, (column, _) in self._categories.items()}
         schema = Schema(tuple(columns[j] for j in sorted(columns)))
-        x, terms = schema.encode(self.values[taken])
+        if self.transforms or self._periods or self._categories:
+            x, terms = schema.encode(self.values[taken])
+            log_terms = np.einsum("ij->i", terms)
+        else:  # the values are their own batch, and encoding them would be half the time of a fixed KDE's fit
+            x = self.values[taken].copy()
+            log_terms = np.zeros(len(x))
         with_number = {j: pair for j, pair in learnt.items() if pair[0].column.has_number}
         numbers, bounds = x[:, : len(with_number)], schema.number_bounds
         for column, (_, jitter) in zip(numbers.T, with_number.values(), strict=True):
@@ -116,7 +119,7 @@ class Preparation:
         source = Source(
             schema=schema,
             values=self.values[taken],
-            log_terms=terms.sum(axis=1),
+            log_terms=log_terms,
             find_groups=partial(_groups_of, self._dependence, taken),
             lone_levels={j: lone for j, (_, lone) in self._categories.items()},
             x=x,
@@ -131,11 +134,13 @@ class Preparation:
         return Rows(source, np.arange(len(x)), x, weights, self.seed)
 
     def _point_masses(self, j: int, learnt: LearntNumber) -> list[PointMass]:
+        if learnt.point_masses is None or not len(learnt.point_masses):
+            return []
         column, name = self.values[:, j], self._columns[j].name
         weights = ~np.isnan(column) * (1.0 if self._weights is None else self._weights)
         return [
             PointMass(column=name, value=value, mass=float(np.average(column == value, weights=weights)), width=width)
-            for value, width in ([] if learnt.point_masses is None else learnt.point_masses.tolist())
+            for value, width in learnt.point_masses.tolist()
         ]
 
 
