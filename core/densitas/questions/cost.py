@@ -92,6 +92,8 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
         return Work(derivatives=count * _KERNEL_CONDITIONAL_DERIVATIVES * (1 + quantiles), seconds=view_seconds(model))
     derivatives = int(per_row[is_gappy].sum()) * _GAPPY_CONDITIONAL_DERIVATIVES
     derivatives += float(np.einsum("n,nc,c->", per_row, gaps, levels)) * _DERIVATIVES_PER_BLANK_LEVEL
+    if column is not None:  # a category's own levels are summed over too
+        derivatives += count * len(model.description.by_name[column].levels or ()) * _DERIVATIVES_PER_BLANK_LEVEL
     return Work(count * (_CONDITIONAL_EVALUATIONS + quantiles * _QUANTILE_EVALUATIONS), derivatives, 0, _VIEW_SECONDS)
 
 

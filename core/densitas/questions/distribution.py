@@ -1,6 +1,7 @@
 """Samples, and one column's cdf and quantiles."""
 
 from collections.abc import Sequence
+import math
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
@@ -14,6 +15,11 @@ from densitas.questions.options import Numbers, RowOptions, Seed, ViewOptions
 from densitas.questions.writing import Figures, Table, floats, whole_rows
 
 _TABLE_EVALUATIONS = 5_000  # the cdf and the quantiles are read off a table, which may have to be made first
+
+
+def _table_evaluations(query: Query[Any]) -> float:
+    """In evaluations of the whole model, which costs more than one column's marginal does."""
+    return _TABLE_EVALUATIONS / math.sqrt(len(query.model.columns))
 
 
 class SampleOptions(ViewOptions, frozen=True):
@@ -95,7 +101,7 @@ class Cdf(Question[CdfOptions, Floats]):
         return query.model.cdf(query.points, **query.view)
 
     def work(self, query: Query[CdfOptions]) -> Work:
-        return Work(evaluations=_TABLE_EVALUATIONS, numbers=query.n_points, seconds=FIRST_USE_SECONDS)
+        return Work(evaluations=_table_evaluations(query), numbers=query.n_points, seconds=FIRST_USE_SECONDS)
 
     def to_json(self, result: Floats, query: Query[CdfOptions]) -> dict[str, Any]:
         return {"cdf": result}
@@ -135,7 +141,7 @@ class Quantile(Question[QuantileOptions, Floats]):
 
     def work(self, query: Query[QuantileOptions]) -> Work:
         count = len(query.options.probabilities)
-        return Work(evaluations=_TABLE_EVALUATIONS, numbers=2 * count, seconds=FIRST_USE_SECONDS)
+        return Work(evaluations=_table_evaluations(query), numbers=2 * count, seconds=FIRST_USE_SECONDS)
 
     def check(self, query: Query[QuantileOptions], limits: Limits) -> None:
         check_length("probabilities", len(query.options.probabilities), limits)
