@@ -1,7 +1,7 @@
 """Samples, and one column's cdf and quantiles."""
 
-from collections.abc import Sequence
 import math
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from numpy.typing import NDArray
