@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from densitas_service.http.access import Gate
-from densitas_service.http.capacity import Admission, Capacity
+from densitas_service.http.capacity import MOST_OPEN_REQUESTS, Admission, Capacity
 from densitas_service.http.context import Context
 from densitas_service.http.openapi import specification
 from densitas_service.http.parsing.request import Parsers
@@ -18,8 +18,8 @@ from densitas_service.registry import Registry
 from densitas_service.settings import Settings
 
 
-def create_app(settings: Settings, registry: Registry) -> FastAPI:
-    """The routes, inside the layers that log, check keys and shed load."""
+def create_app(settings: Settings, registry: Registry, most_requests: int = MOST_OPEN_REQUESTS) -> FastAPI:
+    """The routes, inside the layers that log, check keys, and shed any request past `most_requests` open ones."""
     app = FastAPIOffline(
         title="densitas",
         redoc_url=None,
@@ -27,7 +27,7 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
         swagger_ui_oauth2_redirect_url="/docs/oauth2-redirect",
         swagger_ui_parameters={"validatorUrl": None},
         redirect_slashes=False,
-        exception_handlers=dict.fromkeys(HANDLED, explain),
+        exception_handlers=dict.fromkeys((*HANDLED, Exception), explain),
         # FastAPI's own spans would record query strings, and those can hold values from rows.
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
@@ -35,8 +35,7 @@ def create_app(settings: Settings, registry: Registry) -> FastAPI:
     app.openapi = cache(specification)  # type: ignore[method-assign]
     capacity = Capacity(settings)
     app.state["context"] = Context(settings, registry, capacity, Parsers(capacity, settings))
-    app.add_middleware(Shortcut, ROUTES)  # the innermost layer comes first
-    app.add_middleware(Admission, capacity)
-    app.add_middleware(Gate, settings)
-    app.add_middleware(Telemetry)
+    # `add_middleware` would put these inside three layers of FastAPI's own, which a question has no use for.
+    routes = Shortcut(app.build_middleware_stack(), ROUTES)
+    app.middleware_stack = Telemetry(Gate(Admission(routes, capacity, most_requests), settings))
     return app

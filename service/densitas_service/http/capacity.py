@@ -28,7 +28,7 @@ Args = TypeVarTuple("Args")
 STALL_SECONDS = 60.0  # a caller that stops sending or reading for this long loses what it holds
 UNCOUNTED_BYTES = 2**18  # so that small requests are served while large ones hold the whole budget
 INLINE_SECONDS = 0.0005  # a few times what a trip to a thread costs
-_OPEN_REQUESTS = 2_048  # each may hold UNCOUNTED_BYTES, so half a gigabyte in all
+MOST_OPEN_REQUESTS = 2_048  # each may hold UNCOUNTED_BYTES, so half a gigabyte in all
 _SMALL_SECONDS = 0.05  # a caller does not notice a wait behind a few of these
 _MEDIUM_SECONDS = 2.0  # beyond it a question is a batch, and only a few may wait, since each takes so long
 _MOST_BUDGET_BYTES = 2 * 2**30  # more requests than this holds would only wait for the cores
@@ -145,17 +145,19 @@ class Capacity:
 class Admission:
     """Bounds the open requests, and gives back what each one held, however it ends."""
 
-    def __init__(self, app: ASGIApp, capacity: Capacity) -> None:
+    def __init__(self, app: ASGIApp, capacity: Capacity, most_requests: int) -> None:
         self.app = app
         self.capacity = capacity
+        self.most_requests = most_requests
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Pass the request on, or answer 503 if too many are open."""
         capacity = self.capacity
         if scope["type"] != "http" or scope["path"] in PROBES:
             return await self.app(scope, receive, send)
-        if capacity.open_requests >= _OPEN_REQUESTS:
-            return await problem(scope, 503, _BUSY)(scope, receive, send)
+        if capacity.open_requests >= self.most_requests:
+            refusal = problem(scope, 503, "the service has too many callers; retry in a moment")
+            return await refusal(scope, receive, send)
         capacity.open_requests += 1
         try:
             await self.app(scope, receive, send)

@@ -16,6 +16,7 @@ from densitas_service.errors import ConflictError, NotFoundError, QueueFullError
 
 PROBLEM_JSON = "application/problem+json"
 _LONGEST_DETAIL = 2_000  # a message may quote the caller's text, which can be of any length
+_FAULT = "a fault in the service, which its log records under this request_id"
 
 _STATUS_OF: dict[type[Exception], int] = {
     NotFoundError: 404,
@@ -62,7 +63,7 @@ def problem(scope: Scope, status: int, detail: str, headers: Mapping[str, str] |
 
 
 async def explain(request: Request, error: Exception) -> Response:
-    """The answer to one of the `HANDLED` exceptions."""
+    """The answer to an exception. One that is not `HANDLED` is a bug, of which the caller is shown nothing."""
     match error:
         case HTTPException(status_code=404):
             return problem(request.scope, 404, "there is no such path; /docs lists the routes")
@@ -75,8 +76,10 @@ async def explain(request: Request, error: Exception) -> Response:
             return problem(request.scope, 400, "the connection closed before the answer was ready")
         case MemoryError():
             return problem(request.scope, 503, "the service ran out of memory; send fewer rows at a time")
-    status = next(_STATUS_OF[kind] for kind in type(error).__mro__ if kind in _STATUS_OF)
-    return problem(request.scope, status, str(error))
+        case DensitasError():
+            status = next(_STATUS_OF[kind] for kind in type(error).__mro__ if kind in _STATUS_OF)
+            return problem(request.scope, status, str(error))
+    return problem(request.scope, 500, _FAULT)
 
 
 def _allowed_methods(request: Request) -> list[str]:

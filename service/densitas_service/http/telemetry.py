@@ -12,6 +12,7 @@ from functools import cache
 from http import HTTPMethod
 from time import perf_counter
 
+from fastapi import Request
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,7 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from densitas_service import logs
 from densitas_service.figures import FitCollector
 from densitas_service.http.access import PROBES
-from densitas_service.http.problems import problem
+from densitas_service.http.problems import explain
 from densitas_service.registry import Registry
 
 _log = logging.getLogger("densitas.http")
@@ -59,11 +60,11 @@ class Telemetry:
 
         try:
             await self.app(scope, receive, send_with_id)
-        except Exception:
+        except Exception as error:
             _log.exception("request failed", extra={"request_id": request_id})
             if not status:
-                detail = "a fault in the service, which its log records under this request_id"
-                await problem(scope, 500, detail)(scope, receive, send_with_id)
+                response = await explain(Request(scope), error)
+                await response(scope, receive, send_with_id)
         finally:
             _record(scope, status, perf_counter() - start)
 

@@ -6,13 +6,12 @@ import socket
 from contextlib import suppress
 
 import uvicorn
-from starlette.middleware import Middleware
 
 from densitas.numerics.parallel import SerialBlas
 from densitas_service.errors import StartupError
 from densitas_service.http.app import create_app
 from densitas_service.registry import Registry
-from densitas_service.server.connections import SpareConnections, evicting_protocol, most_connections
+from densitas_service.server.connections import evicting_protocol, most_connections, most_requests
 from densitas_service.settings import Settings
 from densitas_service.storage import notices
 
@@ -37,10 +36,9 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
     """Answer requests until SIGTERM, and then finish those in hand."""
     registry = Registry(settings)
     notices.follow(registry.stores.engine, "densitas_changes", registry.loader.refresh)
-    app, connections = create_app(settings, registry), most_connections()
-    app.user_middleware.insert(1, Middleware(SpareConnections, connections))  # just inside the logs and the metrics
+    connections = most_connections()
     config = uvicorn.Config(
-        app,
+        create_app(settings, registry, most_requests(connections)),
         http=evicting_protocol(connections),
         log_config=None,
         access_log=False,

@@ -5,11 +5,9 @@ import resource
 from collections import OrderedDict
 from typing import ClassVar
 
-from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from densitas_service.http.access import PROBES
-from densitas_service.http.problems import problem
+from densitas_service.http.capacity import MOST_OPEN_REQUESTS
 
 _MOST_FILES = 16_384  # an idle connection takes about 10 KB, so this also bounds their memory
 _CONNECTION_SHARE = 0.75  # of the files; the rest are for the database, the storage, uploads and child processes
@@ -25,6 +23,11 @@ def most_connections() -> int:
     if soft != resource.RLIM_INFINITY and soft < files:
         resource.setrlimit(resource.RLIMIT_NOFILE, (files, hard))
     return max(min(int(files * _CONNECTION_SHARE), files - _FEWEST_OTHER_FILES), _FEWEST_CONNECTIONS)
+
+
+def most_requests(connections: int) -> int:
+    """How many requests may be open at once, and leave some of these `connections` for the probes and for refusals."""
+    return min(int(connections * _BUSY_SHARE), MOST_OPEN_REQUESTS)
 
 
 def evicting_protocol(most: int) -> type[asyncio.Protocol]:
@@ -54,25 +57,3 @@ def evicting_protocol(most: int) -> type[asyncio.Protocol]:
             super().connection_lost(exc)
 
     return Protocol
-
-
-class SpareConnections:
-    """Middleware that refuses a request which would leave too few connections for the probes and for refusals."""
-
-    def __init__(self, app: ASGIApp, most: int) -> None:
-        self._app = app
-        self._places = int(most * _BUSY_SHARE)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Pass the request on if it has a place, or else answer 503."""
-        if scope["type"] != "http" or scope["path"] in PROBES:
-            return await self._app(scope, receive, send)
-        if not self._places:
-            return await problem(scope, 503, "the service has too many callers; retry in a moment")(
-                scope, receive, send
-            )
-        self._places -= 1
-        try:
-            await self._app(scope, receive, send)
-        finally:
-            self._places += 1

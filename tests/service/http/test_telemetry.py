@@ -1,9 +1,13 @@
 import asyncio
+import sys
+from types import SimpleNamespace
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from densitas_service.http.telemetry import Telemetry
+from densitas_service.http.app import create_app
+from densitas_service.settings import Settings
 from tests.harness import until
 from tests.service.http.helpers import answer, detail
 
@@ -54,15 +58,19 @@ def test_metrics_count_the_requests_of_every_process(guarded):
     assert "densitas_models{" in guarded.http.get("/metrics").text
 
 
-def test_a_bug_is_a_problem_that_shows_nothing_of_its_cause(caplog):
-    async def broken(scope, receive, send):
+@pytest.mark.parametrize("path", ["/models/any", "/models/any/modes"], ids=["through FastAPI", "by the shortcut"])
+def test_a_bug_is_a_problem_that_shows_nothing_of_its_cause(caplog, monkeypatch, path):
+    def broken(name):
         raise RuntimeError("a private value")
 
+    monkeypatch.setattr(sys, "setswitchinterval", lambda seconds: None)  # the app would set this process's
+    app = create_app(Settings(), SimpleNamespace(get=broken, cached=broken))
+
     async def get():
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(Telemetry(broken))) as client:
-            return await client.get("http://localhost/")
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+            return await client.get(f"http://localhost{path}")
 
     response = asyncio.run(get())
     assert "private" not in detail(response, 500)
     [failure] = [record for record in caplog.records if record.exc_info]
-    assert failure.request_id == response.headers["x-request-id"]
+    assert (failure.request_id, failure.exc_info[0]) == (response.headers["x-request-id"], RuntimeError)
