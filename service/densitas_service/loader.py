@@ -50,6 +50,7 @@ class Loader:
     def __init__(self, stores: Stores, cache_bytes: int) -> None:
         self._stores = stores
         self._cache = ModelCache(cache_bytes)
+        self.announce_change()  # the process that this one replaces may have died between a commit and its announcement
         self._seen_change = _last_change[:]
         self._seen_revision = -1
         self._refreshing = threading.Lock()

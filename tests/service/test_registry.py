@@ -1,5 +1,6 @@
 import io
 import random
+import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -192,6 +193,18 @@ def test_a_change_reaches_a_servers_other_caches_at_once(registry, add_ready, id
     with pytest.raises(NotFoundError):
         other.model(old)
     other.stores.engine.dispose()
+
+
+def test_a_change_whose_process_died_unannounced_is_seen_once_that_is_replaced(registry, add_ready, idle_settings):
+    model_id, dying = add_ready(), Registry(idle_settings)
+    registry.model(model_id)
+    dying.loader.announce_change = sys.exit
+    with pytest.raises(SystemExit):
+        dying.delete(model_id)
+    dying.stores.engine.dispose()
+    Registry(idle_settings)
+    with pytest.raises(NotFoundError):
+        registry.model(model_id)
 
 
 def test_a_model_deleted_while_it_loads_is_not_cached(registry, add_ready, monkeypatch):
