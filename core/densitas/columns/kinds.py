@@ -206,7 +206,7 @@ class ColumnChoice:
         seconds, parts = local_times(cells), []
         is_timestamp = has_time_of_day(seconds)
         for part, cycle in CYCLES.items():
-            name, codes = f"{cells.name}.{part}", cycle.codes(seconds)
+            name, codes = f"{cells.name}.{part}", cycle.codes(cells, seconds)
             if name in self.names or self.kinds.get(name) == "ignore" or only not in (None, name):
                 continue
             is_wanted = self.is_asked(name) or self.is_asked(cells.name)

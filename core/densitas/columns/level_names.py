@@ -51,6 +51,10 @@ class LevelIndex:
             self._by_number = {str(int(key == "true")): code for key, code in self._by_key.items()}
         self.takes_numbers = bool(self._by_number)  # whether a number can be a level
 
+    def is_respelt(self, text: str) -> bool:
+        """Whether `text` is no level as the model spells it. A boolean comes as true or false, and is not counted."""
+        return text not in self.exact and not (text in FLAGS and text in self._by_key)
+
     def code(self, text: str) -> float:
         """The code of the level written so: `unseen` if there is none, or NaN if `text` marks a missing cell."""
         text = text.strip(PADDING)

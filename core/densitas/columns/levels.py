@@ -74,22 +74,25 @@ def rank_levels(codes: Floats, levels: list[str], weights: Floats | None, by_cou
 
 
 def match_levels(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
-    """A query's cells as the codes of `column`, and the text of each row whose level the model never saw."""
+    """A query's cells as the codes of `column`, and their `spellings`, as in `Points`."""
     index = column.level_index
     places, values = distinct_cells(cells, as_days=all(spelling_of(level) == "date" for level in index.exact))
     texts = _spelled(values, cells)
-    codes = np.array([*map(index.code, texts), np.nan])[places]
-    rows = np.flatnonzero(codes == index.unseen)
-    return codes, {row: texts[at] for row, at in zip(rows.tolist(), places[rows].tolist(), strict=True)}
+    codes = np.array([*map(index.code, texts), np.nan])  # the last is for the blanks
+    differs = codes == index.unseen
+    if values.dtype.kind == "O":  # as numbers and dates have no spelling
+        differs |= np.array([*map(index.is_respelt, texts), False]) & ~np.isnan(codes)
+    rows = np.flatnonzero(differs[places])
+    return codes[places], {row: texts[at] for row, at in zip(rows.tolist(), places[rows].tolist(), strict=True)}
 
 
 def decode_rows(
-    values: Floats, columns: Sequence[Column], unseen: Mapping[str, Mapping[int, str]] | None = None
+    values: Floats, columns: Sequence[Column], spellings: Mapping[str, Mapping[int, str]] | None = None
 ) -> NDArray[Any]:
     """Rows of codes and numbers in the user's own values.
 
     If no column is a category, this is `values` itself. Otherwise it is an array of objects: floats, levels as strings,
-    and None for NaN. `unseen`, from `Points`, gives back the text of levels that the model does not have.
+    and None for NaN. `spellings`, from `Points`, gives back a query's levels as they were sent.
     """
     if all(column.levels is None for column in columns):
         return values
@@ -104,7 +107,7 @@ def decode_rows(
             else:
                 out[:] = names[np.fmin(cells, len(names) - 1).astype(np.intp)]  # NaN takes the last, None
     for at, column in enumerate(columns):
-        if texts := (unseen or {}).get(column.name):
+        if texts := (spellings or {}).get(column.name):
             rows[list(texts), at] = list(texts.values())
     return rows
 

@@ -29,16 +29,22 @@ class Points:
     """The rows of a query.
 
     `values` is C-ordered (m, len(columns)), and may be the caller's own array. It holds numbers, the codes of levels,
-    and NaN for a missing cell. A level that the model never saw has the code len(levels), and `unseen` has its text, by
-    column and row. `off_constant` has, for each column that the model left out as constant and the query holds, the
-    rows that differ. `sent` is an Arrow table of the query's own columns as text, if `with_input` asked for them.
+    and NaN for a missing cell. A level that the model never saw has the code len(levels). `spellings` has, by column
+    and row, the text of each such cell, and of each that spells its level in another way than the model. `off_constant`
+    has, for each column that the model left out as constant and the query holds, the rows that differ. `sent` is an
+    Arrow table of the query's own columns as text, if `with_input` asked for them.
     """
 
     values: Floats
     columns: list[str]
     off_constant: dict[str, Bools] = field(default_factory=dict)
-    unseen: dict[str, dict[int, str]] = field(default_factory=dict)
+    spellings: dict[str, dict[int, str]] = field(default_factory=dict)
     sent: Any = None
+
+    @property
+    def unseen(self) -> dict[str, dict[int, str]]:
+        """`spellings`, by the name that `Model` still uses."""
+        return self.spellings
 
 
 def read_points(
@@ -67,7 +73,7 @@ def read_points(
             return Points(values, numbers)
     wanted = Wanted(description, names, list(map(description.resolve, optional)), is_open=not columns)
     if is_simple and (quick := quick_rows(data, wanted, limits.max_points)):
-        return Points(quick[0], quick[1], unseen=quick[2])
+        return Points(quick[0], quick[1], spellings=quick[2])
     return _read(data, wanted, options, limits)
 
 
@@ -84,10 +90,10 @@ def _read(data: Any, wanted: Wanted, options: ReadOptions, limits: Limits) -> Po
     points, columns = Points(np.empty(0), wanted.held(places)), []
     for name in points.columns:
         column = description.by_name[name]
-        values, unseen = read_column(cells.get(name) or cells[column.timestamp or name], column)
+        values, spellings = read_column(cells.get(name) or cells[column.timestamp or name], column)
         columns.append(values)
-        if unseen:
-            points.unseen[name] = unseen
+        if spellings:
+            points.spellings[name] = spellings
     points.values = side_by_side(table, columns)
     if has_infinity(points.values):
         row, at = np.argwhere(np.isinf(points.values))[0].tolist()
@@ -109,17 +115,17 @@ def _with_input(options: ReadOptions) -> bool:
 
 
 def read_column(cells: Cells, column: Column) -> tuple[Floats, dict[int, str]]:
-    """`cells` as the numbers or codes of the model's `column`, and the text of each row whose level it never saw."""
+    """`cells` as the numbers or codes of the model's `column`, and their `spellings`, as in `Points`."""
     if column.kind != "category":
         return without_sentinels(as_numbers(cells, column.kind, column.unit).values, cells.reading), {}
     if not column.timestamp or (cells.name == column.name and cells.content != "time"):
         return match_levels(cells, column)
-    is_blank = cells.is_plain and np.isnan(cells.values).all()
-    if not (is_blank or cells.is_text or cells.content == "time"):
+    if cells.is_plain and np.isnan(cells.values).all():
+        return cells.values, {}
+    if not (cells.is_text or cells.content == "time"):
         raise InputError(f"column {shown(cells.name)} must hold timestamps written out, such as 2024-01-31 12:00")
-    seconds = cells.values if is_blank else local_times(cells)
     cycle, index = cycle_of(column.name), column.level_index
-    places = np.nan_to_num(cycle.codes(seconds), nan=-1).astype(np.intp)
+    places = np.nan_to_num(cycle.codes(cells, local_times(cells)), nan=-1).astype(np.intp)
     codes = np.array([*map(index.code, cycle.levels), np.nan])[places]
     return codes, {row: cycle.levels[places[row]] for row in np.flatnonzero(codes == index.unseen).tolist()}
 

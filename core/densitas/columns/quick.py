@@ -46,7 +46,7 @@ def has_infinity(values: Floats) -> bool:
 
 
 def quick_rows(data: Any, wanted: Wanted, most: int) -> tuple[Floats, list[str], dict[str, dict[int, str]]] | None:
-    """A few lists or dicts of numbers, words and ISO timestamps, as `values`, `columns` and `unseen` for `Points`."""
+    """A few lists or dicts of numbers, words and ISO timestamps, as `values`, `columns` and `spellings` of `Points`."""
     description, records = wanted.description, _as_records(data, wanted, min(most, _MOST_CELLS // len(wanted.names)))
     if not records:
         return None
@@ -58,18 +58,20 @@ def quick_rows(data: Any, wanted: Wanted, most: int) -> tuple[Floats, list[str],
             return None
     takes_new_levels = len(records) == 1 or type(data[0]) is dict  # in several lists, they may be a header's names
     values: list[float | None] = []
-    unseen: dict[str, dict[int, str]] = {}
+    spellings: dict[str, dict[int, str]] = {}
     for row, record in enumerate(records):
         if description.source.constants and not _keeps_constants(record, description):
             return None
         for name in names:
             column = description.by_name[name]
             value = plain_value(record[name], column) if name in record else _cycle_code(record, column)
-            if value is None and takes_new_levels and column.levels and _is_word(record.get(name)):
-                value = column.level_index.unseen
-                unseen.setdefault(name, {})[row] = record[name].strip(PADDING)
+            if column.levels and type(cell := record.get(name)) is str and cell not in column.level_index.exact:
+                if value is None and takes_new_levels and _is_word(cell):
+                    value = column.level_index.unseen
+                if value is not None and not math.isnan(value) and column.level_index.is_respelt(cell.strip(PADDING)):
+                    spellings.setdefault(name, {})[row] = cell.strip(PADDING)
             values.append(value)
-    return None if None in values else (np.array(values).reshape(len(records), len(names)), names, unseen)
+    return None if None in values else (np.array(values).reshape(len(records), len(names)), names, spellings)
 
 
 def _as_records(data: Any, wanted: Wanted, most: int) -> list[dict[Any, Any]] | None:
@@ -90,8 +92,8 @@ def _as_records(data: Any, wanted: Wanted, most: int) -> list[dict[Any, Any]] | 
     return [dict(zip(layout, row, strict=True)) for row in data]
 
 
-def _is_word(cell: Any) -> bool:
-    return type(cell) is str and cell.isprintable() and spelling_of(cell.strip(PADDING)) == "text"
+def _is_word(cell: str) -> bool:
+    return cell.isprintable() and spelling_of(cell.strip(PADDING)) == "text"
 
 
 def _keeps_constants(record: dict[Any, Any], description: Description) -> bool:

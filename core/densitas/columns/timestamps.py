@@ -18,17 +18,22 @@ class Cycle(NamedTuple):
     step: int
     first: int  # the level at the start of 1970
 
-    def codes(self, seconds: Floats) -> Floats:
-        """The level of each time, given in seconds since 1970."""
-        return np.asarray((np.floor(seconds / self.step) + self.first) % len(self.levels))
+    def codes(self, cells: Cells, seconds: Floats) -> Floats:
+        """The level of each of `cells`, whose `local_times` are `seconds`. A plain date has no hour, and gets NaN."""
+        from densitas.tables.times import plain_dates
+
+        codes = _remainder(np.floor(seconds / self.step) + self.first, len(self.levels))
+        if self.step < DAY:
+            codes[plain_dates(cells, seconds)] = np.nan
+        return codes
 
     def level(self, seconds: float) -> str:
-        """The level of one such time."""
+        """The level of one time, given in seconds since 1970."""
         return self.levels[(int(seconds // self.step) + self.first) % len(self.levels)]
 
     def is_covered(self, seconds: Floats) -> bool:
         """Whether the times fall in several turns of the cycle, counted from the earliest."""
-        turns = (seconds[~np.isnan(seconds)] - np.nanmin(seconds)) // (self.step * len(self.levels))
+        turns = np.floor((seconds[~np.isnan(seconds)] - np.nanmin(seconds)) / (self.step * len(self.levels)))
         return len(np.unique(turns)) >= _FEWEST_TURNS
 
 
@@ -52,5 +57,10 @@ def local_times(cells: Cells) -> Floats:
 
 def has_time_of_day(seconds: Floats) -> bool:
     """Whether these are more than dates. Midnight in another zone, or noon on every row, is only a date."""
-    clock = seconds[~np.isnan(seconds)] % DAY
+    clock = _remainder(seconds[~np.isnan(seconds)], DAY)
     return bool(len(clock) and clock.min() < clock.max())
+
+
+def _remainder(values: Floats, period: int) -> Floats:
+    """`values % period`, which NumPy takes several times as long over."""
+    return np.asarray(values - period * np.floor(values / period))

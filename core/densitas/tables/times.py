@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from densitas.arrays import Floats
+from densitas.arrays import Floats, Ints
 from densitas.errors import InputError
 from densitas.tables.cells import Cells, seconds_in
 from densitas.tables.names import shown
@@ -38,6 +38,14 @@ def read_times(column: Cells, in_utc: bool = False) -> Floats:
         offset = 3600 * np.abs(_numbers(zone_hour)) + 60 * _numbers(zone_minute)
         seconds -= np.where(matches(zone_hour, "-.*"), -offset, offset)
     return written.by_row(seconds)
+
+
+def plain_dates(column: Cells, seconds: Floats) -> Ints:
+    """The rows that hold a date with no time of day. `seconds`, from `read_times`, has them at midnight."""
+    rows = np.flatnonzero(np.floor(seconds / _DAY) * _DAY == seconds)
+    if not column.is_text:
+        return rows if column.arrow_type.startswith("date") else rows[:0]
+    return rows[~matches(column.text().take(rows), r".*(:|-[0-9]{2}[T ][0-9]).*")]
 
 
 def _days(dates: pa.Array, written: Written) -> Floats:

@@ -11,7 +11,7 @@ import pytest
 
 from densitas import InputError
 from densitas.columns import decode_rows, read_given
-from tests.core.tables.helpers import ask, read, whole
+from tests.core.tables.helpers import ask, read, whole, xlsx
 
 NAN = np.nan
 TRAINED = whole("id,x,pay,y,ok\n1,1.5,cash,2,true\n2,2.5,card,3,false\n3,0.5,card,5,true\n4,1,Card,7,true\n")
@@ -75,7 +75,15 @@ def test_unseen_levels_and_blanks_come_back_as_they_were_sent():
     rows = [[1.0, "Cheque", None, "true"], [None, None, 2.0, "maybe"], [3.0, "card", 4.0, None]]
     points = ask(TRAINED, rows)
     np.testing.assert_array_equal(points.values, [[1, 2, NAN, 0], [NAN, NAN, 2, 2], [3, 0, 4, NAN]])
-    assert decode_rows(points.values, TRAINED.description.columns, points.unseen).tolist() == rows
+    assert decode_rows(points.values, TRAINED.description.columns, points.spellings).tolist() == rows
+
+
+def test_a_known_level_comes_back_as_it_was_spelt():
+    rows = [[1.0, "CASH", 2.0, "True"], [1.0, "cash", 2.0, "false"], [1.0, "card.", 2.0, None]]
+    for query in (rows, tuple(rows), pd.DataFrame(rows, columns=list(RECORD)).to_csv(index=False)):
+        points = ask(TRAINED, query)
+        assert points.values[:, 1].tolist() == [1, 1, 0]
+        assert decode_rows(points.values, TRAINED.description.columns, points.spellings).tolist() == rows
 
 
 def test_rows_of_numbers_are_not_copied_to_be_decoded():
@@ -101,6 +109,23 @@ def test_a_query_may_send_a_timestamp_or_its_parts(query):
     assert ask(TIMED, query).values.tolist() == [[17, 2, 0.5]]
 
 
+def test_a_plain_date_has_a_weekday_and_no_hour():
+    day = datetime.date(2024, 3, 6)
+    for cells in (
+        ["2024-03-06"],
+        ["6 Mar 2024"],
+        [day],
+        [np.datetime64(day)],
+        np.array([day], "M8[D]"),
+        pl.Series([day]),
+    ):
+        np.testing.assert_array_equal(ask(TIMED, {"t": cells, "x": [1]}).values, [[NAN, 2, 1]])
+    midnights = ["2024-03-06 00:00", "2024-03-06T00", np.datetime64(day, "h"), pd.Timestamp(day)]
+    hours = ask(TIMED, {"t": [day, *midnights], "x": [1] * 5}).values[:, 0]
+    np.testing.assert_array_equal(hours, [NAN, 0, 0, 0, 0])
+    assert ask(TIMED, xlsx(data=[["t", "x"], [(45292,), 1], [(45292.5,), 1]])).values[:, 0].tolist() == [0, 12]
+
+
 def test_a_timestamp_may_be_missing_but_not_something_else():
     np.testing.assert_array_equal(ask(TIMED, {"t": None, "x": 1}).values, [[NAN, NAN, 1]])
     for cell, message in ((5, "must hold timestamps"), ("soon", "'soon' is not a date")):
@@ -118,7 +143,7 @@ def test_the_short_way_agrees_with_the_long_one():
             points = ask(TRAINED, query)
         except InputError:
             return None
-        return points.columns, repr(points.values), points.unseen
+        return points.columns, repr(points.values), points.spellings
 
     for _ in range(300):
         row = [cells[rng.integers(len(cells))] for cells in (numbers, labels, numbers, labels)]
@@ -145,6 +170,7 @@ def test_given_takes_levels_numbers_and_timestamps():
     assert read_given(given, TRAINED.description) == {"pay": 1, "x": 1.5, "y": 2, "ok": 1}
     assert read_given({"T": "2024-03-06 17:45"}, TIMED.description) == {"t.hour": 17, "t.weekday": 2}
     assert read_given({"t": "2024-03-06"}, TIMED.description) == {"t.weekday": 2}
+    assert read_given({"t": np.datetime64("2024-03-06T17")}, TIMED.description) == {"t.hour": 17, "t.weekday": 2}
     assert read_given({"t.hour": 5}, TIMED.description) == {"t.hour": 5}
 
 

@@ -48,7 +48,7 @@ def test_a_query_keeps_rows_with_few_cells_filled(query, expected):
 
 def test_a_query_of_one_column_keeps_its_blanks_and_its_spaces():
     np.testing.assert_array_equal(ask(NUMBERS, "a\n1\n\n\n\n2\n", ["a"]).values.ravel(), [1, NAN, NAN, NAN, 2])
-    assert ask(MIXED, "label\nType 1\nType 2\n", ["label"]).unseen == {"label": {0: "Type 1", 1: "Type 2"}}
+    assert ask(MIXED, "label\nType 1\nType 2\n", ["label"]).spellings == {"label": {0: "Type 1", 1: "Type 2"}}
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def as_column(cells: Any, reading: Reading) -> Any:
         if cells.dtype.kind in "bmM":
             import pyarrow as pa
 
-            return pa.array(cells if cells.dtype.kind == "b" else cells.astype(f"{cells.dtype.kind}8[us]"))
+            return pa.array(cells if cells.dtype.kind == "b" else _in_usual_units(cells))
         cells = cells.tolist()
     elif _is_typed(cells):
         import pyarrow as pa
@@ -100,7 +100,7 @@ def _number_or_text(cell: Any) -> float | str | None:
     if isinstance(cell, bool | np.bool_):
         return str(cell).lower()
     if isinstance(cell, np.datetime64 | np.timedelta64):
-        cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
+        cell = _in_usual_units(cell).item()
     if isinstance(cell, numbers.Integral):
         return int(cell) if int(cell).bit_length() < 1024 else math.inf
     if isinstance(cell, numbers.Real | decimal.Decimal):
@@ -108,6 +108,11 @@ def _number_or_text(cell: Any) -> float | str | None:
     if cell is None or cell is np.ma.masked:
         return None
     return reprlib.repr(cell) if isinstance(cell, list | tuple | dict) else str(cell)
+
+
+def _in_usual_units(times: Any) -> Any:
+    """NumPy's times in microseconds, which both Python and Arrow take. Plain dates stay plain."""
+    return times if times.dtype == "M8[D]" else times.astype(f"{times.dtype.kind}8[us]")
 
 
 def _is_typed(data: Any) -> bool:

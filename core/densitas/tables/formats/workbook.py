@@ -1,7 +1,8 @@
 """Excel's xlsx workbooks."""
 
 import zipfile
-from typing import IO
+from datetime import date, datetime, time
+from typing import IO, Any
 
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -38,8 +39,16 @@ def read(file: IO[bytes], reading: Reading) -> Table:
     layout = find_layout(rows[:SAMPLE_ROWS], reading)
     layout.drop_footer(rows := [row for row in rows if row.line > layout.lines_above])
     rows = layout.body(rows)
-    columns = [as_column([None if row[at] == "" else row[at] for row in rows], reading) for at in range(layout.width)]
+    columns = [as_column(_column(rows, at), reading) for at in range(layout.width)]
     return layout.finish(Table(columns, lines=np.array([row.line for row in rows]), notes=notes))
+
+
+def _column(rows: list[Row], index: int) -> list[Any]:
+    """One column's cells. Among timestamps, those at midnight come as plain dates, and get their time back."""
+    cells = [None if row[index] == "" else row[index] for row in rows]
+    if datetime in map(type, cells):
+        return [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells]
+    return cells
 
 
 def _choose_sheet(workbook: CalamineWorkbook, reading: Reading) -> tuple[list[Row], list[str]]:
