@@ -6,18 +6,19 @@ import pyarrow.compute as pc
 
 from densitas.arrays import Bools, Floats
 from densitas.tables.cells import Cells
-from densitas.tables.names import counted, shown
+from densitas.tables.names import counted, listed, shown
 from densitas.tables.options import Decimal
-from densitas.tables.spelling import ANY_DIGITS, CURRENCIES, DIGITS, FLAG, LIMIT, NUMBER, SPACERS
+from densitas.tables.spelling import ANY_DIGITS, CURRENCIES, DIGITS, FLAGGED, LIMIT, NUMBER, SPACERS
 from densitas.tables.times import read_durations
 from densitas.tables.written import Written, groups, matches
 
 _EXPONENTS = {"e3": "k|K|thousand", "e6": "M|m|mn|million", "e9": "B|b|bn|billion", "e12": "T|tn|trillion"}
 _SCALED = f"(?P<number>[^eE]*[0-9]) ?(?P<suffix>{'|'.join(_EXPONENTS.values())})(?P<rest>\\)?| ?[{CURRENCIES}])"
+_BELOW_A_LIMIT = f"(?i:{LIMIT}[a-z]+|b[dq]l|bl[dq]|lo[dq]|trace)"  # to call these missing would drop the lowest values
 _UNIT_SHARE = 0.9  # letters after fewer of the numbers than this are more likely part of a code (12A, 3rd) than a unit
 _CODE_SHARE, _CODE_VARIETY = 0.1, 10  # more strays than this, of more kinds, are codes and not slips or missing marks
 _FEW_LABELS, _LABEL_ROWS, _LABEL_SHARE = 20, 3, 0.01  # strays this common among so few values are labels: 1, 2, 3+
-_NOTABLE_SHARE = 0.1  # words or limits with this share of numbers among them may be measurements
+_NOTABLE_SHARE = 0.1  # words with this share of numbers among them may be measurements
 _FEWEST_UNCENSORED = 10  # with fewer different numbers, the likes of ">2" are the top of a scale of labels
 
 
@@ -27,6 +28,7 @@ class WrittenNumbers(Written):
     def __init__(self, column: Cells, unit: str | None = None) -> None:
         super().__init__(column)
         self.unit: str | None = None
+        self.units: list[str] = []  # all that are written, if the cells are nothing but numbers and units
         self.seconds: Floats | None = None
         self.flagged = self.censored = self.scaled = np.zeros(len(self.text), dtype=bool)
         self.is_number = matches(self.text, f"[-+]?{ANY_DIGITS}")
@@ -41,15 +43,16 @@ class WrittenNumbers(Written):
             self._take_apart(text if unit and unit[-1] not in CURRENCIES else self._without_multipliers(text), unit)
 
     def _without_remarks(self, text: pa.Array) -> pa.Array:
-        """Without flags, and without < and > if they mark an instrument's range and not the ends of a set of bands."""
-        self.flagged, self.censored = matches(text, f".*[0-9%]{FLAG}"), matches(text, f"{LIMIT}.+")
+        """Without flags, and without the signs of <1, >99 and 99+ if they mark an instrument's range, and not bands."""
+        self.flagged = matches(text, FLAGGED)
         if self.flagged.any():
-            text = pc.if_else(self.flagged, pc.replace_substring_regex(text, f"{FLAG}$", ""), text)
+            text = pc.replace_substring_regex(text, f"^(?:{FLAGGED})$", r"\1\2\3")
+        self.censored = matches(text, rf"{LIMIT}.+|[0-9].*\+")
         if self.censored.any():
-            others = text.filter(~self.censored)
-            is_scale = matches(text, "[>≥].*").any() and len(others.unique()) < _FEWEST_UNCENSORED
-            if self.column.reading.trained_on or (len(others) >= _NOTABLE_SHARE * len(text) and not is_scale):
-                text = pc.replace_substring_regex(text, f"^{LIMIT}", "")
+            others = text.filter(~self.censored).unique()
+            fewest = _FEWEST_UNCENSORED if matches(text, r"[>≥].*|.*\+").any() else 1
+            if self.column.reading.trained_on or len(others) >= fewest:
+                text = pc.replace_substring_regex(text, rf"^{LIMIT}|\+$", "")
         return text
 
     def _without_multipliers(self, text: pa.Array) -> pa.Array:
@@ -71,9 +74,10 @@ class WrittenNumbers(Written):
         opening, sign, before, inner, self.digits, after, closing = groups(text, NUMBER)
         around, units = _joined(opening, sign, inner, closing), _joined(before, after)
         self.negative = matches(around, r"'?[-−–]|\(\)")
-        well_formed = matches(self.digits, ".+") & (self.negative | matches(around, r"(?:'?\+)?"))
+        well_formed = matches(self.digits, ".+") & (self.negative | matches(around, r"'?\+?"))
         counts = {item["values"]: item["counts"] for item in pc.value_counts(units.filter(well_formed)).to_pylist()}
         counts.pop("", None)
+        self.units = list(counts) if well_formed.mean() >= _UNIT_SHARE else []
         if counts:
             unit = expected if expected and expected in counts else max(counts, key=counts.__getitem__)
             is_shared = unit[-1] in CURRENCIES or counts[unit] >= _UNIT_SHARE * len(text)
@@ -89,7 +93,10 @@ class WrittenNumbers(Written):
         is_codes = len(strays) > _CODE_SHARE * count and len(strays.unique()) > _CODE_VARIETY
         is_labels = len(strays) >= max(_LABEL_ROWS, _LABEL_SHARE * count) and len(self.text.unique()) <= _FEW_LABELS
         are_words = 2 * len(strays) > count or is_codes or is_labels
-        if are_words and count - len(strays) >= _NOTABLE_SHARE * count:
+        if are_words and len(self.units) > 1 and len(self.text.unique()) > _FEW_LABELS:
+            advice = "If these are units, convert its numbers to one of them."
+            self.column.note(f"was {fate} as text, as it mixes {listed(self.units, 4)}. {advice}")
+        elif are_words and count - len(strays) >= _NOTABLE_SHARE * count:
             self.column.note(
                 f"was {fate} as text, though {count - len(strays):,} of its {count:,} cells are numbers. "
                 f"If {shown(strays[0])} marks a missing cell, name it in `missing`."
@@ -155,12 +162,14 @@ class WrittenNumbers(Written):
         return mark
 
     def _require_numbers(self, good: Bools, what: str) -> None:
+        if not good.all() and matches(self.text.filter(~good)[:1], _BELOW_A_LIMIT).any():
+            self.require(good, "is below a limit that it does not state; write the limit in its place, such as <0.5")
         problem = f"is not {what}; correct it, or name it in `missing` if it marks a missing cell"
         if not self.column.reading.trained_on:
             problem += ', or set the column to "category" or "ignore" in `kinds`'
             is_first = 0 in self.rows[~good] and not matches(self.text[:1], ".*[0-9].*").any()
             if is_first and self.column.table.lines is not None:
-                problem += ". If this line is the header, set `skip_rows`"
+                problem += ". If this line is part of the header, set `skip_rows`"
         self.require(good, problem)
 
 

@@ -12,10 +12,11 @@ Spelling = Literal["blank", "missing", "number", "measure", "duration", "date", 
 VALUES: tuple[Spelling, ...] = ("number", "measure", "duration", "date")
 
 PADDING = " \t\r\n\0\x1a\ufeff\u00a0\u2007\u202f\u200b\u3000"
+# The marks of a missing cell that pyarrow is told of. MISSING has them all, with spreadsheets' errors in any language.
 COMMON_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "***", "-", ".", "#N/A"]
 MISSING = (
-    r"(?:[?*._–—…-]*|:|NA|na|(?i:-?nan|n[./]a\.?|<na>|nat|null|none|nil|missing|#n/a|#(?:div/0|value|ref|num|null)!|#name\?)"
-    r"|\\N)"
+    r"(?:[?*._–—…-]*|:|NA|na|\(NA\)|(?i:-?nan|n[./]a\.?|<na>|nat|null|none|nil|missing)|\\N"
+    r"|#{3,}|#(?i:n/?[abdv]|[a-z¡¿À-я/0]+[!?]))"
 )
 
 SPACERS = " '’\u00a0\u2009\u202f"  # between thousands, whatever the decimal mark
@@ -31,27 +32,33 @@ DIGITS: dict[Decimal, str] = {
 ANY_DIGITS = rf"(?:{DIGITS['.']}|{DIGITS[',']}|(?i:inf(?:inity)?))"
 _GAP = "[ \u00a0\u202f]?"
 _CURRENCY = f"(?:[A-Z]{{0,2}}[{CURRENCIES}])"
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
-_UNIT = "[A-Za-zµμ°Ω℃][A-Za-z°/²³]{0,7}"
+_CODES = r"USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|SGD|HKD|KRW|Rs\.?"
+_UNIT = "[A-Za-zµμ°Ω℃‰][A-Za-złč°/²³]{0,7}|[A-Za-zµμ/]{0,4}m[23]"
 # −$1,200.50, $-3, (3.2), 3.2-, 25 %, 12,5 €, 23.9 km
 NUMBER = (
-    rf"(?P<open>\(?)(?P<sign>'?[-+]|[−–]?)(?P<before>{_CURRENCY}|{_CODES}|){_GAP}(?P<inner>[-−(]?)"
+    rf"(?P<open>\(?)(?P<sign>'?[-+]?|[−–])(?P<before>{_CURRENCY}|{_CODES}|){_GAP}(?P<inner>[-−(]?)"
     rf"(?P<digits>{ANY_DIGITS}){_GAP}(?P<after>%|{_CURRENCY}|{_UNIT}|)(?P<close>[-)]?)"
 )
 LIMIT = "(?:[<>]=?|[≤≥]) ?"
-FLAG = r"(?: ?[*#†‡]+| ?\[[0-9a-z]{1,3}\]| ?\([A-Za-z]\)| [ep]| (?i:provisional|preliminary|estimated|revised))"
-# 5:47, 1:32.251, 00:36:26, 2 days 01:00:00, 5:47 PM
+_FLAG_WORD = r"(?i:prov(?:isional|\.)?|prelim(?:inary|\.)?|est(?:imated?|\.)?|revised)"
+FLAG = rf"(?:[*#†‡^]{{1,4}}|\[[0-9A-Za-z ]{{1,12}}\]|\((?:[A-Za-z]|{_FLAG_WORD})\)|{_FLAG_WORD})"
+# 8.9*, 6[1], 5 (p), 1.2K*, 5 e, ~5 and 5.2E, but not a code such as 12E. The value is the one group that is not empty.
+FLAGGED = rf"[*~≈]?(.*?[0-9][%kKMB]?)(?: ?{FLAG}| [eprEP]){{1,3}}|[*~≈] ?([0-9].*)|([^ ]*[.,][0-9]+)[eEr]"
+_SECONDS = "[0-5][0-9](?:[.,][0-9]+)?"
+# 5:47, 1:32.251, 00:36:26, 5:47 PM, and with days: 2 days 01:00:00, 2d 01:00:00, Slurm's 2-01:00:00, .NET's 2.01:00:00
 CLOCK = (
-    r"(?P<sign>[-+]?)(?:(?P<days>[0-9]+) days?,? \+?)?(?P<first>[0-9]+):(?P<second>[0-5][0-9](?:[.,][0-9]+)?)"
-    r"(?::(?P<third>[0-5][0-9](?:[.,][0-9]+)?))?(?: ?(?P<half>[AaPp][Mm]))?"
+    rf"(?P<sign>[-+]?)(?:(?P<days>[0-9]+)(?: days?,? \+?|d |[-.]))?(?P<first>[0-9]+):(?P<second>{_SECONDS})"
+    rf"(?::(?P<third>{_SECONDS}))?(?: ?(?P<half>[AaPp])\.?[Mm]\.?)?"
 )
 _SPAN_UNITS = ["d(?:ays?)?", "h(?:ours?|rs?)?", "m(?:inutes?|ins?)?", "s(?:econds?|ecs?)?", "ms"]
-_SPAN_PARTS = (rf"(?:(?P<part{at}>[0-9]+(?:\.[0-9]+)?) ?{unit} ?)?" for at, unit in enumerate(_SPAN_UNITS))
+_SPAN_PARTS = (rf"(?:(?P<part{at}>[0-9]+(?:\.[0-9]+)?) ?{unit},? ?)?" for at, unit in enumerate(_SPAN_UNITS))
 SPAN = f"(?i:P?{'T?'.join(_SPAN_PARTS)})"  # 1h 30m, 2 min 5 s, PT1H30M. With one part, as in 5 m, it may be a length
-SPAN_OF_PARTS = rf"(?i:PT[0-9.]+[HMS]|(?:PT?)?(?:[0-9.]+ ?(?:{'|'.join(_SPAN_UNITS)})[ T]?){{2,4}})"
+SPAN_OF_PARTS = rf"(?i:PT[0-9.]+[HMS]|(?:PT?)?(?:[0-9.]+ ?(?:{'|'.join(_SPAN_UNITS)}),?[ T]?){{2,4}})"
 
-# Full-width ASCII, as Japanese and Chinese keyboards type it, and the digits of Arabic, Persian and Devanagari.
-TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("٫٬٪￥", ".,%¥")
+# Full-width ASCII, as Japanese and Chinese keyboards type it; minus signs; Arabic, Persian and Devanagari digits.
+TO_ASCII: dict[int, int | None] = {}
+TO_ASCII |= {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("٫٬٪￥−‐‑", ".,%¥---")
+TO_ASCII |= dict.fromkeys(map(ord, "\u200e\u200f"))  # the marks of direction, which are not seen
 TO_ASCII |= {zero + digit: ord("0") + digit for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -74,7 +81,9 @@ DATE = (
 )
 
 _is_missing, _is_date, _number = (re.compile(pattern).fullmatch for pattern in (MISSING, DATE, NUMBER))
-_is_duration, _remarks = re.compile(f"{CLOCK}|{SPAN_OF_PARTS}").fullmatch, re.compile(f"^{LIMIT}|{FLAG}$")
+_is_duration = re.compile(f"{CLOCK}|{SPAN_OF_PARTS}").fullmatch
+_remarked_number = re.compile(rf"(?:{LIMIT}|[*~≈] ?)?{NUMBER}(?: ?{FLAG}| [eprEP]|\+){{0,3}}").fullmatch
+_is_no_unit = re.compile(f"|{_CURRENCY}|[eprEP]|{_FLAG_WORD}").fullmatch
 _is_plain = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?").fullmatch
 _has_plain_point = re.compile(r"-?[0-9]+\.(?![0-9]{3}$)[0-9]+").fullmatch  # the commonest case, and a quick one
 _is_written_with = {mark: re.compile(pattern).fullmatch for mark, pattern in DIGITS.items()}
@@ -95,8 +104,8 @@ def spelling_of(cell: object) -> Spelling:
         return "number"
     if _is_missing(cell := cell if cell.isascii() else cell.translate(TO_ASCII)):
         return "missing"
-    if number := _number(_remarks.sub("", cell)):
-        return "measure" if number["after"] and number["after"][-1] not in CURRENCIES else "number"
+    if number := _remarked_number(cell):
+        return "number" if _is_no_unit(number["after"]) else "measure"
     return "date" if _is_date(cell) else "duration" if _is_duration(cell) else "text"
 
 

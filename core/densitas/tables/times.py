@@ -84,8 +84,9 @@ def _day(text: str, month_first: bool) -> float:
 
 def read_durations(text: pa.Array, unit: str | None, column: Cells) -> Floats | None:
     """Each cell in seconds, or NaN if it is no duration. None if these are not durations. A query has a `unit`."""
-    on_clock = matches(text, CLOCK)
-    if unit is None and (on_clock | matches(text, SPAN_OF_PARTS)).mean() < _LEAST_DURATIONS:
+    on_clock = matches(text, CLOCK) & ~matches(text, "[0-9]+[-.][0-9]+:[^:]*")  # 9-10:30 is a slot, with no days
+    is_common = (on_clock | matches(text, SPAN_OF_PARTS)).mean() >= _LEAST_DURATIONS
+    if unit is None and not (is_common or _mixes_units_of_time(text)):
         return None
     if unit is not None and (unit != "s" or matches(text, "[^:A-Za-z]*s").all()):  # 1,5 s is a number with a unit
         return None
@@ -104,8 +105,16 @@ def read_durations(text: pa.Array, unit: str | None, column: Cells) -> Floats | 
     return seconds
 
 
+def _mixes_units_of_time(text: pa.Array) -> bool:
+    """Whether the cells are the likes of 45s, 3 min and 2h. Beside days alone, m may be months."""
+    if not matches(text, SPAN).all():
+        return False
+    units = set(pc.utf8_ltrim(text, "0123456789. ").unique().to_pylist())
+    return len(units) > 1 and units != {"d", "m"} and all(map(str.islower, units))
+
+
 def _clock_seconds(hour: pa.Array, minute: pa.Array, second: pa.Array, half: pa.Array) -> Floats:
-    """Seconds since midnight. `half` is AM, PM or empty."""
+    """Seconds since midnight. `half` starts as AM or PM does, or is empty."""
     hours = np.where(matches(half, ".+"), _numbers(hour) % 12 + 12 * matches(half, "[Pp].*"), _numbers(hour))
     return np.asarray(3600 * hours + 60 * _numbers(minute) + _numbers(second))
 

@@ -79,7 +79,7 @@ def test_a_query_does_not_contradict_its_models_decimal_mark_in_silence():
 MARKS = ["", " ", "NA", "N/A", "n.a.", "NaN", "-nan", "null", "None", "?", "***", "*****", "-", ".", "#N/A", "#DIV/0!"]
 
 
-@pytest.mark.parametrize("mark", [*MARKS, "<NA>", "\\N", ":"])
+@pytest.mark.parametrize("mark", [*MARKS, "<NA>", "\\N", ":", "#SPILL!", "#WERT!", "#NV", "#####"])
 @pytest.mark.parametrize("row", [0, 1, 3])
 def test_a_missing_cell_drops_its_row_and_no_more(mark, row):
     cells = ["1.5", "2.5", "3.5"]

@@ -33,6 +33,12 @@ from tests.core.tables.test_cells import as_file
         ([*map(str, range(10)), ">100"], [*range(10), 100], None, "limit"),
         (["<1%", "5%"], [0.005, 0.05], "%", "limit"),
         (["143.9#", "8.9*", "7", "6[1]", "5 (p)", "4 Provisional"], [143.9, 8.9, 7, 6, 5, 4], None, "5 flagged"),
+        (["5.2E", "7 P", "*3", "~4", "6†", "2 (est.)", "1[a][b]", "8"], [5.2, 7, 3, 4, 6, 2, 1, 8], None, "7 flagged"),
+        (["1.2K*", "3M"], [1200, 3e6], None, "1 flagged"),
+        (["45s", "3 min", "2h", "500ms"], [45, 180, 7200, 0.5], "s", ""),
+        (["1d 00:00:05", "1-00:00:06", "1.00:00:07", "1 hour, 5 minutes"], [86_405, 86_406, 86_407, 3900], "s", ""),
+        (["12 µg/m3", "2.5 µg/m3"], [12, 2.5], "µg/m3", ""),
+        (["−5e−1", "\u200e3", "'4"], [-0.5, 3, 4], None, ""),
         (["1.5*", "2.5**"], [1.5, 2.5], None, "flagged"),
         (["２３．９８", "－５", "１，２３４．５"], [23.98, -5, 1234.5], None, ""),
         (["٢٣٫٥", "۱۲"], [23.5, 12], None, ""),
@@ -64,6 +70,9 @@ def test_typed_durations_are_the_same_seconds():
         ["<18", "18-65", ">65"],
         ["1", "2", ">2"],
         ["0", "1", "2", "3+"],
+        ["1d", "7d", "3m"],
+        ["9-10:30", "11-12:30"],
+        ["12E", "14A", "3E", "7"],
         ["12B", "14K", "3A", "7"],
         ["1", "2", "3", "Don't know"],
     ],
@@ -89,3 +98,20 @@ def test_a_lone_negative_value_is_pointed_out(mark):
 
 def test_the_lowest_step_of_a_scale_is_not():
     assert not read(np.random.default_rng(0).integers(-1, 9, 200)).description.warnings
+
+
+def test_a_limit_on_nearly_every_row_or_after_a_number_is_still_a_limit():
+    assert columns_of(whole({"v": ["<0.1"] * 30 + ["0.7"]}))["v"] == [0.05] * 30 + [0.7]
+    assert columns_of(whole({"v": [*map(str, range(0, 30, 2)), "30+"]}))["v"] == list(range(0, 31, 2))
+
+
+@pytest.mark.parametrize("cell", ["<LOD", "BDL", "trace"])
+def test_the_advice_for_an_unstated_limit_does_not_drop_the_lowest_values(cell):
+    with pytest.raises(InputError, match="write the limit") as error:
+        read({"v": ["1.5", "2.5", cell]})
+    assert "`missing`" not in str(error.value)
+
+
+def test_a_column_of_mixed_units_is_left_out_with_that_cause():
+    dataset = whole(as_file([f"{size} {'KB' if size % 2 else 'MB'}" for size in range(30)]))
+    assert "mixes 'MB', 'KB'" in warnings_of(dataset)

@@ -46,6 +46,18 @@ def test_a_query_keeps_rows_with_few_cells_filled(query, expected):
     np.testing.assert_array_equal(ask(MIXED, query).values, expected)
 
 
+def test_a_first_point_spelt_unlike_the_rest_is_no_header():
+    assert ask(read([1, 2, 5]), "1.5K\n300\n400\n").values.ravel().tolist() == [1500, 300, 400]
+    words = whole([["pay", "kind"], *WORDS])
+    assert len(ask(words, "cash,other\n7,other\ncard,other\n").values) == 3
+    with pytest.raises(InputError, match="line 1"):
+        ask(words, "cash\ncash,other\ncard,other\n")
+
+
+def test_a_flag_after_the_last_column_is_a_remark():
+    assert read("a b\n1 2\n3 4\n5 7 *\n").values.tolist() == [[1, 2], [3, 4], [5, 7]]
+
+
 def test_a_query_of_one_column_keeps_its_blanks_and_its_spaces():
     np.testing.assert_array_equal(ask(NUMBERS, "a\n1\n\n\n\n2\n", ["a"]).values.ravel(), [1, NAN, NAN, NAN, 2])
     assert ask(MIXED, "label\nType 1\nType 2\n", ["label"]).spellings == {"label": {0: "Type 1", 1: "Type 2"}}
@@ -56,12 +68,14 @@ def test_a_query_of_one_column_keeps_its_blanks_and_its_spaces():
     [
         "Site A\na,b\n1,2\n3,4\n\nSite B\na,b\n5,6\n",
         "Site A,\na,b\n1,2\n3,4\n,\nSite B,\n,\na,b\n5,6\n",
+        "Site A, north\n\na,b\n1,2\n3,4\n\nSite B, south\na,b\n5,6\n",
+        "Site,A\nYear,2023\n\na,b\n1,2\n3,4\n\nSite,B\nYear,2024\n\na,b\n5,6\n",
         "2023\na;b\n1;2\n3;4\n2024\na;b\n5;6\n",
         "Results for 2023\na b\n1 2\n3 4\n\nResults for 2024\na b\n5 6\n",
         "North,,\nk,a,b\nx,1,2\ny,3,4\nTotal,4,6\nSouth,,\nk,a,b\nx,5,6\nTotal,5,6\n",
         xlsx(data=[["Site A"], ["a", "b"], [1, 2], [3, 4], [], ["Site B"], ["a", "b"], [5, 6]]),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_stacked_tables_are_one(text):
     dataset = read(text)

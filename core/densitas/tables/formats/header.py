@@ -44,11 +44,12 @@ def find_layout(rows: Iterable[Row], reading: Reading, aligned: bool = False, qu
     titles = [row for row in above if row.line < top and not row.is_comment()]
     for row in titles:  # of which none may be a broken row of data
         is_numbers = row.spellings.count("number") == row.filled and not (header and row.filled == 1)
-        is_point = reading.trained_on and not (header or aligned) and "number" in row.spellings and row.filled > 1
+        has_cells = row[0] in reading.levels or ("number" in row.spellings and row.filled > 1)
+        is_point = reading.trained_on and not (header or aligned) and has_cells
         if (is_numbers or is_point) and not layout.has_shape(row):
             raise layout.ragged(row)
     if titles:
-        layout.has_title = True
+        layout.titles = len(titles)
         layout.notes.insert(0, f"Skipped {counted(len(titles), 'line')} above the table, ending with {titles[-1]}.")
     return layout
 
@@ -141,9 +142,16 @@ class _HeaderSearch:
     def _is_names(self, row: Row) -> bool:
         if not self.layout.has_shape(row) or row.is_rule():
             return False
+        if self.trained_on and not self._knows(row) and self._is_point(row):
+            return False
         values, words = self.layout.tally(row)
         used = self.layout.width - self.layout.columns.count("blank")
         return bool(self._knows(row) and not values) or (words > values and 2 * (row.filled + (row[0] == "")) > used)
+
+    def _is_point(self, row: Row) -> bool:
+        """Whether a query's row has no words but the model's levels, though it be spelt unlike the rows below."""
+        levels = self.layout.reading.levels
+        return all(cell in levels or spelling != "text" for cell, spelling in zip(row, row.spellings, strict=True))
 
     def _knows(self, row: Row) -> int:
         """How many of a query's cells are names from the training table."""

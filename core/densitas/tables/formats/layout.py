@@ -11,7 +11,7 @@ import numpy as np
 
 from densitas.errors import InputError
 from densitas.tables.names import shown
-from densitas.tables.spelling import VALUES, Spelling, spelling_of
+from densitas.tables.spelling import FLAG, VALUES, Spelling, spelling_of
 from densitas.tables.table import Reading, Table, ragged
 
 SAMPLE_ROWS = 250  # enough to get past a long preamble and still judge the columns
@@ -45,7 +45,10 @@ class Row(list[Any]):
 
     def is_comment(self) -> bool:
         """Whether the row starts as a comment does."""
-        return bool(self) and str(self[0]).startswith(("#", "```", "sep=")) and self.spellings[0] != "missing"
+        if not (self and str(self[0]).startswith(("#", "```", "sep="))):
+            return False
+        # A spreadsheet's error is a missing cell. So is its ### for a narrow column, if it is beside a value.
+        return self.spellings[0] != "missing" or (self[0].startswith("##") and "number" not in self.spellings)
 
     def is_rule(self) -> bool:
         """Whether this is a line drawn in dashes, as under the header of a Markdown table."""
@@ -70,7 +73,7 @@ class Layout:
     lines_above: int = 0
     names: list[str] | None = None
     units_row: bool = False
-    has_title: bool = False
+    titles: int = 0  # how many lines of them stand over the header
     header: list[Any] | None = None  # as it was written
     above: list[Row] = field(default_factory=list)  # the titles, header and units, which each page may repeat
     notes: list[str] = field(default_factory=list)
@@ -104,7 +107,8 @@ class Layout:
 
     def ragged(self, row: Row) -> InputError:
         """The refusal of a row that does not have the table's shape."""
-        advice = ". If the file's layout was misjudged, set `separator`, `decimal` or `skip_rows`"
+        advice = ", and put quotes round any cell that holds the separator" if row.reach() > self.needed else ""
+        advice += ". If the file's layout was misjudged, set `separator`, `decimal` or `skip_rows`"
         return ragged(f"line {row.line} ({row})", row.reach(), self.needed, advice)
 
     def body(self, rows: Iterable[Row], doubled_tabs: bool = False) -> list[Row]:
@@ -129,26 +133,31 @@ class Layout:
         if not self.has_shape(row):
             # Words after a last column of numbers are a remark on the row, such as "Provisional".
             rest = Row(row[self.width :])
-            is_words = rest and spelling_of(rest[0] or rest[-1]) == "text" and self.columns[-1] in VALUES
-            if not is_words or self.tally(row)[1]:
+            is_words = rest and (spelling_of(rest[0] or rest[-1]) == "text" or re.fullmatch(FLAG, str(rest[0])))
+            if not is_words or self.columns[-1] not in VALUES or self.tally(row)[1]:
                 raise self.ragged(row)
             self.notes.append(f"Ignored {rest} after the last column.")
         return Row((row + [""] * self.width)[: self.width], row.line)
 
     def drop_footer(self, rows: list[Row], between_tables: bool = False) -> None:
         """Take the blanks, notes and totals off the end of `rows`, and `between_tables` the next one's title too."""
+        is_titled, titles = between_tables and self.titles > 0, self.titles * between_tables
         while rows and (between_tables or not (self.width == 1 and rows[-1] == [""])):
-            row, is_titled = rows[-1], between_tables and self.has_title
+            row = rows[-1]
             if (row.filled and not self.is_remark(row)) or (between_tables and not is_titled):
-                if not ((is_titled and self._is_title(row)) or self._is_footer(row, rows[-2:-SAMPLE_ROWS:-1])):
+                is_title = is_titled and self._is_title(row, is_due=titles > 0)
+                if not (is_title or self._is_footer(row, rows[-2:-SAMPLE_ROWS:-1])):
                     return
+                titles -= 1
                 self.notes.append(f"Skipped {row} {'between the tables' if between_tables else 'below the table'}.")
             rows.pop()
 
-    def _is_title(self, row: Row) -> bool:
+    def _is_title(self, row: Row, is_due: bool) -> bool:
+        """Where the first table has a line of title, one `is_due`, and then any line that could be no row is one."""
         if not self.has_shape(row):
-            return row.filled == 1 or self.aligned
-        return row.filled == 1 and not self.tally(row)[0] and self.columns != ["text"]
+            return row.filled == 1 or self.aligned or (is_due and row.spellings[0] == "text")
+        values, words = self.tally(row)
+        return (is_due and words > 0) or (row.filled == 1 and not values and self.columns != ["text"])
 
     def _is_footer(self, row: Row, upwards: list[Row]) -> bool:
         """A query loses only what is plainly a note. A fit also loses totals, and anything else that is no row."""
