@@ -19,6 +19,8 @@ _PERSON = re.compile(rf"(.* )?({_PEOPLE})( ?(id|uuid|{_NUMBERED}))?")
 _COUNTER = re.compile(rf"(.* )?(index|idx|{_NUMBERED})|row|record|serial|obs|seq|order|{_PEOPLE}")
 _YEARS, _RECENT = (1000, 2200), 1900  # a run of years lies within these, and reaches modern times
 _LEAST_DENSITY = 0.8  # the share of its range that a counter still fills once some rows are removed
+_MOST_MEAN_GAP = 20  # a filtered export may keep one row in so many
+_EXPECTED_TIES = 7  # n draws from a span have n² / 2·span ties. With so many due, there are none once in a thousand
 
 _GLANCE = 64  # the first values, which settle most questions without a pass over the rest
 _FEWEST_GROUPS = 5  # one for each fold of a default cross-validation
@@ -76,7 +78,7 @@ def is_whole(values: Floats) -> bool:
 
 
 def is_running(values: Floats, strictly: bool) -> bool:
-    """Whether these count the rows: `strictly` one by one, or else perhaps shuffled or with a few rows removed."""
+    """Whether these count the rows: `strictly` one by one, or else perhaps shuffled or with rows removed."""
     head = values[:_GLANCE].tolist()
     if len(values) < 3 or len(set(head)) < len(head) or not is_whole(values):
         return False
@@ -85,7 +87,9 @@ def is_running(values: Floats, strictly: bool) -> bool:
         return bool((steps == 1).all())
     span = float(values.max()) - float(values.min()) + 1
     if (steps > 0).all() or (steps < 0).all():
-        return span * _LEAST_DENSITY <= len(values)
+        # So many sorted measurements would have had ties. Even steps of more than 1 are a grid, and not a count.
+        has_gaps = span <= min(_MOST_MEAN_GAP, len(values) / 2 / _EXPECTED_TIES) * len(values) and np.ptp(steps) > 0
+        return bool(span * _LEAST_DENSITY <= len(values) or has_gaps)
     return span == len(values) and len(np.unique(values)) == len(values)
 
 

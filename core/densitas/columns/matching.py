@@ -82,13 +82,10 @@ def match_columns(table: Table, reading: Reading, wanted: Wanted) -> dict[str, i
     if not source.named and not places:
         return _match_by_width(table, reading, [index for index, name in enumerate(table.names) if name], wanted)
     if absent := wanted.lacking(places):
-        subset = " (blank, or left out by `columns`, where the question takes that)" * bool(
-            wanted.is_open and wanted.held(places)
-        )
-        raise InputError(
-            f"the query has no column {listed(wanted.sources(absent))}; it has {listed(names)}. "
-            f"Send the columns {listed(wanted.sources(wanted.names))}{subset}, or rename the query's with `names`"
-        )
+        advice = f"Send the columns {listed(wanted.sources(wanted.names))}, or rename the query's with `names`"
+        if wanted.is_open and wanted.held(places):
+            advice += ". Unknown cells may be blank. For a marginal density, name the columns to keep in `columns`"
+        raise InputError(f"the query has no column {listed(wanted.sources(absent))}; it has {listed(names)}. {advice}")
     return places
 
 

@@ -82,6 +82,7 @@ def test_a_list_of_weights_skips_a_files_empty_rows():
         (TABLE, {"columns": ["k"]}, "'p' is not a number"),
         (TABLE, {"names": ["u"]}, "1 name for 4 columns"),
         ([[1, 2, 3]], {}, "too few rows.*transpose"),
+        (["a", "b", "a"], {}, "use the method auto"),
         ([5, 5, 5], {}, "constant: always 5"),
         ([None, None], {}, r"\(empty\)"),
         ([[1, None], [2, None], [None, 3], [None, 4]], {}, "every row has a missing value"),

@@ -134,6 +134,13 @@ def test_a_running_number_that_is_an_id_is_left_out(name, whole_table):
     assert ask(dataset, [[11001, 2.5]]).values.tolist() == [[2.5]]
 
 
+def test_a_running_number_with_gaps_is_an_id_but_a_sorted_measure_is_not():
+    rng = np.random.default_rng(0)
+    assert list(ignored(whole({"txn": 70_000 + rng.integers(1, 5, 1000).cumsum(), "x": AMOUNTS}))) == ["txn"]
+    for measure in (np.sort(rng.choice(10**6, 1000, replace=False)), np.arange(0, 5000, 5)):
+        assert not ignored(whole({"m": measure, "x": AMOUNTS}))
+
+
 STEPS = np.arange(1000)
 
 
