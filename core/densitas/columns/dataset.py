@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from densitas.arrays import Bools, Floats, Ints
 from densitas.columns import ids
@@ -117,7 +118,7 @@ class _Rows:
         self.filled = np.full(len(self.total), len(self.values))
         if np.isnan(self.total).any():
             gaps = np.isnan(self.values)
-            self.filled -= np.count_nonzero(gaps, axis=0)
+            self.filled -= _reduce(np.add, gaps)
             with np.errstate(over="ignore", invalid="ignore"):
                 self.total = self.values.sum(axis=0, where=~gaps)
 
@@ -166,6 +167,8 @@ class _Rows:
             reasons = [f"{shown(name)} ({why})" for name, why in self.choice.left_out.items()]
             more = ", …" if len(reasons) > 6 else ""
             wanted = "numbers that vary, or of words that repeat" if self.choice.whole_table else "numbers that vary"
+            if "text" in self.choice.left_out.values():
+                wanted += ", or use the method auto, which models words as categories"
             hint = "; for a text file, check `separator`" if self.choice.table.separator and len(reasons) == 1 else ""
             raise InputError(
                 f"no column can be modelled, as each was left out: {', '.join(reasons[:6])}{more}. "
@@ -253,7 +256,7 @@ class _Rows:
         return found[name]
 
 
-def _reduce(operation: np.ufunc, values: Floats) -> Floats:
+def _reduce(operation: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
     """`operation` down each column."""
     rows, width = values.shape
     # NumPy reduces along axis 0 one row at a time, so many short rows are folded into a few long ones first.

@@ -28,20 +28,19 @@ def distinct_cells(cells: Cells, as_days: bool = False) -> tuple[Ints, Any]:
 
     With `as_days`, written dates are read, so that their spelling does not matter. Typed ones always are.
     """
-    if cells.content == "time" and (as_days or not cells.is_text):
+    if (as_days or not cells.is_text) and cells.content == "time":
         values, places = np.unique(np.floor(local_times(cells) / DAY).astype("M8[D]"), return_inverse=True)
         is_blank = np.isnat(values)
     elif cells.is_text:
         marks = [mark.strip() if isinstance(mark, str) else plainly(mark) for mark in cells.reading.missing]
-        encoded = cells.text().dictionary_encode()
-        places, values = encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_numpy(zero_copy_only=False)
+        places, values = cells.distinct_text()
         is_blank = np.r_[np.isin(values, [*marks, *NEVER_LEVELS]), True]
     elif cells.content == "other":
         raise InputError(f"column {shown(cells.name)} holds lists or other objects; send words or numbers there")
     else:
         values, places = np.unique(cells.values, return_inverse=True)
         is_blank = np.isnan(without_sentinels(values, cells.reading))
-    return np.where(is_blank[places], -1, places).astype(np.int64), values
+    return np.where(is_blank[places], -1, places).astype(np.int64, copy=False), values
 
 
 def find_levels(cells: Cells) -> tuple[Floats, list[str]] | None:
@@ -64,7 +63,7 @@ def find_levels(cells: Cells) -> tuple[Floats, list[str]] | None:
 
 def rank_levels(codes: Floats, levels: list[str], weights: Floats | None, by_count: bool) -> tuple[Floats, list[str]]:
     """New codes and levels, without those that no row has, and commonest first if `by_count`. Ties keep their order."""
-    places = np.nan_to_num(codes, nan=len(levels)).astype(np.intp)
+    places = np.fmin(codes, len(levels)).astype(np.intp)  # NaN takes the last place
     counts = np.bincount(places, weights, len(levels) + 1)[:-1]
     order = np.argsort(-counts, kind="stable") if by_count else np.arange(len(levels))
     order = order[counts[order] > 0]

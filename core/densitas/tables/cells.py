@@ -6,8 +6,9 @@ from itertools import chain, filterfalse
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from densitas.arrays import Floats
+from densitas.arrays import Floats, Ints
 from densitas.errors import InputError
 from densitas.tables.names import shown
 from densitas.tables.options import Decimal
@@ -35,11 +36,24 @@ class Cells:
 
     def text(self) -> Any:
         """A column of text as one Arrow array, without its cells' padding."""
-        import pyarrow as pa
         import pyarrow.compute as pc
 
+        return pc.utf8_trim(self._as_array(), PADDING)
+
+    def distinct_text(self) -> tuple[Ints, NDArray[np.object_]]:
+        """Each row's place among the distinct cells of `text`, or -1 for a null, and those cells."""
+        import pyarrow.compute as pc
+
+        padded = self._as_array().dictionary_encode()  # first, so that only the distinct cells are trimmed
+        trimmed = pc.utf8_trim(padded.dictionary, PADDING).dictionary_encode()
+        places = np.r_[trimmed.indices.to_numpy(), -1][padded.indices.fill_null(-1).to_numpy()]
+        return places, trimmed.dictionary.to_numpy(zero_copy_only=False)
+
+    def _as_array(self) -> Any:
+        import pyarrow as pa
+
         cells = [self.values] if isinstance(self.values, list | pa.Array) else self.values.chunks
-        return pc.utf8_trim(pa.chunked_array(cells, pa.large_string()).combine_chunks(), PADDING)
+        return pa.chunked_array(cells, pa.large_string()).combine_chunks()
 
     @cached_property
     def sample(self) -> list[str]:
@@ -57,7 +71,8 @@ class Cells:
         if not self.is_text:
             return "number" if self.is_plain else "time" if str(self.values.type).startswith("timestamp") else "other"
         sample = [cell for cell in self.sample if cell not in self.reading.missing_words]
-        seen, words = Counter(map(spelling_of, sample)), Counter(map(str.lower, sample))
+        spellings = {cell: spelling_of(cell) for cell in set(sample)}
+        seen, words = Counter(map(spellings.get, sample)), Counter(map(str.lower, sample))
         present = len(sample) - seen["blank"] - seen["missing"]
         if 2 * seen["date"] > present:
             return "time"

@@ -18,6 +18,7 @@ _SAMPLE_CELLS, _FEWEST_ROWS = 5000, 20  # a wide table shows its layout in fewer
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 5000, 2**18  # however many are comments, as each candidate reads them all
 _LONGEST_HEADER = 2**16  # characters, within what the csv module takes for one cell
 _UNSOUND = 0.25  # quotes that do not pair count against a separator, though the fault may be the file's
+_CONVINCING = 1.5  # a mark's score with a header, and most digits in values. Blanks are then not worth trying
 _REGULAR_SHARE = 0.6  # of rows with the same number of cells, beside which the others may be titles and notes
 
 
@@ -92,6 +93,8 @@ def choose_separator(text: str, reading: Reading) -> Separator:
     scores: dict[Separator, float] = {}
     bodies: dict[Separator, list[Row]] = {}
     for separator in (*_MARKS, *_BLANKS, _ONE_COLUMN):
+        if separator is _SPACES and max(scores.values()) > _CONVINCING:
+            break
         if separator.mark in head or separator.aligned or separator in (_COMMA, _ONE_COLUMN):
             sample, trust = list[Row](), 1.0
             try:

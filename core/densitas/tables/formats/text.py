@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from itertools import islice, pairwise, takewhile
 from typing import IO
 
@@ -201,7 +202,8 @@ class _Reader:
             return None
         if ('"' in text and table.num_rows != text.count("\n")) or self._may_hold_remarks(table[0]):
             return None
-        return pa.table([_nulled(c, [""]) if c.type == pa.string() else c for c in table.columns], table.column_names)
+        columns = [_nulled(cells, [""]) if cells.type == pa.string() else cells for cells in table.columns]
+        return pa.table(columns, table.column_names)
 
     def _may_hold_remarks(self, first_column: pa.ChunkedArray) -> bool:
         """Whether a comment, a title or a repeated header may have passed for a row, as no number stood against it."""
@@ -215,7 +217,9 @@ class _Reader:
         """The rows of a regular piece that are data, and their lines, counted from its start."""
         if self.blanks_are_rows or not all(column.null_count for column in table.columns):
             return table, np.arange(len(table))
-        keep, lines = ~np.all([column.is_null() for column in table.columns], axis=0), text.split("\n")
+        if (keep := np.array(reduce(pc.or_, map(pc.is_valid, table.columns)))).all():
+            return table, np.arange(len(table))
+        lines = text.split("\n")
         nothing = " " if self.layout.keeps_empty_rows else f' "{self.separator.mark}'
         keep[~keep] = [bool(lines[row].strip(nothing)) for row in np.flatnonzero(~keep).tolist()]
         return table.filter(keep), np.flatnonzero(keep)
