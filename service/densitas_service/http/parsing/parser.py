@@ -7,6 +7,9 @@ from densitas.columns import Dataset, Description, Points, read_dataset, read_po
 from densitas.limits import Limits
 from densitas.retraining import Plan
 from densitas.tables import ReadOptions, Upload, can_unfold
+from densitas.tables.formats import read_table
+from densitas.tables.names import distinct_names
+from densitas.tables.table import Reading
 from densitas_service.http.content import Body, decompressed
 
 Options_co = TypeVar("Options_co", covariant=True)
@@ -53,3 +56,8 @@ class Parser:
         return read_dataset(
             self._rows, options, self._limits, whole_table=whole_table, groups=options.cv.groups, usual_kinds=kinds
         )
+
+    def names(self, options: ReadOptions) -> list[str]:
+        """The names of the table's columns, whatever their cells hold."""
+        table = read_table(self._rows, Reading(options, self._limits))
+        return distinct_names(table.names or [""] * len(table.columns))
