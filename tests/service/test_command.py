@@ -127,6 +127,12 @@ def test_with_input_keeps_each_flagged_rows_own_cells(run, saved):
     assert row[:6] == ["007", "5,0", "500", "2", "'@home", "2"]
 
 
+def test_with_input_names_the_cells_that_were_filled(run, saved):
+    rows = b"distance_km,minutes,weight_kg,depot\n5,n/a,2,?\n25,50,1,rural\n"
+    filled = [row[-1] for row in cells(run("impute", saved, "--with-input", stdin=rows))]
+    assert filled == ["filled_columns", "minutes|depot", ""]
+
+
 def test_a_model_is_compared_against_another_file(run, saved):
     figures = dict(zip(*cells(run("metrics", saved, TABLE, "--against", saved)), strict=True))
     assert (figures["rows"], figures["difference"]) == ("400", "0.0")

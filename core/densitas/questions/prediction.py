@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -137,4 +138,9 @@ class Impute(Question[ImputeOptions, Imputation]):
         return Imputation(whole_rows(members["rows"]), members["columns"])
 
     def to_table(self, result: Imputation, query: Query[ImputeOptions]) -> Table:
-        return list(zip(result.columns, result.rows.T, strict=True))
+        table: Table = list(zip(result.columns, result.rows.T, strict=True))
+        if (points := query.points) is None or points.sent is None:
+            return table
+        # Only the reader knows which of the input's cells it took for blanks.
+        filled = ["|".join(compress(points.columns, blanks)) for blanks in np.isnan(points.values).tolist()]
+        return [*table, ("filled_columns", filled)]

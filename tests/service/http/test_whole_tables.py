@@ -93,7 +93,7 @@ def test_with_input_puts_the_same_answer_beside_the_cells_as_they_were_sent(serv
 def test_filled_columns_stand_beside_a_parquet_files_own(server, rides):
     frame = pd.DataFrame(ROWS[:2]).assign(ride_id=[12345678901.0, None], seen=pd.Timestamp("2024-01-05 10:30"))
     header, *rows = cells(server.http.post(f"{rides.path}/impute?with_input=true", content=frame.to_parquet()))
-    assert header == [*frame, "km_filled", "fare_filled", "payment_filled", "night_filled"]
+    assert header == [*frame, "km_filled", "fare_filled", "payment_filled", "night_filled", "filled_columns"]
     assert rows[0][:5] == ["2.5", "8", "cash", "true", "12345678901"] and rows[0][5].startswith("2024-01-05 10:30")
     assert (rows[1][0], rows[1][2], rows[1][8]) == ("", "", "'=card") and float(rows[1][6]) == pytest.approx(9.5, abs=1)
 
