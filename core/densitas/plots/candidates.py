@@ -10,7 +10,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from densitas.arrays import Floats
 from densitas.plots.style import INK, QUIET, SERIES, Page
-from densitas.plots.words import describe, percent, ranked
+from densitas.plots.ticks import CHARACTER_INCHES, TICK_POINTS
+from densitas.plots.words import describe, label, percent, ranked
 from densitas.reports import Candidate, CrossValidationTable
 
 _CRITERIA = {
@@ -19,6 +20,7 @@ _CRITERIA = {
 }
 _SCALES = ("bandwidth", "components", "s", "lambda")  # the parameters that can be an axis
 _MOST_RANKED = 18  # candidates: a line each, on one screen
+_NAME_SHARE = 0.6  # of the width, that their names may take: any more would leave none for their scores
 _CHOICE: dict[str, Any] = {  # the ring around the chosen candidate
     "marker": "o",
     "markersize": 11,
@@ -83,6 +85,7 @@ def _surface(figure: Figure, table: CrossValidationTable, scored: Sequence[Candi
 
 
 def _curves(figure: Figure, table: CrossValidationTable, series: dict[str, list[Candidate]], name: str) -> None:
+    """A line for each series of candidates, along the one parameter that varies."""
     axes = figure.subplots()
     for colour, (words, line) in zip(SERIES, series.items(), strict=False):
         x, y = [one.params[name] for one in line], np.array([one.score for one in line])
@@ -99,17 +102,20 @@ def _curves(figure: Figure, table: CrossValidationTable, series: dict[str, list[
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.grid(axis="y")
-    figure.legend(loc="outside lower center", ncols=2, fontsize=8.5)
+    figure.legend(loc="outside lower center", ncols=2, fontsize=TICK_POINTS)
 
 
 def _ranking(page: Page, table: CrossValidationTable, final: float | None) -> None:
+    """The leading candidates, each on its own line, with its score and its weight in the model."""
     shown = ranked(table, _MOST_RANKED)
     figure = page.figure(8.6, 1.2 + 0.26 * len(shown))
     scores, weights = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1))
     methods = sorted({one.method for one in shown})
     places, colours = range(len(shown)), [SERIES[methods.index(one.method) % len(SERIES)] for one in shown]
     scores.scatter(np.array([one.score for one in shown]), places, c=colours, s=34)
-    scores.set_yticks(places, [describe(one.method, one.params) for one in shown], size=8.5, color=INK)
+    width = int(_NAME_SHARE * figure.get_figwidth() / CHARACTER_INCHES)
+    names = [label(describe(one.method, one.params), width) for one in shown]
+    scores.set_yticks(places, names, size=TICK_POINTS, color=INK)
     scores.set(xlabel=_CRITERIA[table.criterion], ylim=(len(shown) - 0.4, -0.6))
     scores.set_title(f"{len(shown)} of {len(table.candidates)} candidates", loc="left", size=9, color=QUIET)
     scores.locator_params(axis="x", nbins=5)
@@ -118,7 +124,7 @@ def _ranking(page: Page, table: CrossValidationTable, final: float | None) -> No
         scores.axvline(final, color=INK, linewidth=1, linestyle=(0, (4, 2)), label="the final model")
         scores.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0.1, fontsize=9)
     bars = weights.barh(places, [one.weight for one in shown], color=colours, height=0.6)
-    weights.bar_label(bars, [percent(one.weight) if one.weight else "" for one in shown], padding=3, size=8.5)
+    weights.bar_label(bars, [percent(one.weight) if one.weight else "" for one in shown], padding=3, size=TICK_POINTS)
     weights.set(xlabel="weight", xticks=[], xlim=(0, 1.45 * max(one.weight for one in shown) or 1))
     weights.spines.bottom.set_visible(False)
     for axes in (scores, weights):

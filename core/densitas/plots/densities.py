@@ -2,33 +2,35 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.legend_handler import HandlerTuple
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import Formatter, FuncFormatter
 
 from densitas.plots import marks, ticks
 from densitas.plots.frames import Frame, LevelFrame, NumberFrame
+from densitas.plots.key import draw_key, key_of
 from densitas.plots.marks import Inches
 from densitas.plots.panels import Bars, Curve, Panel, Table, Violins
-from densitas.plots.regions import MASSES
 from densitas.plots.scene import Scene
-from densitas.plots.style import BLUE, INK, ORANGE, QUIET, ROWS, SHADES, Page
+from densitas.plots.style import QUIET, Page
 from densitas.plots.ticks import CHARACTER_INCHES, TICK_POINTS
 from densitas.plots.words import label, text_width, value_text
 
 # Lengths are in inches. Pictures of many panels are placed by hand: a layout engine would take longer than the rest.
 _LEVEL_HEIGHT = 0.24  # of a line in a list of levels
-_CORNER_PANEL, _CORNER_GAP = 1.5, 0.1
-_OVERVIEW_WIDTH, _OVERVIEW_ACROSS, _OVERVIEW_ROW = 11, 4, 1.95
-_PAIRS_ACROSS, _PAIRS_ROW = 3, 3.0
-_NAME_ROOM, _TICK_ROOM, _KEY_ROOM, _EDGE = 0.42, 0.3, 0.45, 0.15
+_PAIR_HEIGHT = 5.4  # of a picture of two columns
+_PAIR_MARGINS = 1.9  # of that height, that the key, the labels and the notes take
+_ROOMY_LEVEL, _TIGHT_LEVEL = 0.55, 0.3  # the height of one level in it, if there are few, and at least
+_CORNER_WIDTH = 6.2  # of all of a corner plot's panels, unless each would then be too small
+_CORNER_PANEL, _CORNER_GAP = 1.5, 0.1  # the least side of one, and the gap between two
+_OVERVIEW_WIDTH = 11
+_OVERVIEW_ACROSS, _OVERVIEW_ROW = 4, 1.95  # the single columns in one row of an overview, and its height
+_PAIRS_ACROSS, _PAIRS_ROW = 3, 3.0  # the same of its pairs
+_NAME_ROOM, _TICK_ROOM, _KEY_ROOM = 0.42, 0.3, 0.45  # for an axis's name, its ticks' labels, and a key of one line
+_KEY_LINE, _KEY_SYMBOL = 0.2, 0.55  # the height of a key's entry, and its width apart from its text
+_EDGE = 0.15  # left clear around the picture
 _SMALL_LABEL = 16  # characters of a level's label beside a small panel
 _LABEL_SHARE = 0.35  # of a picture's width, that the labels of one large panel may take
 _NOTE_LINES = 3  # on which a note may run, before it is cut
@@ -54,15 +56,12 @@ def _fill(axes: Axes, panel: Panel, inches: Inches) -> None:
         marks.regions(axes, panel, inches)
 
 
-def _plain_numbers() -> FuncFormatter:
-    return FuncFormatter(lambda value, _: value_text(value))
-
-
 def _percentages() -> FuncFormatter:
     return FuncFormatter(lambda share, _: f"{value_text(100 * share)}%")
 
 
 def _is_list(frame: Frame) -> bool:
+    """Whether its slots are levels with no order of their own."""
     return isinstance(frame, LevelFrame) and frame.order == "commonest"
 
 
@@ -82,6 +81,7 @@ def _foot_room(frame: Frame, inches: float, most: int) -> float:
 
 
 def _single(page: Page, scene: Scene) -> None:
+    """One column. A list of levels runs down the page, and anything else across it."""
     (frame,), panel = scene.frames, scene.panels[0, 0]
     assert isinstance(panel, Bars | Curve)
     is_list = _is_list(frame)
@@ -101,7 +101,7 @@ def _single(page: Page, scene: Scene) -> None:
         measure = axes.yaxis
     if isinstance(panel, Curve):
         measure.set_label_text(_MEASURES[panel.frame.scale])
-        measure.set_major_formatter(_plain_numbers())
+        measure.set_major_formatter(ticks.NumberFormatter())
     else:
         measure.set_label_text("probability")
         measure.set_major_formatter(_percentages())
@@ -109,9 +109,13 @@ def _single(page: Page, scene: Scene) -> None:
 
 
 def _pair(page: Page, scene: Scene) -> None:
+    """Two columns, in one large panel."""
     (((i, j), panel),) = scene.panels.items()
     x, y = scene.frames[i], scene.frames[j]
-    height = min(1.9 + 0.55 * len(y.values), max(5.4, 1.9 + 0.3 * len(y.values))) if isinstance(y, LevelFrame) else 5.4
+    height = _PAIR_HEIGHT
+    if isinstance(y, LevelFrame):
+        least, most_height = (_PAIR_MARGINS + room * len(y.values) for room in (_TIGHT_LEVEL, _ROOMY_LEVEL))
+        height = min(max(height, least), most_height)
     is_crowded = ticks.slant(x, 5) > 0
     figure = page.figure(8.5 if is_crowded else 7, height + is_crowded)
     axes, (width, height) = figure.subplots(), figure.get_size_inches()
@@ -121,7 +125,7 @@ def _pair(page: Page, scene: Scene) -> None:
     if scene.is_heatmap and not isinstance(panel, Bars | Curve):
         axes.tick_params(labelsize=TICK_POINTS)
         cells, meaning = marks.heatmap(axes, panel, inches)
-        text = _percentages() if isinstance(panel, Table) else _plain_numbers()
+        text: Formatter = _percentages() if isinstance(panel, Table) else ticks.NumberFormatter()
         bar = figure.colorbar(cells, label=meaning, format=text, aspect=30)
         bar.ax.tick_params(labelsize=TICK_POINTS)
     else:
@@ -148,7 +152,7 @@ def _add_axes(figure: Figure, left: float, top: float, inches: Inches) -> Axes:
 def _corner(page: Page, scene: Scene) -> None:
     """Each column on the diagonal, and each pair below it."""
     frames, count = scene.frames, len(scene.frames)
-    side = max(6.2 / count, _CORNER_PANEL)
+    side = max(_CORNER_WIDTH / count, _CORNER_PANEL)
     left = _NAME_ROOM + _EDGE + max(_label_room(frame, _SMALL_LABEL) for frame in frames[1:])
     if ticks.slant(frames[0], side):
         left = max(left, _label_room(frames[0], _SMALL_LABEL))
@@ -166,18 +170,10 @@ def _corner(page: Page, scene: Scene) -> None:
         # The names line up, whatever their ticks' lengths.
         axes.xaxis.set_label_coords(0.5, (_NAME_ROOM - bottom) / inches[1])
         axes.yaxis.set_label_coords((_NAME_ROOM - left) / inches[0], 0.5)
-    handles, labels = _key(figure)
-    figure.legend(handles, labels, loc="upper right", handler_map={tuple: HandlerTuple(None)}, fontsize=9)
-    notes = _wrapped(scene.notes, width / 3)
-    figure.text(
-        1 - _EDGE / width,
-        1 - (0.2 + 0.2 * len(labels)) / height,
-        notes,
-        ha="right",
-        va="top",
-        size=TICK_POINTS,
-        color=QUIET,
-    )
+    # The key and the notes go in the empty corner.
+    draw_key(figure, key := key_of(figure), loc="upper right")
+    under_key = 1 - _EDGE / width, 1 - _KEY_LINE * (1 + len(key)) / height
+    figure.text(*under_key, _wrapped(scene.notes, width / 3), ha="right", va="top", size=TICK_POINTS, color=QUIET)
 
 
 def _overview(page: Page, scene: Scene) -> None:
@@ -224,18 +220,11 @@ def _overview(page: Page, scene: Scene) -> None:
 
 def _caption(figure: Figure, scene: Scene) -> None:
     """The key above the panels, and the notes below them."""
-    handles, labels = _key(figure)
     width, is_constrained = figure.get_size_inches()[0], figure.get_layout_engine() is not None
-    if handles:
-        needed = sum(0.55 + CHARACTER_INCHES * len(text) for text in labels)
-        figure.legend(
-            handles,
-            labels,
-            loc="outside upper right" if is_constrained else "upper right",
-            ncols=math.ceil(len(labels) / math.ceil(needed / width)),
-            handler_map={tuple: HandlerTuple(None)},
-            fontsize=9,
-        )
+    if key := key_of(figure):
+        lines = math.ceil(sum(_KEY_SYMBOL + CHARACTER_INCHES * len(text) for text in key) / width)
+        place = "outside upper right" if is_constrained else "upper right"
+        draw_key(figure, key, loc=place, ncols=math.ceil(len(key) / lines))
     if scene.notes:
         notes = _wrapped(["; ".join(scene.notes)], width - 2 * _EDGE)
         figure.supxlabel(notes, x=0.99, ha="right", fontsize=TICK_POINTS, color=QUIET)
@@ -244,40 +233,3 @@ def _caption(figure: Figure, scene: Scene) -> None:
 def _wrapped(notes: Sequence[str], inches: float) -> str:
     width = int(inches / CHARACTER_INCHES)
     return "\n".join(label(note, width, _NOTE_LINES) for note in notes)
-
-
-def _key(figure: Figure) -> tuple[list[Any], list[str]]:
-    """A handle and a label for each kind of mark that has been drawn."""
-    drawn = {(artist.get_label(), isinstance(artist, Line2D)) for axes in figure.axes for artist in axes.get_children()}
-    kinds = {kind for kind, _ in drawn}
-    entries: list[tuple[str, bool, Artist]] = [
-        ("model", (marks.MODEL, True) in drawn, Line2D([], [], color=BLUE, linewidth=1.6)),
-        ("model", (marks.MODEL, False) in drawn, Patch(color=SHADES[2])),
-        ("rows", marks.HISTOGRAM in kinds, Patch(color=ROWS)),
-        ("rows", marks.ROW_SHARES in kinds, Line2D([], [], color=QUIET, linewidth=1.2)),
-        ("rows", marks.DOTS in kinds, Line2D([], [], color=INK, alpha=0.6, marker="o", markersize=2.5, linestyle="")),
-        *(
-            (f"{mass:.0%} region", marks.REGIONS in kinds, Patch(facecolor=shade, edgecolor=BLUE, linewidth=0.5))
-            for mass, shade in zip(MASSES[::-1], SHADES[::-1], strict=True)
-        ),
-        (
-            "median and quartiles",
-            marks.QUARTILES in kinds,
-            Line2D([], [], color=INK, marker="o", markersize=4.5, markerfacecolor="white"),
-        ),
-        (
-            "area is probability",
-            marks.BUBBLES in kinds,
-            Line2D([], [], color=SHADES[2], marker="o", markersize=8, linestyle=""),
-        ),
-        (
-            "point mass",
-            marks.POINT_MASS in kinds,
-            Line2D([], [], color=ORANGE, marker="o", markersize=4.5, linewidth=1),
-        ),
-    ]
-    key: dict[str, tuple[Artist, ...]] = {}
-    for text, is_drawn, handle in entries:
-        if is_drawn:
-            key[text] = (*key.get(text, ()), handle)
-    return list(key.values()), list(key)

@@ -1,4 +1,4 @@
-"""What a caller may choose about a picture."""
+"""What a caller may choose about a picture, and the limits of one."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,8 @@ from densitas.tables.names import shown
 
 # On a side. A smaller picture has no room for its labels, and the largest takes 64 MB to draw.
 FEWEST_PIXELS, MOST_PIXELS = 200, 4000
+MOST_COLUMNS = 24  # in one picture: six rows of panels
+PAIR_SAMPLES = 100_000  # enough for smooth regions, and for the shape of a level that one row in 3,000 has
 _FARTHEST_END = 1e6  # times a column's range, beyond which a picture would show none of it
 
 

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 
 from densitas.arrays import Bools, Floats
-from densitas.plots.frames import Frame, LevelFrame, NumberFrame
+from densitas.plots.frames import Frame, LevelFrame, NumberFrame, Spike
 from densitas.plots.panels import Bars, Curve, Table, Violins
 from densitas.plots.regions import MASSES, Regions
 from densitas.plots.style import BLUE, INK, ORANGE, QUIET, ROWS, SHADES
@@ -19,16 +19,18 @@ from densitas.plots.words import label, percent
 Inches = tuple[float, float]  # a panel's width and height
 
 # The entries of the key.
-MODEL, HISTOGRAM, ROW_SHARES, DOTS = "model", "histogram", "row shares", "dots"
+CURVE, BARS, HISTOGRAM, ROW_SHARES, DOTS = "curve", "bars", "histogram", "row shares", "dots"
 POINT_MASS, QUARTILES, REGIONS, BUBBLES = "point mass", "quartiles", "regions", "bubbles"
 
 _HEAT = LinearSegmentedColormap.from_list("heat", ["white", SHADES[1], "#4f8fd0", BLUE, "#0b2447"])
+_DENSITY_POWER = 0.5  # by which a density is shaded: its square root shows the outskirts as well as the peak
 _HEADROOM = 1.12  # times the tallest mark
 _BAR = 0.78  # of a slot
 _TALL_MASS = 0.3  # the probability from which the largest point mass stands as tall as the curve
 _LABELLED_MASSES = 4  # in a panel: more labels would run into each other
 _DOTS_AT_FULL_SIZE = 400  # rows, past which dots shrink and fade
 _VALUE_INCHES = 5.5 * CHARACTER_INCHES  # that a percentage needs
+_LEAST_LABELLED = 0.001  # of a cell's probability: samples say little of anything rarer
 _LEAST_PIECE = 0.015  # of a level, that a detached piece of its violin must hold: less is a fleck of noise
 _THINNEST = 0.01  # of a violin's width, under which it is not drawn, so that an empty stretch looks empty
 
@@ -46,7 +48,7 @@ def bars(axes: Axes, panel: Bars, inches: Inches, is_upright: bool, names_inside
     slot = float(np.diff(places).min()) if len(places) > 1 else 1.0
     corners = _rectangles(places, _BAR * slot, lengths, is_upright)
     colour = SHADES[1] if names_inside else SHADES[2]
-    axes.add_collection(PolyCollection(list(corners), facecolors=colour, linewidths=0, label=MODEL), autolim=False)
+    axes.add_collection(PolyCollection(list(corners), facecolors=colour, linewidths=0, label=BARS), autolim=False)
     ends = lengths
     if panel.row_shares is not None:
         seen = panel.row_shares > 0
@@ -85,7 +87,7 @@ def curve(axes: Axes, panel: Curve, inches: Inches) -> None:
         axes.stairs(*panel.histogram, fill=True, color=ROWS, linewidth=0, label=HISTOGRAM)
         top = max(top, panel.histogram[0].max())
     top = top or 1.0
-    axes.plot(panel.places, panel.density, color=BLUE, linewidth=1.6, label=MODEL)
+    axes.plot(panel.places, panel.density, color=BLUE, linewidth=1.6, label=CURVE)
     axes.set(xlim=panel.frame.limits, ylim=(0, _HEADROOM * top))
     _stems(axes, panel.frame, top, inches)
 
@@ -104,7 +106,7 @@ def _stems(axes: Axes, frame: NumberFrame, top: float, inches: Inches) -> None:
             label_height = min(height, label_height - 0.16 * _HEADROOM * top / inches[1])
             on_left = place < (left + right) / 2
             axes.annotate(
-                f"{percent(spike.probability)} at {frame.text(spike.value)}",
+                _mass_text(frame, spike),
                 (place, max(label_height, 0.05 * top)),
                 xytext=(5 if on_left else -5, 0),
                 textcoords="offset points",
@@ -116,10 +118,14 @@ def _stems(axes: Axes, frame: NumberFrame, top: float, inches: Inches) -> None:
             )
 
 
-def set_limits(axes: Axes, x: Frame, y: Frame) -> None:
-    """A list of levels reads from the top down."""
-    is_list = isinstance(y, LevelFrame) and y.order != "number"
-    axes.set(xlim=x.limits, ylim=y.limits[::-1] if is_list else y.limits)
+def _mass_text(frame: NumberFrame, spike: Spike) -> str:
+    return f"{percent(spike.probability)} at {frame.text(spike.value)}"
+
+
+def _set_limits(axes: Axes, x: Frame, y: Frame) -> None:
+    """Fit the axes to the frames. A category's levels read from the top down."""
+    is_category = isinstance(y, LevelFrame) and y.order != "number"
+    axes.set(xlim=x.limits, ylim=y.limits[::-1] if is_category else y.limits)
 
 
 def regions(axes: Axes, panel: Regions, inches: Inches) -> None:
@@ -131,9 +137,7 @@ def regions(axes: Axes, panel: Regions, inches: Inches) -> None:
             continue
         field = surface.x, surface.y, surface.height.T
         if panel.is_stretched and not rank:
-            _shade(
-                axes, _page_density(panel), (surface.x[0], surface.x[-1], surface.y[0], surface.y[-1]), 0.5, alpha=0.6
-            )
+            _shade(axes, _page_density(panel), panel.extent, _DENSITY_POWER, alpha=0.6)
             lines = axes.contour(*field, levels=levels, colors=BLUE, linewidths=0.7, linestyles="-", zorder=1)
             names = {level: f"{MASSES[k]:.0%}" for level, k in zip(levels, first, strict=True)}
             axes.clabel(lines, fmt=names, fontsize=TICK_POINTS)
@@ -162,13 +166,14 @@ def regions(axes: Axes, panel: Regions, inches: Inches) -> None:
 
 
 def _mass_lines(axes: Axes, panel: Regions, inches: Inches, zorder: int) -> None:
+    """A dashed line across the panel for each point mass, labelled if there is room."""
     style: dict[str, Any] = {"color": ORANGE, "linewidth": 0.9, "linestyle": (0, (4, 2)), "label": POINT_MASS}
     for frame, line, is_across in ((panel.x, axes.axvline, True), (panel.y, axes.axhline, False)):
         for rank, spike in enumerate(frame.marked):
             line(spike.place, zorder=zorder, **style)
             if inches[0] > 3 and rank < _LABELLED_MASSES:
                 axes.annotate(
-                    f"{percent(spike.probability)} at {frame.text(spike.value)}",
+                    _mass_text(frame, spike),
                     (spike.place, 1) if is_across else (1, spike.place),
                     xycoords=("data", "axes fraction") if is_across else ("axes fraction", "data"),
                     xytext=(-4, 0) if is_across else (0, 4),
@@ -180,7 +185,7 @@ def _mass_lines(axes: Axes, panel: Regions, inches: Inches, zorder: int) -> None
                     color=ORANGE,
                     zorder=zorder,
                 )
-    set_limits(axes, panel.x, panel.y)
+    _set_limits(axes, panel.x, panel.y)
 
 
 def violins(axes: Axes, panel: Violins, inches: Inches) -> None:
@@ -224,7 +229,7 @@ def _mass_bubbles(axes: Axes, panel: Violins, inches: Inches) -> None:
         axes.scatter(
             x, y, s=shares * diameter**2, color=ORANGE, linewidths=0, zorder=3, clip_on=False, label=POINT_MASS
         )
-    set_limits(axes, *((panel.levels, panel.number) if panel.is_upright else (panel.number, panel.levels)))
+    _set_limits(axes, *((panel.levels, panel.number) if panel.is_upright else (panel.number, panel.levels)))
 
 
 def table(axes: Axes, panel: Table, inches: Inches) -> None:
@@ -238,18 +243,19 @@ def table(axes: Axes, panel: Table, inches: Inches) -> None:
     axes.scatter(x, y, s=sizes, color=SHADES[1 if is_labelled else 2], linewidths=0, label=BUBBLES)
     if is_labelled:
         _cell_labels(axes, probabilities, np.zeros(probabilities.shape, bool))
-    set_limits(axes, panel.x, panel.y)
+    _set_limits(axes, panel.x, panel.y)
 
 
 def _cell_labels(axes: Axes, probabilities: Floats, is_dark: Bools) -> None:
     for (x, y), probability in np.ndenumerate(probabilities):
-        if probability >= 0.001:  # samples say little of anything rarer
+        if probability >= _LEAST_LABELLED:
             colour = "white" if is_dark[x, y] else INK
             axes.text(x, y, percent(probability), ha="center", va="center", size=TICK_POINTS, color=colour)
 
 
 def heatmap(axes: Axes, panel: Table | Violins | Regions, inches: Inches) -> tuple[ScalarMappable, str]:
     """Any pair of columns as shaded cells. Returns them and what they measure, for a colour bar."""
+    power = 1.0
     if isinstance(panel, Table):
         values, meaning = panel.probabilities, "probability"
         x, y = ((-0.5, count - 0.5) for count in values.shape)
@@ -258,13 +264,13 @@ def heatmap(axes: Axes, panel: Table | Violins | Regions, inches: Inches) -> tup
         x, y = (-0.5, len(values) - 0.5), (panel.edges[0], panel.edges[-1])
         values, x, y = (values, x, y) if panel.is_upright else (values.T, y, x)
     else:
-        values, meaning = _page_density(panel), "density"
-        x, y = (panel.x.start, panel.x.stop), (panel.y.start, panel.y.stop)
-    cells = _shade(axes, values, (*x, *y), 0.5 if isinstance(panel, Regions) else 1)
+        values, meaning, power = _page_density(panel), "density", _DENSITY_POWER
+        x, y = panel.extent[:2], panel.extent[2:]
+    cells = _shade(axes, values, (*x, *y), power)
     if isinstance(panel, Table):
         if inches[0] / len(values) > _VALUE_INCHES:
             _cell_labels(axes, values, values > values.max() / 2)
-        set_limits(axes, panel.x, panel.y)
+        _set_limits(axes, panel.x, panel.y)
     elif isinstance(panel, Violins):
         _mass_bubbles(axes, panel, inches)
     else:
@@ -275,7 +281,7 @@ def heatmap(axes: Axes, panel: Table | Violins | Regions, inches: Inches) -> tup
 def _shade(
     axes: Axes, values: Floats, extent: tuple[float, float, float, float], power: float, alpha: float = 1
 ) -> ScalarMappable:
-    """Equal cells, shaded by a power of their values. A square root shows the outskirts as well as the peak."""
+    """Equal cells, shaded by a power of their values."""
     norm = PowerNorm(power, 0, values.max() or 1)
     return axes.imshow(
         values.T, _HEAT, norm, aspect="auto", alpha=alpha, origin="lower", extent=extent, interpolation="none"
@@ -283,9 +289,14 @@ def _shade(
 
 
 def _page_density(panel: Regions) -> Floats:
-    """With one cell for each whole number, along an axis that has few."""
+    """The density per unit of the page, with one cell for each whole number along an axis that has few."""
+    if not panel.surfaces:
+        return np.zeros((1, 1))
     surface = panel.surfaces[0]
-    density: Floats = np.exp(surface.height) * np.outer(panel.x.stretch(surface.x), panel.y.stretch(surface.y))
+    density: Floats = np.exp(surface.height)
+    if not panel.is_exact:
+        return density
+    density *= np.outer(panel.x.stretch(surface.x), panel.y.stretch(surface.y))
     density[surface.height == surface.height.min()] = 0  # the floor, which a logarithmic axis would stretch
     for axis, (frame, places) in enumerate(((panel.x, surface.x), (panel.y, surface.y))):
         if frame.bars is not None:

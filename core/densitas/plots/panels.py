@@ -13,7 +13,8 @@ from densitas.arrays import Floats, Ints
 from densitas.densities.heaped import BLUR_PER_IQR
 from densitas.inference.grid import enclosing_levels, log_density_on
 from densitas.inference.view import View
-from densitas.plots.frames import Frame, LevelFrame, NumberFrame, probabilities_of
+from densitas.plots.frames import Frame, LevelFrame, NumberFrame
+from densitas.plots.framing import probabilities_of
 from densitas.plots.regions import MASSES, Regions, Surface
 
 _EVEN_NODES, _QUANTILE_NODES = 400, 200  # of a curve. Those at quantiles find any peak too narrow for the even ones
@@ -22,7 +23,7 @@ _BINS_PER_ROOT, _FEWEST_BINS, _MOST_BINS, _MOST_HEAPED_BINS = 1.8, 10, 60, 24
 _SAMPLE_BINS = 96  # along a number, into which samples are counted
 _BLUR_BINS, _HEAPED_BLUR_BINS = 1.25, 2.5  # the blur that hides the counts' noise, and that which hides heaps too
 _FEWEST_SAMPLES = 30  # from which a shape is drawn
-_FAINTEST = 1e-4  # of the highest count: no region is drawn below it
+_FAINTEST = 1e-4  # of the highest density: no region is drawn below it
 
 
 @dataclass(frozen=True)
@@ -162,21 +163,29 @@ class Counted:
 def pair(x: Counted, y: Counted, rows: Floats | None) -> Table | Violins | Regions:
     """The panel of two columns. `rows` are drawn if both are numbers."""
     shape = len(x.edges), len(y.edges)
-    counts = np.bincount(x.bins * shape[1] + y.bins, minlength=shape[0] * shape[1]).reshape(shape).astype(np.float64)
-    blurred = gaussian_filter(counts[:-1, :-1], (x.blur, y.blur))
+    tally = np.bincount(x.bins * shape[1] + y.bins, minlength=shape[0] * shape[1]).reshape(shape)
+    counts = tally[:-1, :-1].astype(np.float64)  # without the samples that are in no bin
     if isinstance(x.frame, NumberFrame) and isinstance(y.frame, NumberFrame):
-        is_rest = ~x.frame.is_spike(x.samples) & ~y.frame.is_spike(y.samples)
-        if is_rest.sum() < _FEWEST_SAMPLES or not blurred.any() or min(blurred.shape) < 2:
-            return Regions(x.frame, y.frame, [], np.empty(0), rows)
-        if (share := is_rest.mean()) < 1:  # fewer samples need more blur, by the sixth root in two dimensions
-            blurred = gaussian_filter(counts[:-1, :-1], np.array([x.blur, y.blur]) * share ** (-1 / 6))
-        heights = np.log(np.maximum(np.pad(blurred, (0, 1)), _FAINTEST**2 * blurred.max()))
-        levels = enclosing_levels(heights[x.bins[is_rest], y.bins[is_rest]], MASSES)
-        surface = Surface(_centres(x.edges), _centres(y.edges), heights[:-1, :-1])
-        return Regions(x.frame, y.frame, [surface], np.maximum(levels, np.log(_FAINTEST * blurred.max())), rows)
+        return _counted_regions(x, y, counts, rows)
+    blurred = gaussian_filter(counts, (x.blur, y.blur))
     if isinstance(x.frame, LevelFrame) and isinstance(y.frame, LevelFrame):
         return Table(x.frame, y.frame, blurred / len(x.bins))
     return _violins(x, y, blurred, True) if isinstance(x.frame, LevelFrame) else _violins(y, x, blurred.T, False)
+
+
+def _counted_regions(x: Counted, y: Counted, counts: Floats, rows: Floats | None) -> Regions:
+    """The regions of the samples that are at no point mass."""
+    assert isinstance(x.frame, NumberFrame) and isinstance(y.frame, NumberFrame)
+    is_rest = ~x.frame.is_spike(x.samples) & ~y.frame.is_spike(y.samples)
+    if is_rest.sum() < _FEWEST_SAMPLES or not counts.any() or min(counts.shape) < 2:
+        return Regions(x.frame, y.frame, [], np.empty(0), rows)
+    blur = np.array([x.blur, y.blur]) * is_rest.mean() ** (-1 / 6)  # fewer samples need more, as in Scott's rule
+    density = gaussian_filter(counts, blur) / (len(x.bins) * np.diff(x.edges)[0] * np.diff(y.edges)[0])
+    faintest = _FAINTEST * density.max()
+    heights = np.log(np.maximum(np.pad(density, (0, 1)), _FAINTEST * faintest))  # padded for the samples in no bin
+    levels = enclosing_levels(heights[x.bins[is_rest], y.bins[is_rest]], MASSES)
+    surface = Surface(_centres(x.edges), _centres(y.edges), heights[:-1, :-1])
+    return Regions(x.frame, y.frame, [surface], np.maximum(levels, np.log(faintest)), rows)
 
 
 def exact_table(view: View, x: LevelFrame, y: LevelFrame) -> Table:
@@ -193,6 +202,7 @@ def _centres(edges: Floats) -> Floats:
 
 
 def _violins(levels: Counted, number: Counted, counts: Floats, is_upright: bool) -> Violins:
+    """From the `counts` of the samples, (levels, bins)."""
     frame = number.frame
     assert isinstance(levels.frame, LevelFrame) and isinstance(frame, NumberFrame)
     shares, spike_shares = np.zeros(counts.shape), np.zeros((len(counts), len(frame.marked)))
@@ -205,7 +215,7 @@ def _violins(levels: Counted, number: Counted, counts: Floats, is_upright: bool)
         spread = np.sqrt(np.cov(np.arange(counts.shape[1]), aweights=counts[level] + 1e-9, ddof=0))
         shares[level] = gaussian_filter(counts[level], 0.5 * spread * len(values) ** -0.2 * bool(number.blur))
         shares[level] /= len(values)
-        spike_shares[level] = [np.mean(np.abs(values - spike.value) <= spike.reach) for spike in frame.marked]
+        spike_shares[level] = [spike.holds(frame.unrolled(values)).mean() for spike in frame.marked]
         if frame.column.period is None:
             found = np.quantile(values, [0.25, 0.5, 0.75], method="inverted_cdf")
             beyond = np.nan_to_num(frame.on_scale(found), nan=frame.start)

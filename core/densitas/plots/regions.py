@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import binary_dilation, map_coordinates, zoom
+from scipy.ndimage import binary_dilation, label, map_coordinates, white_tophat, zoom
 
 from densitas.arrays import Bools, Floats
 from densitas.inference.grid import enclosing_levels, log_density_on, scored_samples
@@ -16,12 +16,15 @@ _SPLIT = 6  # the parts into which a cell's sides are cut, to about two pixels e
 _TOLERANCE = 0.15  # nats, by which interpolation may miss a sample's density before its cell is computed in full
 _FINE_NANOSECONDS = 4e8  # for those cells. If they would take longer, the worst go first
 _DEPTH = 12  # nats under the widest region, at which the surface is floored: it is −∞ outside the bounds
+# A tooth is a peak that stands so many nats clear, and is under so many nodes wide: a twentieth of the frame. More than
+# a few draw as stripes, which hide the shape.
+_TOOTH_NATS, _TOOTH_NODES, _MOST_TEETH = 0.5, 24, 5
 _BAND = 0.009  # of the frame, to each side of a point mass, across which the density along it is shown
 
 
 @dataclass(frozen=True)
 class Surface:
-    """A log-density, up to a constant, at the places (x[i], y[j])."""
+    """A log-density at the places (x[i], y[j])."""
 
     x: Floats
     y: Floats
@@ -37,9 +40,33 @@ class Regions:
     surfaces: list[Surface]
     levels: Floats  # the heights that enclose MASSES
     rows: Floats | None
-    # Whether the heights are densities in the columns' own units under a logarithmic axis. Their regions then take in
-    # much empty page, so they are only outlined, over a shading of the density on the page.
-    is_stretched: bool = False
+    # If so, the heights are log-densities in the columns' own units. If not, they are counted from samples, per unit of
+    # the page.
+    is_exact: bool = False
+
+    @property
+    def is_stretched(self) -> bool:
+        """Whether a logarithmic axis stretches the regions over much empty page, so that they are only outlined."""
+        return self.is_exact and "log" in (self.x.scale, self.y.scale)
+
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        """The left, right, bottom and top of the first surface."""
+        return self.x.start, self.x.stop, self.y.start, self.y.stop
+
+
+def has_surface(view: View, frame: NumberFrame) -> bool:
+    """Whether a column's exact density is fit to draw: it has one between its values, and it is not left a comb.
+
+    Levelling takes out the heaps that a model knows as such, but not narrow components on much-repeated values.
+    """
+    if not frame.column.has_number:
+        return False
+    if not frame.is_comb:
+        return True
+    heights = view.marginal([frame.name]).smoothed.log_density(_nodes(frame)[1][:, None])
+    _, teeth = label(white_tophat(heights[np.isfinite(heights)], _TOOTH_NODES) > _TOOTH_NATS)
+    return bool(teeth <= _MOST_TEETH)
 
 
 def exact_regions(view: View, x: NumberFrame, y: NumberFrame, rows: Floats | None) -> Regions:
@@ -48,7 +75,7 @@ def exact_regions(view: View, x: NumberFrame, y: NumberFrame, rows: Floats | Non
     samples, sampled = scored_samples(view)
     for values, frame in zip(samples.T, (x, y), strict=True):
         for heap in (spike for spike in frame.spikes if spike.is_heap):  # it counts at its neighbours' density
-            at_heap = np.abs(frame.unrolled(values) - heap.value) <= heap.reach
+            at_heap = heap.holds(frame.unrolled(values))
             values[at_heap] += 2 * heap.reach
             sampled[at_heap] = view.log_density(samples[at_heap])
     levels = enclosing_levels(sampled, MASSES)
@@ -59,7 +86,7 @@ def exact_regions(view: View, x: NumberFrame, y: NumberFrame, rows: Floats | Non
             if i or j:
                 height = np.maximum(log_density_on(view, [x_values, y_values]), floor)
                 surfaces.append(Surface(x_places, y_places, height))
-    return Regions(x, y, surfaces, levels, rows, "log" in (x.scale, y.scale))
+    return Regions(x, y, surfaces, levels, rows, is_exact=True)
 
 
 def _nodes(frame: NumberFrame) -> tuple[Floats, Floats]:

@@ -13,10 +13,11 @@ from densitas.columns import Description
 from densitas.errors import InputError
 from densitas.inference.view import View
 from densitas.plots import panels
-from densitas.plots.frames import Frame, LevelFrame, NumberFrame, frame_of
-from densitas.plots.layout import Layout
+from densitas.plots.frames import Frame, LevelFrame, NumberFrame
+from densitas.plots.framing import frame_of
+from densitas.plots.layout import MOST_COLUMNS, PAIR_SAMPLES, Layout
 from densitas.plots.panels import Counted, Panel
-from densitas.plots.regions import Regions, exact_regions
+from densitas.plots.regions import Regions, exact_regions, has_surface
 from densitas.plots.words import label, percent, value_text
 from densitas.reports import PointMass
 
@@ -24,10 +25,10 @@ Arrangement = Literal["single", "pair", "corner", "overview"]
 
 # The most columns in a corner plot, which has a panel for every pair. A category's labels need larger panels.
 _CORNER_NUMBERS, _CORNER_MIXED = 8, 6
-_OVERVIEW_COLUMNS, _OVERVIEW_PAIRS = 24, 6
+_OVERVIEW_PAIRS = 6  # two rows of panels
+# The levels of a category for which a panel has room.
 _MOST_LEVELS: dict[Arrangement, int] = {"single": 40, "pair": 20, "corner": 8, "overview": 8}
 _FRAME_SAMPLES = 20_000  # enough to place a frame's ends
-_PAIR_SAMPLES = 100_000  # enough for smooth regions, and for the shape of a level that one row in 3,000 has
 _CORNER_ROWS = 1000  # dots in a small panel: more would blot it
 _RELATION_BINS = 8  # of equal probability, into which a number is cut to measure how it depends on another column
 _RELATED = 0.02  # nats of mutual information, under which a pair shows nothing
@@ -36,7 +37,7 @@ _RELATED = 0.02  # nats of mutual information, under which a pair shows nothing
 _DOUBLE, _DERIVED = 0.65, 0.85
 _WELL_SHOWN = 0.6  # of a category's probability, that the levels in a small panel must hold for it to be paired
 _NOTED_BLANKS = 0.1  # the share of a column's cells that must be blank to set its rows visibly apart from the model
-_NOTED = 0.01  # the share beyond a frame that is owned up to
+_NOTED = 0.01  # the share beyond a frame that earns a note
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def scene_of(
     is_heatmap, arrangement = layout.kind == "heatmap", _arrangement(whole)
     if is_heatmap and arrangement != "pair":
         raise InputError(f"a heat map shows two columns, not {len(whole.columns)}; choose them with columns or given")
-    view = whole.marginal(whole.columns[:_OVERVIEW_COLUMNS])
+    view = whole.marginal(whole.columns[:MOST_COLUMNS])
     marginals = [view.marginal([name]) for name in view.columns]
     rng = np.random.default_rng(0)
     few = view.sample(_FRAME_SAMPLES, rng).T.copy()
@@ -77,16 +78,18 @@ def scene_of(
     if arrangement == "pair" and (exact := _exact_pair(view, frames[pairs[0][0]], frames[pairs[0][1]], rows)):
         shown[pairs[0]] = exact
     elif pairs:
-        samples = np.hstack([few, view.sample(_PAIR_SAMPLES - _FRAME_SAMPLES, rng).T])
+        samples = np.hstack([few, view.sample(PAIR_SAMPLES - _FRAME_SAMPLES, rng).T])
         counted = {j: Counted.of(frames[j], samples[j]) for j in set().union(*pairs)}
         for i, j in pairs:
             shown[i, j] = panels.pair(counted[i], counted[j], None if rows is None else rows[:_CORNER_ROWS, [i, j]])
 
     notes = _notes(whole, description, frames, few)
+    if unscaled := [label(frame.name) for frame in frames if frame.name in (layout.log or ()) and not _is_log(frame)]:
+        notes.append(f"too few values for a log scale: {', '.join(unscaled)}")
     if rows is not None and (arrangement != "pair" or isinstance(shown[pairs[0]], Regions)):
         notes += _row_notes(description, view.columns, len(rows))
-    is_sampled = arrangement != "pair" and any(isinstance(panel, Regions) for panel in shown.values())
-    if is_sampled and any(isinstance(frame, NumberFrame) and frame.marked for frame in frames):
+    is_sampled = any(isinstance(panel, Regions) and not panel.is_exact for panel in shown.values())
+    if is_sampled and not is_heatmap and any(isinstance(frame, NumberFrame) and frame.marked for frame in frames):
         notes.append("regions leave the point masses out")
     return Scene(arrangement, frames, shown, notes, is_heatmap)
 
@@ -98,10 +101,14 @@ def _arrangement(view: View) -> Arrangement:
     return "corner" if count <= (_CORNER_NUMBERS if len(view.numbers) == count else _CORNER_MIXED) else "overview"
 
 
+def _is_log(frame: Frame) -> bool:
+    return isinstance(frame, NumberFrame) and frame.scale == "log"
+
+
 def _exact_pair(view: View, x: Frame, y: Frame, rows: Floats | None) -> Panel | None:
-    """The exact panel of two numbers or of two sets of levels. One of each has none."""
+    """The exact panel of two numbers or of two sets of levels, if they have one."""
     if isinstance(x, NumberFrame) and isinstance(y, NumberFrame):
-        return exact_regions(view, x, y, rows)
+        return exact_regions(view, x, y, rows) if has_surface(view, x) and has_surface(view, y) else None
     if isinstance(x, LevelFrame) and isinstance(y, LevelFrame):
         return panels.exact_table(view.marginal([x.name, y.name]), x, y)
     return None

@@ -1,6 +1,7 @@
 """The ticks and the name along an axis, fitted to the room that there is."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axis import Axis, XAxis
@@ -10,17 +11,28 @@ from matplotlib.ticker import Formatter, MaxNLocator
 from densitas.arrays import Floats
 from densitas.plots.frames import Frame, LevelFrame, NumberFrame
 from densitas.plots.style import INK
-from densitas.plots.words import label, percent, text_width, value_text
+from densitas.plots.words import label, number_texts, percent, text_width, value_text
 
 TICK_POINTS = 8.5  # the size of a tick's text
 CHARACTER_INCHES = 0.6 * TICK_POINTS / 72  # the width of an average one of its characters
 _SLANTS = (40, 65, 90)  # degrees, for labels that do not fit side by side: the least at which they clear each other
-_LINE_INCHES = 1.15 * TICK_POINTS / 72
-_NAME_CHARACTERS_PER_INCH = 12
+_LINE_INCHES = 1.15 * TICK_POINTS / 72  # the height of a line of that text
+_NAME_CHARACTERS_PER_INCH = 12  # in the larger type of an axis's name
 _TICK_INCHES = 0.6  # between the ticks of a number, at least
 _OVERHANG = 0.12  # inches by which a label may pass the end of its axis, without meeting the next panel's
 _CLEARANCE = 0.06  # of the frame, that is kept free of ticks beside a point mass that is set aside
 _FIRST_DAY, _LAST_DAY = -719_000, 2_932_000  # since 1970, between which Matplotlib knows the dates
+
+
+class NumberFormatter(Formatter):
+    """Writes all the ticks of an axis that Matplotlib places, such as a density's, in one notation."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return value_text(x)
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        """The labels of all the ticks together."""
+        return number_texts(values)
 
 
 def title(frame: Frame, inches: float) -> str:
@@ -80,6 +92,7 @@ def mark(axis: Axis, frame: Frame, inches: float, label_width: int) -> None:
 
 
 def _number_ticks(frame: NumberFrame, length: float, is_across: bool) -> tuple[list[float], list[str]]:
+    """As many round values as clear each other, and the point masses that are set aside: their places and labels."""
     left, right = frame.limits
     inches = length * (frame.stop - frame.start) / (right - left)
     for count in range(int(np.clip(inches / _TICK_INCHES + 1, 2, 9)), 0, -1):
@@ -116,7 +129,7 @@ def _round_places(frame: NumberFrame, count: int) -> tuple[Floats, list[str]]:
         factors = [1, 2, 5] if 3 * (stop - start) <= count + 1 else [1, 3] if 2 * (stop - start) <= count + 1 else [1]
         stride = math.ceil((stop - start) / (count + 1))
         places = within(np.add.outer(powers[powers % stride == 0], np.log10(factors)).ravel())
-        return places, [value_text(value) for value in frame.values_at(places).tolist()]
+        return places, number_texts(frame.values_at(places).tolist())
 
     ends = 10 ** np.array([start, stop]) if frame.scale == "log" else np.array([start, stop])
     if period is not None and stop - start > period.length / 2:
@@ -129,7 +142,7 @@ def _round_places(frame: NumberFrame, count: int) -> tuple[Floats, list[str]]:
     places = within(frame.on_scale(values) if frame.scale == "log" else values)
     values = 10**places if frame.scale == "log" else places if period is None else period.wrap(places)
     values = np.where(np.abs(values) < 1e-9 * np.ptp(ends), 0, values)  # what rounding left of 0
-    return places, [value_text(value) for value in values.tolist()]
+    return places, number_texts(values.tolist())
 
 
 def _date_labels(places: Floats, dates: AutoDateLocator) -> list[str]:

@@ -1,13 +1,15 @@
 """Names, values and candidates put into words, for a plot or a printed table."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from densitas.reports import Candidate, CrossValidationTable
 
 _EPOCH = datetime(1970, 1, 1)
+_LEAST_PLAIN, _MOST_PLAIN = 1e-4, 1e7  # beyond which zeros are too many to count
+_LEAST_WITH_COMMA = 1e4  # so that a year has none
 _JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in Persian and in Indic scripts
 
 
@@ -41,26 +43,35 @@ def _start_of(text: str, width: int) -> str:
 
 
 def percent(share: float) -> str:
-    """To two figures, as 36% or 0.42%. A share short of the whole is never rounded up to it."""
+    """To two figures, as 36% or 0.42%; and to three near the whole, as 99.6%."""
     if share < 5e-5:
         return "0%"
-    return (
-        f"{100 * share:.{1 if share > 0.99 else 0}f}%".replace(".0%", "%") if share >= 0.095 else f"{100 * share:.2g}%"
-    )
+    if share < 0.095:
+        return f"{100 * share:.2g}%"
+    return f"{100 * share:.{1 if share > 0.99 else 0}f}%".replace(".0%", "%")
 
 
 def value_text(value: float, is_time: bool = False) -> str:
     """A number as a person would write it or, for seconds since 1970, the date and any time of day."""
     if is_time and (datetime.min - _EPOCH).total_seconds() < value < (datetime.max - _EPOCH).total_seconds():
         return (_EPOCH + timedelta(seconds=value)).isoformat(" ", "minutes").removesuffix(" 00:00")
-    if 1e4 <= abs(value) < 1e7:  # a year has no comma
-        text = f"{value:,.10g}"
-    elif value == 0 or 1e-4 <= abs(value) < 1e4:
-        text = f"{value + 0.0:.10g}"
+    return number_texts([value])[0]
+
+
+def number_texts(values: Sequence[float]) -> list[str]:
+    """Numbers in one notation, as along an axis: each with an exponent, or with commas, if any needs that."""
+    sizes = [abs(value) for value in values if value]
+    if any(not _LEAST_PLAIN <= size < _MOST_PLAIN for size in sizes):
+        texts = [_with_exponent(value) if value else "0" for value in values]
     else:
-        digits, exponent = f"{value:.9e}".split("e")
-        text = f"{digits.rstrip('0').rstrip('.')}e{int(exponent)}"
-    return text.replace("-", "−")
+        comma = "," if max(sizes, default=0) >= _LEAST_WITH_COMMA else ""
+        texts = [f"{value + 0.0:{comma}.10g}" for value in values]  # adding 0 turns −0 to 0
+    return [text.replace("-", "−") for text in texts]
+
+
+def _with_exponent(value: float) -> str:
+    digits, exponent = f"{value:.9e}".split("e")
+    return f"{digits.rstrip('0').rstrip('.')}e{int(exponent)}"
 
 
 def describe(method: str, params: Mapping[str, Any]) -> str:

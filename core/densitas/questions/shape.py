@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from densitas import answers
 from densitas.limits import Limits
-from densitas.plots.layout import FEWEST_PIXELS, MOST_PIXELS
+from densitas.plots.layout import FEWEST_PIXELS, MOST_COLUMNS, MOST_PIXELS, PAIR_SAMPLES
 from densitas.questions.base import PictureQuestion, Query, Question, check_length
 from densitas.questions.cost import Work, view_seconds
 from densitas.questions.options import Cell, NoOptions, Numbers, ViewOptions
@@ -27,8 +27,7 @@ _CLIMB_SECONDS = 0.03  # the steps' own arithmetic
 _FIGURE_SECONDS = 0.15  # for Matplotlib to lay out a figure and write its file
 _PANEL_SECONDS = 0.035  # and to count and draw each further panel
 _SURFACE_EVALUATIONS = 35_000  # two numbers' density across the page, and their regions' levels
-_MOST_PANELS, _MOST_PLOTTED_COLUMNS = 30, 24
-_PLOT_SAMPLES = 100_000  # the rows drawn for a picture of several columns
+_MOST_PANELS = 30  # in an overview
 _USUAL_PIXELS = 1_000_000  # each takes about the time and memory of a number, while a heat map is resampled
 
 
@@ -226,12 +225,12 @@ class Plot(PictureQuestion[PlotOptions]):
         pixels = math.prod(query.options.size) if query.options.size else _USUAL_PIXELS
         if query.options.kind == "cv":
             return Work(numbers=pixels, seconds=_FIGURE_SECONDS)
-        shown, numbers = min(len(query.columns), _MOST_PLOTTED_COLUMNS), len(_numbers(query))
+        shown, numbers = min(len(query.columns), MOST_COLUMNS), len(_numbers(query))
         seconds = _FIGURE_SECONDS + (shown if len(query.model.columns) > 1 else 0) * view_seconds(query.model)
         if shown <= 2:
             count = _SURFACE_EVALUATIONS if numbers == 2 else _CDF_EVALUATIONS
-            return Work(_whole_evaluations(count, query), numbers=pixels + _PLOT_SAMPLES, seconds=seconds)
+            return Work(_whole_evaluations(count, query), numbers=pixels + PAIR_SAMPLES, seconds=seconds)
         seconds += min(shown * (shown + 1) / 2, _MOST_PANELS) * _PANEL_SECONDS
         # Each number's cdf is tabulated from its own marginal, which is cheaper by about the number of them.
         count = _CDF_EVALUATIONS * bool(numbers)
-        return Work(_whole_evaluations(count, query), numbers=pixels + _PLOT_SAMPLES * shown, seconds=seconds)
+        return Work(_whole_evaluations(count, query), numbers=pixels + PAIR_SAMPLES * shown, seconds=seconds)

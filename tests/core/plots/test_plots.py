@@ -7,7 +7,7 @@ import pytest
 from matplotlib.image import imread
 
 import densitas
-from densitas.plots.words import label, percent, text_width, value_text
+from densitas.plots.words import label, number_texts, percent, text_width, value_text
 from densitas.questions import PLOT, Query
 from tests.core.shapes import quick, rides
 
@@ -106,6 +106,12 @@ def test_the_search_is_drawn_to_suit_the_method(method, params, word):
     assert word in texts(searched.plot("svg", kind="cv"))
 
 
+@pytest.mark.filterwarnings("error")
+def test_long_names_of_candidates_leave_room_for_their_scores():
+    searched = densitas.fit(np.random.default_rng(0).normal(size=40), "mixture", {"components": 2, "tries": 1})
+    assert any("…" in text for text in texts(searched.plot("svg", kind="cv", size=(300, 200))))
+
+
 @pytest.mark.parametrize(
     ("question", "message"),
     [
@@ -150,3 +156,8 @@ def test_a_long_name_is_wrapped_and_keeps_its_end(text):
 def test_figures_are_written_for_people():
     assert [percent(share) for share in (0, 0.0042, 0.36, 0.996, 1)] == ["0%", "0.42%", "36%", "99.6%", "100%"]
     assert [value_text(x) for x in (-0.0, 0.1 + 0.2, 2024, -25_000, 1e38)] == ["0", "0.3", "2024", "−25,000", "1e38"]
+
+
+def test_an_axis_keeps_to_one_notation():
+    assert number_texts([0, 5e-5, 1e-4, 1.5e-4]) == ["0", "5e−5", "1e−4", "1.5e−4"]
+    assert number_texts([5000, 10_000]) == ["5,000", "10,000"] and number_texts([1990, 2020]) == ["1990", "2020"]

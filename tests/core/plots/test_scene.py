@@ -1,5 +1,8 @@
 """The numbers behind the pictures."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 import pytest
 from scipy.interpolate import RegularGridInterpolator
@@ -8,7 +11,7 @@ from scipy.signal import find_peaks
 import densitas
 from densitas.plots import Layout
 from densitas.plots.panels import Bars, Curve
-from densitas.plots.regions import MASSES
+from densitas.plots.regions import MASSES, has_surface
 from densitas.plots.scene import scene_of
 from tests.core.shapes import ODD_COLUMNS, bumps, odd, quick, rides
 
@@ -108,6 +111,12 @@ def test_two_columns_have_the_regions_of_grid_however_small_the_clusters():
     assert is_inside[margins > 0.3].mean() > 0.99 and is_inside[margins < -0.3].mean() < 0.01
 
 
+@pytest.mark.parametrize(("width", "is_drawn_exactly"), [(0.05, False), (0.6, True)])
+def test_heaps_that_levelling_leaves_as_teeth_are_not_drawn_exactly(width, is_drawn_exactly):
+    model = bumps(np.arange(12.0), width)
+    assert has_surface(model.view(), replace(scene(model).frames[0], is_comb=True)) == is_drawn_exactly
+
+
 def test_a_corner_plots_regions_hold_their_mass():
     model = bumps(np.random.default_rng(0).normal(size=(300, 3)) @ [[1, 0.8, 0], [0, 0.6, 0], [0, 0, 5]], 0.4)
     regions = scene(model).panels[0, 1]
@@ -123,6 +132,42 @@ def test_a_number_against_a_category_is_its_conditional_at_each_level():
         view = {"columns": ["tip"], "given": {"payment": level}}
         assert quartiles == pytest.approx(rides().quantile([0.25, 0.5, 0.75], **view), abs=0.1)
         assert zeros == pytest.approx(rides().cdf([0], **view)[0], abs=0.01)
+
+
+def test_a_periodic_point_mass_is_found_at_each_level():
+    rng = np.random.default_rng(0)
+    wind = np.r_[np.zeros(100), rng.normal(300, 30, 200) % 360]
+    violins = only_panel(quick({"wind": wind, "mast": ["a", "b"] * 150}, 1, periods={"wind": [0, 360]}))
+    assert violins.number.marked[0].value == 360 and violins.spike_shares == pytest.approx(1 / 3, abs=0.04)
+
+
+@cache
+def shop():
+    """Sales in the hours 9 to 11 and 14 to 16, of a number of items that the model holds as a list of values."""
+    rng, n = np.random.default_rng(0), 600
+    hours = 24 * rng.integers(0, 10, n) + rng.choice([9, 10, 11, 14, 15, 16], n)
+    table = {
+        "sold": np.datetime64("2024-01-01T00:30") + hours.astype("timedelta64[h]"),
+        "items": rng.choice(16, n, p=np.tile([0.11, 0.015], 8)),
+        "size": rng.normal(size=n),
+    }
+    return quick(table, 1)
+
+
+def test_hours_with_no_rows_are_gaps():
+    bars = only_panel(shop(), ["sold.hour"])
+    assert bars.frame.labels == [str(hour) for hour in range(9, 17)]
+    assert bars.probabilities == pytest.approx(bars.row_shares, abs=0.01) and not bars.probabilities[3:5].any()
+
+
+def test_a_list_of_many_whole_values_is_still_drawn_as_a_number():
+    assert not shop().view(["items"]).numbers[0].has_number
+    bars, regions = only_panel(shop(), ["items"]), only_panel(shop(), ["items", "size"])
+    assert np.cumsum(bars.probabilities) == pytest.approx(shop().cdf(np.arange(16.0), columns="items"))
+    surface = regions.surfaces[0]
+    cell = np.ptp(surface.x) / len(surface.x) * np.ptp(surface.y) / len(surface.y)
+    assert np.exp(surface.height).sum() * cell == pytest.approx(1, abs=0.01)
+    assert "too few values for a log scale: items" in scene(shop(), ["items"], log=frozenset(["items"])).notes
 
 
 def test_levels_against_levels_have_the_shares_of_samples():
