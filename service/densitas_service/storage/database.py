@@ -16,6 +16,7 @@ log = logging.getLogger("densitas.storage")
 WAL_BYTES = 2**20
 """The size at which SQLite's write-ahead log is moved into the database. It sets the disk space to hold back."""
 
+_BACKENDS = ("postgres", "postgresql", "sqlite")
 _OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 _SQLITE_PAGE_BYTES = 4096
 # FULL syncs each commit, so that an accepted fit outlives a power cut.
@@ -42,7 +43,7 @@ def database_url(settings: Settings) -> sa.URL:
         url = sa.make_url(settings.database_url.get_secret_value())
     except (sa.exc.ArgumentError, ValueError):
         url = None
-    if url is None or url.get_backend_name() not in ("postgres", "postgresql", "sqlite") or not url.database:
+    if url is None or url.get_backend_name() not in _BACKENDS or url.database in (None, "", ":memory:"):
         raise StartupError("DENSITAS_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE")
     return url if url.get_backend_name() == "sqlite" else url.set(drivername="postgresql+psycopg")
 

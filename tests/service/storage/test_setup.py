@@ -35,6 +35,7 @@ def test_a_database_from_a_later_release_is_refused(idle_registry, idle_settings
         ("storage_url", "bucket", "must be s3://"),
         ("database_url", "mysql://me:hunter2@localhost/db", "must be postgresql://"),
         ("database_url", "me:hunter2", "must be postgresql://"),
+        ("database_url", "sqlite:///:memory:", "sqlite:///FILE"),
     ],
 )
 def test_a_wrong_url_is_refused_and_not_quoted(idle_settings, tmp_path, setting, value, complaint):
