@@ -45,7 +45,7 @@ function entry(model) {
   const pills = [
     model.status !== "ready" && line(`pill ${model.status}`, model.status),
     aliases.filter((alias) => alias.model_id === model.id).map((alias) => line("pill alias", alias.name)),
-    Object.entries(model.tags).map((pair) => line("pill", pair.join(": "))),
+    Object.entries(model.tags).map((pair) => line("pill", pair.join("="))), // as a search finds them
   ];
   const anchor = element(
     "a",

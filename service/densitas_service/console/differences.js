@@ -24,11 +24,13 @@ export function differences(model, other) {
   const [added, removed] = [onlyIn(kinds, otherKinds), onlyIn(otherKinds, kinds)];
   const rekinded = [...kinds].filter(([name, kind]) => (otherKinds.get(name) ?? kind) !== kind);
   const [settings, otherSettings] = [model, other].map(settingsOf);
+  const isSameMethod = model.options.method === other.options.method; // another's parameters do not apply
+  const unset = onlyIn(otherSettings, settings).filter((name) => isSameMethod || !name.startsWith("params."));
   return [
     ...(added.length ? [`with ${listed(added)}`] : []),
     ...(removed.length ? [`without ${listed(removed)}`] : []),
     ...rekinded.map(([name, kind]) => `${name} as a ${kind}`),
     ...[...settings].filter(([name, text]) => otherSettings.get(name) !== text).map((pair) => pair.join(" ")),
-    ...onlyIn(otherSettings, settings).map((name) => `default ${name}`),
+    ...unset.map((name) => `default ${name}`),
   ];
 }

@@ -104,6 +104,30 @@ def test_new_rows_are_fitted_like_a_model_that_the_page_did_not_fit(page, server
     assert kinds(model)["seats"] == "category" and ("tip" in kinds(model)) == is_edited
 
 
+def test_another_method_gets_back_the_columns_that_the_last_one_could_not_model(page, server):
+    kde = fitted(server, rides(40), method="kde", params={"bandwidth": 1.0}, kinds={"tip": "ignore"})
+    open_model(page, server, kde)
+    press(page, "Fit again")
+    drop(page.locator("#draft h1"), "june.csv", rides(40, seed=1))
+    expect(page.get_by_label("Kind of payment")).to_have_value("ignore")
+    page.get_by_label("Method").select_option("mixture")
+    expect(page.get_by_label("Kind of payment")).to_have_value("category")
+    expect(page.get_by_label("Kind of tip")).to_have_value("ignore")
+
+
+def test_a_fit_that_is_refused_after_its_view_was_left_says_so(page, server):
+    held = []
+    page.route("**/models", lambda route: held.append(route))
+    page.goto(server.url)
+    draft(page, "few.csv", "a\n1\n2\n")
+    with page.expect_request("**/models"):
+        press(page, "Fit")
+    page.locator(".brand").click()
+    expect(page.locator("#welcome")).to_be_visible()
+    held[0].continue_()
+    expect(page.locator("#notice")).to_contain_text("few.csv was not fitted: too few rows")
+
+
 def test_a_fit_shows_its_progress_and_can_be_cancelled(page, server, endless):
     open_model(page, server, endless, "running")
     expect(page.locator("#progress progress")).not_to_have_js_property("value", 0)

@@ -59,11 +59,22 @@ def test_a_models_label_tags_and_exposure_can_be_changed_and_its_options_read(pa
     details.get_by_label("query-only key").check()
     press(details, "Save")
     expect(page.locator("#title")).to_have_text("Renamed")
-    expect(entry(page, model_id)).to_contain_text("team: zebras")
+    expect(entry(page, model_id)).to_contain_text("team=zebras")
     model = server.http.get(f"/models/{model_id}").json()
     assert (model["label"], model["tags"], model["expose_rows"]) == ("Renamed", {"team": "zebras"}, True)
     details.get_by_text("The options it was fitted with").click()
     assert ["params.bandwidth", "1"] in cells(details)
+
+
+def test_saving_a_label_undoes_no_change_that_was_made_elsewhere(page, server):
+    model_id = server.fit([0.0, 1.0, 3.0], **TINY, expose_rows=True)["id"]
+    open_model(page, server, model_id)
+    server.http.patch(f"/models/{model_id}", json={"expose_rows": False, "tags": {"by": "another"}}).raise_for_status()
+    page.locator("#details").get_by_label("Label").fill("Renamed")
+    press(page, "Save")
+    expect(page.get_by_label("query-only key")).not_to_be_checked()
+    model = server.http.get(f"/models/{model_id}").json()
+    assert (model["label"], model["tags"], model["expose_rows"]) == ("Renamed", {"by": "another"}, False)
 
 
 def test_an_alias_is_refused_other_columns_forced_and_rolled_back(page, server, taxi):

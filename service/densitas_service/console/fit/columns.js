@@ -8,11 +8,14 @@ const MANY_COLUMNS = 8; // past which it is quicker to leave all out, and pick a
 // The modelled columns that come from the table's column `name`: itself, or a timestamp's hour and weekday.
 const modelledAs = (preview, name) => preview.columns.filter((column) => (column.timestamp ?? column.name) === name);
 
-// The option `kinds` that reads a table as `preview` shows it.
-export function kindsIn({ columns, ignored_columns: ignored }) {
-  return Object.fromEntries([
+// Spell out in the draft's options the kinds that its `like` gave to a preview. `leftOutBefore` gets the columns that
+// the earlier model left out unasked.
+export function inheritKinds(draft, { columns, ignored_columns: ignored }) {
+  const leftOut = ignored.filter(({ reason }) => reason === IGNORED_BY_KINDS).map(({ name }) => name);
+  draft.leftOutBefore = leftOut.filter((name) => draft.like.options.kinds[name] !== "ignore");
+  draft.options.kinds = Object.fromEntries([
     ...columns.map(({ name, levels }) => [name, levels ? "category" : "number"]),
-    ...ignored.filter(({ reason }) => reason === IGNORED_BY_KINDS).map(({ name }) => [name, "ignore"]),
+    ...leftOut.map((name) => [name, "ignore"]),
   ]);
 }
 

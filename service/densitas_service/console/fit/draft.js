@@ -1,5 +1,6 @@
 // A fit before it is sent: the file, how each of its columns is read, and the options.
 
+import { refreshList } from "../catalog.js";
 import { callForJson } from "../lib/api.js";
 import {
   afterPause,
@@ -15,12 +16,12 @@ import {
   replace,
   viewHeading,
 } from "../lib/dom.js";
-import { Output, failure } from "../lib/feedback.js";
+import { Output, failure, notify } from "../lib/feedback.js";
 import { filePicker, takesDrops } from "../lib/files.js";
 import { titleOf } from "../lib/format.js";
 import { notes, rowsRead } from "../lib/reading.js";
 import { DRAFT, go } from "../navigation.js";
-import { columnChooser, kindsIn } from "./columns.js";
+import { columnChooser, inheritKinds } from "./columns.js";
 import { settingsForm } from "./settings.js";
 
 // The request that made each model that this page fitted, by id. The service does not give a model's rows back.
@@ -32,7 +33,7 @@ let draft = null;
 // Nothing else carries over from an earlier draft.
 export function startDraft({ file, like }) {
   const label = like?.label ?? file?.name ?? "";
-  draft = { file, like, label, options: structuredClone(like?.options ?? {}), isEdited: false };
+  draft = { file, like, label, options: structuredClone(like?.options ?? {}), isEdited: false, leftOutBefore: [] };
   go(DRAFT);
 }
 
@@ -62,9 +63,10 @@ function editor(current, signal) {
   const [chooser, settings] = [columnChooser(current, edit), settingsForm(current, edit)];
   const readSoon = afterPause(() => isSending || signal.aborted || read());
   let isSending = false;
+  let refusal = null; // of a fit with the present options. A preview that comes later must not take it away
 
   function edit() {
-    current.isEdited = true;
+    [current.isEdited, refusal] = [true, null];
     settings.refresh();
     status.show(); // drops a preview of the earlier options that is still on its way
     readSoon();
@@ -73,11 +75,12 @@ function editor(current, signal) {
   function read() {
     return status.fill(async (signal) => {
       const preview = await callForJson("previews", { file: current.file, options: optionsOf(current), signal });
-      if (current.like && !current.isEdited) current.options.kinds = kindsIn(preview);
+      if (current.like && !current.isEdited) inheritKinds(current, preview);
       summary.textContent = rowsRead(preview);
       replace(warnings, notes(preview.warnings.map((warning) => ["Warning", warning])));
       settings.refresh(preview.names);
       chooser.show(preview);
+      return refusal;
     });
   }
 
@@ -91,10 +94,12 @@ function editor(current, signal) {
       const { id } = await callForJson("models", request);
       fitRequests.set(id, request);
       if (draft === current) draft = null;
-      if (!signal.aborted) go(id);
+      if (signal.aborted) refreshList();
+      else go(id);
     } catch (error) {
       [isSending, fitButton.ariaDisabled] = [false, "false"];
-      status.show(failure(error));
+      if (signal.aborted) notify(new Error(`${current.file.name} was not fitted: ${error.message}`));
+      else status.show((refusal = failure(error)));
     }
   }
 

@@ -47,6 +47,14 @@ function set(options, path, value) {
   else options[name] = value;
 }
 
+// Each method has its own parameters, and may model columns that another left out.
+function forgetLastMethod({ options, leftOutBefore }) {
+  delete options.params;
+  for (const name of leftOutBefore.splice(0)) {
+    if (options.kinds?.[name] === "ignore") delete options.kinds[name];
+  }
+}
+
 // The form's `node`, and `refresh(names)`, which shows `draft.options` in it for a table with those columns.
 export function settingsForm(draft, onedit) {
   const controls = new Map();
@@ -57,7 +65,7 @@ export function settingsForm(draft, onedit) {
     const node = input ? element("input", input) : select(choices ?? []);
     node.onchange = () => {
       set(draft.options, option, node.value.trim() ? parse(node.value.trim()) : undefined);
-      if (option === "method") delete draft.options.params; // each method has its own
+      if (option === "method") forgetLastMethod(draft);
       onedit();
     };
     controls.set(setting, node);

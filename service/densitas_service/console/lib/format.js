@@ -2,8 +2,8 @@
 
 export const figure = (value, digits = 4) => (value == null ? "–" : String(Number(value.toPrecision(digits))));
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-export const nats = (value) => (value == null ? "–" : value.toFixed(3));
-export const signedNats = (value) => `${value < 0 ? "" : "+"}${nats(value)}`;
+export const nats = (value) => (value == null ? "–" : Number(value.toFixed(3)).toFixed(3)); // never -0.000
+export const signedNats = (value) => nats(value).replace(/^(?=\d)/, "+");
 
 export function percent(share) {
   if (share > 0 && share < 0.005) return "<1%";

@@ -7,6 +7,8 @@ import { once } from "../lib/feedback.js";
 
 const EXPOSING = "Let the query-only key ask it, though its answers can reveal training rows";
 
+const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
 // `onchange` is given the model after each save.
 export function detailsCard(model, onchange) {
   const label = element("input", { value: model.label ?? "" });
@@ -35,12 +37,22 @@ export function detailsCard(model, onchange) {
       .focus(),
   );
 
-  const store = once(async () => {
+  function entered() {
     const pairs = [...tags.children].map((row) =>
       [...row.querySelectorAll("input")].map((input) => input.value.trim()),
     );
-    const json = { label: label.value.trim(), tags: Object.fromEntries(pairs), expose_rows: exposes.checked };
-    onchange(await callForJson(`models/${model.id}`, { method: "PATCH", json }));
+    return { label: label.value.trim(), tags: Object.fromEntries(pairs), expose_rows: exposes.checked };
+  }
+
+  // Only what was edited is sent. The rest may be stale, and would undo another person's change, such as hiding rows.
+  let lastSaved = entered();
+  const store = once(async () => {
+    const now = entered();
+    const edited = Object.entries(now).filter(([name, value]) => !isSame(value, lastSaved[name]));
+    const changed = await callForJson(`models/${model.id}`, { method: "PATCH", json: Object.fromEntries(edited) });
+    exposes.checked = changed.expose_rows;
+    lastSaved = { ...now, expose_rows: changed.expose_rows };
+    onchange(changed);
     saved.textContent = "Saved";
   });
 

@@ -6,9 +6,12 @@ import { Output } from "../lib/feedback.js";
 import { counted, figure, nats, signedNats, wholePercentages } from "../lib/format.js";
 import { picture } from "./picture.js";
 
+const EFFORT = ["restarts", "tries"]; // parameters that say how hard a candidate was fitted, and not what it is
+const DEFAULTS = [false, "auto", "rkhs"];
+
 function settings(params) {
   return Object.entries(params)
-    .filter(([, value]) => typeof value !== "object" && ![false, "auto", "rkhs"].includes(value))
+    .filter(([name, value]) => typeof value !== "object" && !EFFORT.includes(name) && !DEFAULTS.includes(value))
     .map(([name, value]) => (value === true ? name : `${name} ${typeof value === "number" ? figure(value, 3) : value}`))
     .join(", ");
 }

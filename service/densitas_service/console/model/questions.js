@@ -40,7 +40,7 @@ export const QUESTIONS = {
     show({ is_outlier: [isFlagged], p_value: [p], strange_columns: [blamed] }) {
       const verdict = isFlagged ? element("mark", {}, "An outlier") : "Ordinary";
       const headings = [`Verdict at ${percent(OUTLIER_RATE)}`, "p-value", "Cells to blame"];
-      return answer(headings, [[verdict, figure(p, 2), blamed.join(", ") || "–"]]);
+      return answer(headings, [[verdict, figure(p, 3), blamed.join(", ") || "–"]]);
     },
   },
   Predict: {

@@ -11,7 +11,7 @@ export function readCard(model) {
     ...model.columns.map((column) => [column.name, column.kind, valuesOf(column)]),
     ...model.ignored_columns.map(({ name, reason }) => [name, "left out", quiet(whyLeftOut(reason))]),
   ];
-  const pointMass = ({ column, value, mass }) => [`${percent(mass)} of `, isolated(column), ` is exactly ${value}`];
+  const pointMass = ({ column, value, mass }) => [isolated(column), ` is exactly ${value} in ${percent(mass)} of rows`];
   const request = fitRequests.get(model.id);
   return card(
     "read",

@@ -46,7 +46,7 @@ export function compare(model, rerun) {
     return [
       verdict(headline(difference, error)),
       quiet(
-        `Mean log-likelihoods of ${counted(rows, "row")}: higher is better. `,
+        `Mean log-likelihoods of the ${counted(rows, "row")} with no blank: higher is better. `,
         `A lead of over ${CLEAR_LEAD} standard errors counts as clear.`,
       ),
       table(

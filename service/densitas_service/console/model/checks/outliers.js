@@ -56,7 +56,7 @@ export function outliers(model, rerun) {
         const value = cells[own.findIndex((heading) => sameName(heading, sources[i]))];
         return [i > 0 && ", ", isolated(name), value && [" = ", isolated(value)]];
       });
-      return [String(number), isFlagged ? "Outlier" : "Ordinary", figure(asNumber(cells[p]), 2), summary, ...values];
+      return [String(number), isFlagged ? "Outlier" : "Ordinary", figure(asNumber(cells[p]), 3), summary, ...values];
     };
     const shown = strangest(kept);
     return [
