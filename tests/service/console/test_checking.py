@@ -75,7 +75,7 @@ def test_a_number_and_a_category_are_predicted(page, check):
 
 def test_blanks_are_filled_and_marked(page, check):
     table = rides(20, seed=4).fillna("Centre").astype(object)
-    table.loc[3, "fare"], table.loc[3, "km"], table.loc[8, "zone"] = None, "NA", None
+    table.loc[3, "fare"], table.loc[3, "km"], table.loc[8, "zone"] = None, "NA", "null"
     press(check, "Fill blanks")
     drop(check, "gaps.csv", table)
     expect(check).to_contain_text("3 blanks filled, in 2 rows")

@@ -2,34 +2,17 @@
 
 import { element, marked, quiet, table, tick } from "../../lib/dom.js";
 import { counted, inUnits } from "../../lib/format.js";
-import { ROWS_SHOWN, asNumber, askRowByRow, placeOf, sameName, verdict } from "./parts.js";
+import { ROWS_SHOWN, asNumber, askRowByRow, namesIn, placeOf, verdict } from "./parts.js";
 
 const SEED = 0; // so that the same file gets the same draws
 
-// The answer has each cell as it was sent and as it was filled, but does not say which were blank. In a column of
-// numbers, a mark such as NA is blank too; among words it is a level.
-function wasBlank(model, column, text = "") {
-  const isMark = (model.options.missing ?? []).some(
-    (mark) => String(mark) === text.trim() || mark === parseFloat(text),
-  );
-  const isWritten = column.timestamp || ["number", "time"].includes(column.kind) ? /\p{Nd}/u : /\S/;
-  return isMark || !isWritten.test(text);
-}
-
-// Where each of the model's columns is, as it was `sent` and as it was `filled`. The filled ones come last, in order.
-function placesOf(model, headings) {
+// Each of the model's columns that the answer has, with its place. They come in order, just before the place `end`.
+function placesOf(model, headings, end) {
   const places = [];
-  let own = headings;
   for (const column of model.columns.toReversed()) {
-    const filled = placeOf(column.name, own);
-    if (filled !== own.length - 1) continue;
-    places.unshift({ column, filled });
-    own = own.slice(0, filled);
+    if (placeOf(column.name, headings.slice(0, end)) === end - 1) places.unshift({ column, filled: --end });
   }
-  const find = (name) => own.findIndex((heading) => sameName(heading, name));
-  const byName = ({ name, timestamp }) => (find(name) < 0 && timestamp ? find(timestamp) : find(name));
-  const hasNames = places.some(({ column }) => byName(column) >= 0); // with none, the columns are the model's, in order
-  return places.map((place, i) => ({ ...place, sent: hasNames ? byName(place.column) : i }));
+  return places;
 }
 
 export function blanks(model, rerun) {
@@ -38,19 +21,19 @@ export function blanks(model, rerun) {
   async function run(file, signal) {
     const options = { seed: draws.checked ? SEED : null };
     const { headings, rows, download, command } = await askRowByRow(model, "impute", file, options, signal, "filled");
-    const places = placesOf(model, headings);
+    const list = placeOf("filled_columns", headings);
+    const places = placesOf(model, headings, list);
 
     const lines = [];
     let [number, rowsFilled, cellsFilled] = [0, 0, 0];
     for (const cells of rows) {
       number++;
-      const blank = places.filter(({ column, sent }) => wasBlank(model, column, cells[sent]));
+      const blank = namesIn(model, cells[list]);
       cellsFilled += blank.length;
       if (!blank.length || ++rowsFilled > ROWS_SHOWN) continue;
-      const shown = (place) => {
-        const { column, filled } = place;
+      const shown = ({ column, filled }) => {
         const value = column.levels ? cells[filled] : inUnits(column, asNumber(cells[filled]));
-        return blank.includes(place) ? marked(value, "Filled in") : value;
+        return blank.includes(column.name) ? marked(value, "Filled in") : value;
       };
       lines.push([String(number), ...places.map(shown)]);
     }

@@ -3,25 +3,11 @@
 import { field, isolated, marked, quiet, table } from "../../lib/dom.js";
 import { counted, figure } from "../../lib/format.js";
 import { columnNamed } from "../cells.js";
-import { ROWS_SHOWN, asNumber, askRowByRow, placeOf, rateControl, sameName, verdict } from "./parts.js";
+import { ROWS_SHOWN, asNumber, askRowByRow, namesIn, placeOf, rateControl, sameName, verdict } from "./parts.js";
 
 // The service writes infinity as "inf", and a row with no score as "nan", which goes last.
 const asScore = (text) => asNumber(text) ?? (text === "inf" ? 1 : -1) * Number.MAX_VALUE;
 const strangest = (rows) => rows.sort((a, b) => b.isFlagged - a.isFlagged || b.score - a.score).slice(0, ROWS_SHOWN);
-
-// The names in the CSV's "a|b". A name may hold that bar itself, so the model's own names are looked for first.
-function blamedNames(model, text) {
-  const known = model.columns
-    .map(({ name }) => name)
-    .filter((name) => name.includes("|") && `|${text}|`.includes(`|${name}|`));
-  return [
-    ...known,
-    ...known
-      .reduce((rest, name) => rest.replace(name, ""), text)
-      .split("|")
-      .filter(Boolean),
-  ];
-}
 
 export function outliers(model, rerun) {
   const rate = rateControl(rerun);
@@ -47,7 +33,7 @@ export function outliers(model, rerun) {
 
     const own = headings.slice(0, placeOf("row", headings)); // the answer starts by numbering the rows
     const line = ({ number, cells, isFlagged }) => {
-      const blamed = blamedNames(model, cells[blame]);
+      const blamed = namesIn(model, cells[blame]);
       const sources = blamed.map((name) => columnNamed(model, name)?.timestamp ?? name);
       const isBlamed = (heading) => [...blamed, ...sources].some((name) => sameName(heading, name));
       const values = own.map((heading, i) => (isBlamed(heading) ? marked(cells[i], "To blame") : cells[i]));

@@ -26,6 +26,14 @@ export const placeOf = (name, headings) =>
     (heading) => heading.startsWith(name) && /^(_answer|_filled)*$/.test(heading.slice(name.length)),
   );
 
+// The names in the answer's "a|b". A name may hold that bar itself, so the model's own names are looked for first.
+export function namesIn(model, text) {
+  const isListed = (name) => name.includes("|") && `|${text}|`.includes(`|${name}|`);
+  const withBars = model.columns.map(({ name }) => name).filter(isListed);
+  const rest = withBars.reduce((left, name) => left.replace(name, ""), text);
+  return [...withBars, ...rest.split("|").filter(Boolean)];
+}
+
 // A number in the answer, or null for "nan" and "inf".
 export const asNumber = (text) => (Number.isFinite(parseFloat(text)) ? Number(text) : null);
 
