@@ -1,6 +1,6 @@
 """What the service refuses, beyond the core's errors. Each message is fit to show to the caller."""
 
-from densitas.errors import DensitasError
+from densitas.errors import DensitasError, InputError
 
 
 class NotFoundError(DensitasError):
@@ -9,6 +9,14 @@ class NotFoundError(DensitasError):
 
 class ConflictError(DensitasError):
     """The model's state forbids this: it is not ready, it has already ended, or an alias points to it."""
+
+
+class ColumnsError(InputError):
+    """A table was read, but its columns cannot be used as they are. `names` are all of them, to choose from."""
+
+    def __init__(self, message: str, names: list[str]) -> None:
+        super().__init__(message)
+        self.names = names
 
 
 class QueueFullError(DensitasError):

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Scope
 
 from densitas.errors import DensitasError, LimitError, ModelFileError
-from densitas_service.errors import ConflictError, NotFoundError, QueueFullError, UnavailableError
+from densitas_service.errors import ColumnsError, ConflictError, NotFoundError, QueueFullError, UnavailableError
 
 PROBLEM_JSON = "application/problem+json"
 _LONGEST_DETAIL = 2_000  # a message may quote the caller's text, which can be of any length
@@ -39,6 +39,7 @@ class Problem(BaseModel):
     detail: str = Field(description="The cause, and what to do", examples=["no model or alias is called 'trips'"])
     request_id: str = Field(description="Finds the request in the service's log", examples=["9c1f0b7e5a3d2468"])
     error: str | None = Field(None, description="Under /v2 only: `detail`, as the Open Inference Protocol names it")
+    names: list[str] | None = Field(None, description="From /previews only: the table's columns, if it could be read")
 
 
 def error_media_type(path: str) -> str:
@@ -46,8 +47,10 @@ def error_media_type(path: str) -> str:
     return "application/json" if path.startswith("/v2") else PROBLEM_JSON
 
 
-def problem(scope: Scope, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    """The response for an error, whose `detail` names the cause and says what to do."""
+def problem(
+    scope: Scope, status: int, detail: str, headers: Mapping[str, str] | None = None, **members: Any
+) -> Response:
+    """The response for an error, whose `detail` names the cause and says what to do. `members` are added to it."""
     detail = detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
     body: dict[str, Any] = {
         "type": "about:blank",
@@ -55,6 +58,7 @@ def problem(scope: Scope, status: int, detail: str, headers: Mapping[str, str] |
         "status": status,
         "detail": detail,
         "request_id": scope["request_id"],
+        **members,
     }
     if scope["path"].startswith("/v2"):
         body["error"] = detail
@@ -76,6 +80,8 @@ async def explain(request: Request, error: Exception) -> Response:
             return problem(request.scope, 400, "the connection closed before the answer was ready")
         case MemoryError():
             return problem(request.scope, 503, "the service ran out of memory; send fewer rows at a time")
+        case ColumnsError():
+            return problem(request.scope, 422, str(error), names=error.names)
         case DensitasError():
             status = next(_STATUS_OF[kind] for kind in type(error).__mro__ if kind in _STATUS_OF)
             return problem(request.scope, status, str(error))

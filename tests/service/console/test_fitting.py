@@ -70,6 +70,22 @@ def test_a_refusal_is_shown_and_an_option_can_settle_it(page, server):
     assert densitas.load(downloaded(page, page, "Download")).description.rows == 2
 
 
+@pytest.mark.parametrize("is_like", [False, True])
+def test_a_column_that_cannot_be_read_is_left_out_from_its_menu(page, server, is_like):
+    table = rides(60).assign(seats=[2, 4, 6] * 20).astype(object)
+    table.loc[5, "fare"] = "refund"
+    if is_like:
+        open_model(page, server, fitted(server, rides(60).assign(seats=["2", "4", "many"] * 20)))
+        press(page, "Fit again")
+    else:
+        page.goto(server.url)
+    drop(page.locator("#draft" if is_like else "#new .drop"), "stray.csv", table)
+    expect(page.locator("#fit-status .error")).to_contain_text("'refund' is not a number")
+    page.get_by_label("Kind of fare").select_option("Leave out")
+    expect(page.locator("#columns")).to_contain_text("60 rows used")
+    expect(page.get_by_label("Kind of seats")).to_have_value("category" if is_like else "number")
+
+
 def test_fit_again_fits_the_model_on_screen_once(page, server):
     page.goto(server.url)
     models = []

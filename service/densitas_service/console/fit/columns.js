@@ -19,6 +19,12 @@ export function inheritKinds(draft, { columns, ignored_columns: ignored }) {
   ]);
 }
 
+// How `model` read those of its table's columns that are among `names`.
+export function narrowed(model, names) {
+  const isNamed = (column) => names.includes(column.timestamp ?? column.name);
+  return { columns: model.columns.filter(isNamed), ignored_columns: model.ignored_columns.filter(isNamed) };
+}
+
 // Write the choice into the options, taking away whatever in them it contradicts.
 function setKind(options, preview, name, kind) {
   const own = [name, ...modelledAs(preview, name).map((column) => column.name)];
@@ -46,8 +52,8 @@ function howRead(preview, name) {
 // One column's menu and description, which `show(preview)` brings up to date.
 function columnRow(name, onchoose) {
   const kinds = [
-    ["number", ""],
-    ["category", ""],
+    ["number", "Number"],
+    ["category", "Category"],
     ["ignore", "Leave out"],
   ];
   const menu = select(kinds, { ariaLabel: `Kind of ${name}`, onchange: () => onchoose(menu.value) });
@@ -62,7 +68,8 @@ function columnRow(name, onchoose) {
   return { name, menu, values, show };
 }
 
-// The table's `node`, and `show(preview)`. `onedit` is called after each change to `draft.options`.
+// The table's `node`; `show(preview)`; and `showUnread(names)`, for the columns of a table that has no preview.
+// `onedit` is called after each change to `draft.options`.
 export function columnChooser(draft, onedit) {
   const node = box("");
   let [shown, rows] = [null, []];
@@ -85,12 +92,20 @@ export function columnChooser(draft, onedit) {
     );
   }
 
+  const isShowing = (names) => JSON.stringify(names) === JSON.stringify(shown?.names);
+
   // The menus are kept if they can be, since the user may have one open.
   function show(preview) {
-    if (JSON.stringify(preview.names) !== JSON.stringify(shown?.names)) layOut(preview.names);
+    if (!isShowing(preview.names)) layOut(preview.names);
     shown = preview;
     for (const row of rows) row.show(preview);
   }
 
-  return { node, show };
+  function showUnread(names) {
+    layOut(names);
+    shown = { names, columns: [] };
+    for (const { name, menu } of rows) menu.value = draft.options.kinds?.[name] ?? "";
+  }
+
+  return { node, show, showUnread, isShowing };
 }

@@ -21,7 +21,7 @@ import { filePicker, takesDrops } from "../lib/files.js";
 import { titleOf } from "../lib/format.js";
 import { notes, rowsRead } from "../lib/reading.js";
 import { DRAFT, go } from "../navigation.js";
-import { columnChooser, inheritKinds } from "./columns.js";
+import { columnChooser, inheritKinds, narrowed } from "./columns.js";
 import { settingsForm } from "./settings.js";
 
 // The request that made each model that this page fitted, by id. The service does not give a model's rows back.
@@ -72,9 +72,21 @@ function editor(current, signal) {
     readSoon();
   }
 
+  // A table that is refused over one column still shows them all, so that the user can settle that one.
+  function offerColumns(error) {
+    const names = error.problem?.names;
+    if (names && !chooser.isShowing(names)) {
+      if (current.like && !current.isEdited) inheritKinds(current, narrowed(current.like, names));
+      settings.refresh(names);
+      chooser.showUnread(names);
+    }
+    throw error;
+  }
+
   function read() {
     return status.fill(async (signal) => {
-      const preview = await callForJson("previews", { file: current.file, options: optionsOf(current), signal });
+      const request = { file: current.file, options: optionsOf(current), signal };
+      const preview = await callForJson("previews", request).catch(offerColumns);
       if (current.like && !current.isEdited) inheritKinds(current, preview);
       summary.textContent = rowsRead(preview);
       replace(warnings, notes(preview.warnings.map((warning) => ["Warning", warning])));

@@ -5,7 +5,7 @@ import { askForKey, currentKey, wasCancelledSince } from "./key.js";
 const NO_ANSWER = "No answer came. The service may be down, or the file may have changed since it was chosen.";
 const NO_KEY = "A key is needed, so nothing was done.";
 
-const refusal = (message, status) => Object.assign(new Error(message), { status });
+const refusal = (message, status, problem) => Object.assign(new Error(message), { status, problem });
 
 // Options as the fields of a query string or a form: a string as it is, and anything else as JSON.
 export function asFields(options) {
@@ -23,7 +23,7 @@ function multipart(file, options) {
   return body;
 }
 
-// The response, or an error with the service's own words and `status`.
+// The response, or an error with the service's own words, its `status`, and the whole `problem`.
 //
 // The body is `json`, or a `file` with its `options`. A call that needs a key asks for one and is made again, unless
 // the user cancels or it is a `background` call: then it fails, and no later key revives it.
@@ -46,7 +46,7 @@ export async function call(path, request = {}) {
     throw refusal(NO_KEY, 401);
   }
   const problem = await response.json().catch(() => ({}));
-  throw refusal(problem.detail ?? `The service answered ${response.status}.`, response.status);
+  throw refusal(problem.detail ?? `The service answered ${response.status}.`, response.status, problem);
 }
 
 export const callForJson = async (path, request) => (await call(path, request)).json();

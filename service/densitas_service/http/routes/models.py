@@ -10,12 +10,12 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from densitas.columns import Dataset
-from densitas.errors import InputError
+from densitas.errors import DensitasError, InputError, LimitError
 from densitas.estimators import method_of, option_schemas
 from densitas.fitting.checks import check
 from densitas.options import FitOptions
 from densitas.retraining import Plan, plan_like
-from densitas_service.errors import NotFoundError, UnavailableError
+from densitas_service.errors import ColumnsError, NotFoundError, UnavailableError
 from densitas_service.http import examples, schemas
 from densitas_service.http.access import has_full_access, require_full_access
 from densitas_service.http.bodies import receive_body
@@ -93,14 +93,24 @@ class SentFit(NamedTuple):
     default_marks: Marks
 
 
-async def read_fit(request: Request) -> SentFit:
-    """The rows and the options of a fit, with those of the model that `like` names filled in."""
+async def read_fit(request: Request, names_columns: bool = False) -> SentFit:
+    """The rows and the options of a fit, with those of the model that `like` names filled in.
+
+    With `names_columns`, a table that is refused for its columns is read again, to raise a `ColumnsError`.
+    """
     service = context(request)
     with Parsing(request, service.parsers) as parsing:
         sent = await parsing.options(FIT, await receive_body(request))
         plan, default_marks = await _planned(request, sent)
         whole_table = method_of(plan.options.method, plan.options.params).models_whole_table
-        dataset = await parsing.rows(Parser.dataset, whole_table, plan)
+        try:
+            dataset = await parsing.rows(Parser.dataset, whole_table, plan)
+        except InputError as error:
+            if names_columns and not isinstance(error, LimitError):
+                with suppress(DensitasError):  # it is no table at all, which `error` says
+                    names = await parsing.rows(Parser.names, plan.options)
+                    error = ColumnsError(str(error), names)
+            raise error from None
     service.capacity.hold(request, _COPIES_OF_ROWS * dataset.values.nbytes)
     return SentFit(dataset, plan.options, sent.marks, default_marks)
 

@@ -34,7 +34,10 @@ class Preview(BaseModel):
     responses={200: answers(_EXAMPLE), **problems(404, 413, 422)},
 )
 async def preview(request: Request) -> Preview:
-    """Takes what a fit takes, and reads it in the same way. Nothing is stored or fitted."""
+    """Takes what a fit takes, and reads it in the same way. Nothing is stored or fitted.
+
+    If a column is at fault, the error has the `names` of them all.
+    """
     require_full_access(request, "preview a fit")
-    read = (await read_fit(request)).dataset.description
+    read = (await read_fit(request, names_columns=True)).dataset.description
     return Preview(names=read.source.names, **{name: getattr(read, name) for name in _AS_IN_A_MODEL})
