@@ -29,7 +29,9 @@ class WrittenNumbers(Written):
         super().__init__(column)
         self.unit: str | None = None
         self.units: list[str] = []  # all that are written, if the cells are nothing but numbers and units
-        self.seconds: Floats | None = None
+        self.seconds: Floats | None = (
+            None  # if the cells are durations. If not, each has `digits` and may be `negative`
+        )
         self.flagged = self.censored = self.scaled = np.zeros(len(self.text), dtype=bool)
         self.is_number = matches(self.text, f"[-+]?{ANY_DIGITS}")
         if self.is_number.all():

@@ -98,7 +98,7 @@ def read_durations(text: pa.Array, unit: str | None, column: Cells) -> Floats | 
     clock = np.where(matches(days, ".+"), sign * _DAY * _numbers(days) + clock, sign * clock)
     in_words = np.dot([_DAY, 3600, 60, 1, 1e-3], [_numbers(part) for part in groups(text, SPAN)])
     seconds = np.select([on_clock, matches(text, SPAN) & matches(text, ".*[0-9].*")], [clock, in_words], np.nan)
-    plain = matches(text, r"-?[0-9]+(?:\.[0-9]+)?")  # as 58.9 is written beside 1:02.3
+    plain = matches(text, r"-?[0-9]+(?:\.[0-9]+|,[0-9]{1,2})?")  # as 58.9 is written beside 1:02.3
     seconds[plain] = _numbers(text.filter(plain))
     if matches(text, "[0-9]+:[0-5][0-9]").all():
         column.note(f"was read as minutes and seconds. If {shown(text[0])} is hours and minutes, add :00 to each cell.")

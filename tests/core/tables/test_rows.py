@@ -54,6 +54,35 @@ def test_a_first_point_spelt_unlike_the_rest_is_no_header():
         ask(words, "cash\ncash,other\ncard,other\n")
 
 
+def test_labels_that_start_with_a_hash_are_rows_beside_blank_ones():
+    rows = [f"{'' if row % 4 == 2 else f'#{1001 + row}'},{row}.5" for row in range(12)]
+    assert columns_of(read("\n".join(["order,total", *rows])))["total"] == [row + 0.5 for row in range(12)]
+
+
+def test_words_among_a_columns_numbers_do_not_make_its_first_rows_a_header():
+    text = "k,age,x\nred,,7.5\nblue,18-25,3.5\nblue,18-25,\n" + "red,<18,1.5\nblue,65+,2\nred,26-40,4\n" * 6
+    dataset = whole(text)
+    assert (dataset.description.names, dataset.description.rows) == (["k", "age", "x"], 21)
+
+
+def test_a_comma_in_every_row_does_not_beat_the_headers_separator():
+    dataset = whole("name;pay\n" + "Smith, Jo;cash\nLee, Al;card\n" * 3)
+    assert dataset.description.names == ["name", "pay"]
+
+
+def test_one_column_of_words_under_a_title():
+    text = "Payments in May\n\npay\n" + "cash\ncard\n" * 3
+    assert rows_of(dataset := whole(text)) == [["cash"], ["card"]] * 3
+    assert len(ask(dataset, text).values) == 6
+
+
+def test_numbers_inside_quoted_prose_do_not_make_spaces_the_separator():
+    assert (
+        read('1,"call 966 back at 89 pm"\n2,"call 327 back at 40 pm"\n4,"ask 12 more at 10 am"\n').description.rows == 3
+    )
+    assert ask(NUMBERS, '"call 966 back at 89 pm",1,2').values.tolist() == [[1, 2]]
+
+
 def test_a_flag_after_the_last_column_is_a_remark():
     assert read("a b\n1 2\n3 4\n5 7 *\n").values.tolist() == [[1, 2], [3, 4], [5, 7]]
 

@@ -14,6 +14,7 @@ from densitas.tables.table import Reading, no_rows
 _BRACKETED = re.compile(r"[(\[].*[)\]]|")
 _WHOLE = re.compile("[0-9]{1,9}")  # a number that could be a column's label
 _WORD_ROWS = 8  # more rows of words than a header, its units and a few titles account for
+_FEWEST_LABELS, _LABEL_SHARE = 3, 0.2  # fewer words among a column's numbers may be slips, totals or notes
 _YEARS = range(1800, 2200)  # those that may head a table's columns
 
 
@@ -69,8 +70,12 @@ def commonest_length(rows: list[Row]) -> int:
 
 
 def without_comments(rows: list[Row]) -> list[Row]:
-    """The rows that are not comments, or all of them if every label starts with #."""
-    return [row for row in rows if not row.is_comment()] or rows
+    """The rows that are not comments. Where no row below the first starts in any other way, #1001 is a label."""
+    if not (others := [row for row in rows if not row.is_comment()]):
+        return rows
+    if any(row.spellings[0] not in ("blank", "missing") for row in others[1:]):
+        return others
+    return [row for row in rows if not row.is_comment() or (len(row) == len(others[-1]) and row.has_hash_label())]
 
 
 def _judge_columns(rows: list[Row], reading: Reading, aligned: bool) -> Layout:
@@ -83,6 +88,13 @@ def _judge_columns(rows: list[Row], reading: Reading, aligned: bool) -> Layout:
     for spellings in zip(*(row.spellings for row in reversed(body)), strict=True):  # so that a header loses a tie
         seen = Counter(spelling for spelling in spellings if spelling not in ("blank", "missing"))
         columns.append(max(seen, key=lambda spelling: (seen[spelling], spelling != "text"), default="blank"))
+    # Words that go on to the end are labels or codes, such as 18-25 beside 65+, and no sign of a header.
+    # With one column of values, the rows that hold them have no value at all.
+    is_lone = sum(spelling in VALUES for spelling in columns) == 1
+    judged = [row for row in rows if len(row) == width and row.filled > 1] if is_lone else body
+    for at, spellings in enumerate(zip(*(row.spellings for row in judged[len(judged) // 2 :]), strict=True)):
+        if spellings.count("text") >= max(_FEWEST_LABELS, _LABEL_SHARE * len(spellings)):
+            columns[at] = "text"
     # A number here and there does not make a column of words one of numbers.
     wordy = [row.spellings for row in rows if len(row) == width and set(VALUES).isdisjoint(row.spellings)]
     for at, spellings in enumerate(zip(*wordy, strict=True)):
@@ -129,15 +141,21 @@ class _HeaderSearch:
         ):
             return self.rows[0]
         below = [row for row in self.rows if row.line > first.line]
-        if not self.value_columns:  # where a query's one row of levels looks like any header
-            is_names = self._knows(first) if self.trained_on else "text" in first.spellings and not recurs(first, below)
-            return first if options.header or is_names else None
+        if not self.value_columns:
+            is_set_off = self.layout.width == 1 and " " in str(first[0]) and below and below[0].line > first.line + 1
+            if is_set_off and not self._knows(first) and self._heads_words(below[0], below[1:]):
+                return below[0]
+            return first if options.header or self._heads_words(first, below) else None
         above = [row for row in self.above if not self.layout.is_remark(row)]
         if header := self._best(above) or self._commented():
             return header
         if options.header:
             return self._misshapen(above) or first
         return first if self._is_numbered(first, below) else self._misshapen(above)
+
+    def _heads_words(self, row: Row, below: list[Row]) -> bool:
+        """Whether a row is the header of a table of words alone, where a query's one row of levels looks like any."""
+        return bool(self._knows(row)) if self.trained_on else "text" in row.spellings and not recurs(row, below)
 
     def _is_names(self, row: Row) -> bool:
         if not self.layout.has_shape(row) or row.is_rule():
@@ -149,9 +167,8 @@ class _HeaderSearch:
         return bool(self._knows(row) and not values) or (words > values and 2 * (row.filled + (row[0] == "")) > used)
 
     def _is_point(self, row: Row) -> bool:
-        """Whether a query's row has no words but the model's levels, though it be spelt unlike the rows below."""
-        levels = self.layout.reading.levels
-        return all(cell in levels or spelling != "text" for cell, spelling in zip(row, row.spellings, strict=True))
+        """Whether a query's row has one of the model's levels, or no words, though it be unlike the rows below."""
+        return "text" not in row.spellings or any(cell in self.layout.reading.levels for cell in row)
 
     def _knows(self, row: Row) -> int:
         """How many of a query's cells are names from the training table."""

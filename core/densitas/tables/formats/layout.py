@@ -50,6 +50,10 @@ class Row(list[Any]):
         # A spreadsheet's error is a missing cell. So is its ### for a narrow column, if it is beside a value.
         return self.spellings[0] != "missing" or (self[0].startswith("##") and "number" not in self.spellings)
 
+    def has_hash_label(self) -> bool:
+        """Whether the row starts with the likes of #1001 or #ff0000."""
+        return bool(re.match(r"#\w", str(self[0])))
+
     def is_rule(self) -> bool:
         """Whether this is a line drawn in dashes, as under the header of a Markdown table."""
         return bool(re.fullmatch("[-=:+| ]{3,}", "".join(map(str, self))))
@@ -103,7 +107,7 @@ class Layout:
         if self.columns[0] != "text" or not self.has_shape(row):
             return True
         values, words = self.tally(row)
-        return not values and bool(words or not re.match(r"#\w", row[0]))
+        return not values and bool(words or not row.has_hash_label())
 
     def ragged(self, row: Row) -> InputError:
         """The refusal of a row that does not have the table's shape."""

@@ -86,12 +86,13 @@ def choose_separator(text: str, reading: Reading) -> Separator:
     if options.separator is not None:
         return _SPACES if options.separator in (" ", "space") else Separator(options.separator.replace("tab", "\t"))
     head = text[:_SAMPLE_CHARACTERS]
-    for separator in (_ONE_COLUMN, _COMMA) if reading.trained_on else ():  # as a query's header often settles it
+    for separator in (_ONE_COLUMN, *_MARKS) if reading.trained_on else ():  # as a query's header often settles it
         names = next(csv.reader([head[:_LONGEST_HEADER].partition("\n")[0]], delimiter=separator.mark), [])
-        if names and reading.known_names.issuperset(map(folded, names)):
+        may_be_aligned = separator.mark == "\t" and "\t\t" in head
+        if names and reading.known_names.issuperset(map(folded, names)) and not may_be_aligned:
             return separator
     scores: dict[Separator, float] = {}
-    bodies: dict[Separator, list[Row]] = {}
+    samples: dict[Separator, list[Row]] = {}
     for separator in (*_MARKS, *_BLANKS, _ONE_COLUMN):
         if separator is _SPACES and max(scores.values()) > _CONVINCING:
             break
@@ -102,24 +103,40 @@ def choose_separator(text: str, reading: Reading) -> Separator:
             except InputError:
                 trust = _UNSOUND
             rows = without_comments([row for row in sample if row.filled])
+            if separator.mark == " " and 2 * sum(map(_splits_quotes, rows)) > len(rows):
+                trust = 0
             scores[separator] = trust * _score(separator, rows, head, options.decimal)
-            bodies[separator] = rows[len(rows) // 2 :]  # below any titles
+            samples[separator] = rows
             has_no_header = rows and len(rows[0]) > 1 and {*rows[0].spellings} == {"number"} and options.decimal != ","
             if scores[separator] == (1 if has_no_header else 2):  # which no other can beat
                 return separator
     best = max(scores, key=scores.__getitem__)
-    are_values = [spelling in VALUES for row in bodies[best] for spelling in row.spellings]
+    are_values = [spelling in VALUES for row in _lower_half(samples[best]) for spelling in row.spellings]
     if scores[best] > 1 or any(map(scores.get, _MARKS)) or 2 * sum(are_values) > len(are_values):
         return best
     # These are words, with at most some digits inside them.
-    evenest = max((mark for mark in _MARKS if mark in bodies), key=lambda mark: _evenness(bodies[mark]))
-    return next((even for even in (evenest, best) if _evenness(bodies[even])[0] >= _REGULAR_SHARE), _COMMA)
+    evenest = max((mark for mark in _MARKS if mark in samples), key=lambda mark: _evenness(samples[mark]))
+    return next((even for even in (evenest, best) if _evenness(samples[even])[0] >= _REGULAR_SHARE), _COMMA)
 
 
-def _evenness(rows: list[Row]) -> tuple[float, int]:
-    """The share of rows that have the commonest number of cells, and that number, if it is more than one."""
-    width = commonest_length(rows)
-    return (sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0, width)
+def _splits_quotes(row: Row) -> bool:
+    """Whether a cell has the start or the end of another separator's quoted cell in it, and not the whole."""
+    return any(cell.count('"') == 1 and re.search('[,;|]"[^,;|]|[^,;|]"[,;|]', cell) for cell in row)
+
+
+def _lower_half(rows: list[Row]) -> list[Row]:
+    """Rows that are below any titles."""
+    return rows[len(rows) // 2 :]
+
+
+def _evenness(rows: list[Row]) -> tuple[float, int, int]:
+    """The share of the lower rows that have their commonest number of cells, if that is more than one.
+
+    Ties go to the most rows of that width in all, as the header has it too, and then to the widest.
+    """
+    width = commonest_length(lower := _lower_half(rows))
+    share = sum(len(row) == width for row in lower) / len(lower) if width > 1 else 0
+    return share, sum(len(row) == width for row in rows), width
 
 
 def _score(separator: Separator, rows: list[Row], head: str, decimal: str | None) -> float:

@@ -35,7 +35,10 @@ _MOST_THREADS = 8  # beyond this, they wait for the one that decodes the text
 _WIDE = 25  # for each such number of columns, fewer rows are looked at to tell a footer from them
 _CELL_LINES = 100  # a quote that stays open for longer is taken for a stray one
 _JSON_IN_TEXT = re.compile(r'(?:(?://|/\*|#|```).*\n)*+\s*(?:\[\s*[\[{]|\{\s*"|\[\s*-?[0-9.]+,)')
-_CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")  # a tenth of random bytes; UTF-16 shows by its NULs
+_CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")
+_GLANCE = 1000  # characters enough to tell text from anything else
+_MOST_CONTROLS, _MOST_NULS = 0.03, 0.3  # a tenth of random bytes are controls, and half of UTF-16's are NULs
+_LINES_PER_ROW, _SPARE_LINES = 3, 50_000  # blank lines and comments cost time too, so the limit on rows bounds them
 
 
 def read(file: IO[bytes], reading: Reading) -> Table:
@@ -63,6 +66,18 @@ def _encoding_of(file: IO[bytes]) -> str:
     return match.encoding if (match := found.best()) else "cp1252"
 
 
+def _require_text(start: str) -> None:
+    """Refuse a file that starts so, if it is binary, in another encoding, or JSON."""
+    controls = len(_CONTROLS.findall(start)) - 2  # a stray one or two are no sign, however short the file
+    if controls > _MOST_CONTROLS * len(start) or start.count("\0") > _MOST_NULS * len(start):
+        raise InputError(
+            "this file is not text, or needs `encoding` (such as utf-16-le); "
+            "send CSV or other text, JSON, xlsx, Parquet, Arrow or .npy"
+        )
+    if _JSON_IN_TEXT.match(start):
+        raise InputError("this looks like JSON, which must be in UTF-8 with nothing before it; save it so")
+
+
 def _whole_rows(stream: IO[str]) -> str:
     """The next piece of the file, to the end of a row."""
     parts = [stream.read(_PIECE), stream.readline(_PIECE)]
@@ -83,14 +98,7 @@ class _Reader:
         for _ in range(1, first_line):
             stream.readline(_PIECE)
         text = _whole_rows(stream).lstrip("\ufeff")
-        start = text[:1000]
-        if len(_CONTROLS.findall(start)) > 0.03 * len(start) + 2 or start.count("\0") > 0.3 * len(start):
-            raise InputError(
-                "this file is not text, or needs `encoding` (such as utf-16-le); "
-                "send CSV or other text, JSON, xlsx, Parquet, Arrow or .npy"
-            )
-        if _JSON_IN_TEXT.match(start):
-            raise InputError("this looks like JSON, which must be in UTF-8 with nothing before it; save it so")
+        _require_text(text[:_GLANCE])
         self.separator = choose_separator(text, reading)
         rows = list(self.separator.sample(text, first_line))
         lines = text.split("\n", rows[-1].last_line - first_line + 1) if rows else []
@@ -149,7 +157,7 @@ class _Reader:
                 numbers[-len(cells) :] = cells.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True).to_numpy()
             lines.append((self.line + offsets).astype(np.int32))
             self.line += len(regular) if regular else text.count("\n")
-            if self.line > 3 * self.reading.max_rows + 50_000:  # blank lines and comments cost time too
+            if self.line > _LINES_PER_ROW * self.reading.max_rows + _SPARE_LINES:
                 raise too_many_rows(self.reading.max_rows)
         columns = [self._joined(numbers, others, at) for at in range(self.layout.width)] if others else numbers.T
         table = Table(columns, lines=np.concatenate(lines), separator=self.separator.mark, decimal=self.decimal)
