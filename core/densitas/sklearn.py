@@ -25,6 +25,7 @@ _KERNELS = {
     "biweight": stats.beta(3, 3, loc=-1, scale=2),
 }
 _SKLEARN_NAMES = {"tophat": "uniform", "linear": "triangular"}
+_NOT_NUMBERS = (str, datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
 class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -81,11 +82,11 @@ class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the density of the rows X, each of which counts `sample_weight` times. `y` is ignored."""
         method, params = self._method_and_params()
-        self._is_numeric = not (self.kinds or _has_categories(X))
+        self._is_numeric = not (self.kinds or _has_more_than_numbers(X))
         rows = self._validated(X, reset=True, ensure_min_samples=2)
         if sample_weight is not None:
             sample_weight = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
-        names = np.asarray(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)]))
+        names = np.asarray(self._names())
         options: dict[str, Any] = {name: getattr(self, name) for name in ("kinds", "bounds", "periods", "seed")}
         if self._is_numeric:
             # A model has no constant columns. A KDE of fixed width spreads them by that width, as KernelDensity does.
@@ -157,18 +158,24 @@ class DensityEstimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return method_of(self._method(), self.params or {}).models_whole_table
 
     def _validated(self, X: Any, reset: bool, **checks: Any) -> Any:
+        """X as an array of floats, if the training rows were numbers; and otherwise as a table for densitas to read."""
         if self._is_numeric:
             finite = "allow-nan" if self._takes_whole_tables() else True
             return validate_data(self, X, dtype=np.float64, ensure_all_finite=finite, reset=reset, **checks)
         rows = X if hasattr(X, "shape") else np.array(X, dtype=object)  # a first row of words is then not a header
-        return validate_data(self, rows, skip_check_array=True, reset=reset)
+        rows = validate_data(self, rows, skip_check_array=True, reset=reset)
+        # As in scikit-learn, a frame's columns go by their places unless their labels are strings.
+        return rows.set_axis(self._names(), axis=1) if hasattr(rows, "set_axis") else rows
+
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)]))
 
 
-def _has_categories(X: Any) -> bool:
-    """Whether a table has words, dates, or a column of pandas' type `category`."""
+def _has_more_than_numbers(X: Any) -> bool:
+    """Whether a table has words, dates, durations, or a column of pandas' type `category`."""
     if hasattr(X, "columns") and "category" in map(str, getattr(X, "dtypes", ())):
         return True
     cells = np.asarray(X)
     if cells.ndim != 2 or cells.dtype.kind in "biufc":
         return False
-    return any(isinstance(cell, str | datetime.date | np.datetime64) for cell in cells.flat)
+    return any(isinstance(cell, _NOT_NUMBERS) for cell in cells.flat)

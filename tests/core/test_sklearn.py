@@ -85,3 +85,10 @@ def test_only_the_methods_that_model_blanks_take_them():
     assert fitted.score_samples(rows[:1]) == pytest.approx(fitted.model_.log_density(rows[:1, 1], columns="x1"))
     with pytest.raises(ValueError, match="NaN"):
         DensityEstimator(bandwidth=1.0).fit(rows)
+
+
+def test_a_mixed_frame_may_have_numbers_for_labels_and_durations_for_cells():
+    frame = pd.DataFrame({5: ROWS[:, 0], 6: pd.to_timedelta(np.abs(ROWS[:, 1]), "s")})
+    fitted = DensityEstimator("mixture", params={"components": 1, "warp": "linear"}).fit(frame)
+    in_seconds = np.c_[ROWS[:, 0], frame[6].dt.total_seconds()]
+    assert fitted.score_samples(frame) == pytest.approx(fitted.model_.log_density(in_seconds), abs=1e-4)
