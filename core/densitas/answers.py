@@ -10,12 +10,19 @@ from densitas.arrays import Bools, Floats
 
 @dataclass(frozen=True)
 class Outliers:
-    """One entry per row. A row is judged by the cells that it has; one with none gets NaN, and is not flagged."""
+    """How strange each row is. A row is judged by the cells that it has; one with none gets NaN, and is not flagged.
+
+    Attributes:
+        outlier_score: Higher is stranger. Use it to rank rows.
+        p_value: The share of ordinary rows that are at least as strange.
+        is_outlier: Whether `p_value` is at most the rate that was asked for.
+        strange_columns: The columns to blame, worst first. It is empty for a row that is not flagged.
+    """
 
     outlier_score: Floats
     p_value: Floats
     is_outlier: Bools
-    strange_columns: list[list[str]]  # the columns to blame, worst first; empty unless the row is flagged
+    strange_columns: list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -74,12 +81,18 @@ class Grid:
 
 @dataclass(frozen=True)
 class Mode:
-    """A peak of the numeric columns' density, with any categories summed out. `point` has a value for each number."""
+    """A peak of the numeric columns' density, with any categories summed out.
+
+    Attributes:
+        point: Its value in each numeric column, in the model's order.
+        log_density, density: The height of the peak.
+        mass: The share of the probability that climbs to it.
+    """
 
     point: Floats
     log_density: float
     density: float
-    mass: float  # the share of the probability that climbs to this peak
+    mass: float
 
 
 @dataclass(frozen=True)
@@ -107,7 +120,12 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Imputation:
-    """Rows with their blanks filled: an array of floats or, if a column is a category, of floats and strings."""
+    """Rows with their blanks filled.
+
+    Attributes:
+        rows: An (n, columns) array of floats or, if a column is a category, of floats and strings.
+        columns: The names of those columns. Ids and anything else that is not modelled are not among them.
+    """
 
     rows: NDArray[Any]
     columns: list[str]

@@ -8,7 +8,10 @@ from densitas.options import Criterion
 
 
 class PointMass(BaseModel, frozen=True):
-    """A much-repeated value in a continuous column, which keeps its own share of the probability."""
+    """A much-repeated value in a continuous column, which keeps its own share of the probability.
+
+    `mass` is the share of the rows at `value`. The density there is its probability over `width`.
+    """
 
     column: str
     value: float
@@ -17,7 +20,11 @@ class PointMass(BaseModel, frozen=True):
 
 
 class Summary(BaseModel, frozen=True):
-    """What the fit chose and noticed."""
+    """What the fit chose and noticed.
+
+    `params` say what the model holds, and can be given back to a fit by the same `method`. `bounds` has the lower and
+    upper bound of each bounded column, with None for an open side.
+    """
 
     method: str
     params: dict[str, Any] = Field(description="What the model holds. They can be given back to a fit")
@@ -27,7 +34,10 @@ class Summary(BaseModel, frozen=True):
 
 
 class Candidate(BaseModel, frozen=True):
-    """One row of the cross-validation table."""
+    """One row of the cross-validation table: a `method` with its `params`.
+
+    `score` is the table's criterion on held-out rows, and `weight` is the candidate's share of the final model.
+    """
 
     method: str
     params: dict[str, Any]
@@ -48,7 +58,11 @@ class CrossValidationTable(BaseModel, frozen=True):
 
 
 class FitMetrics(BaseModel, frozen=True):
-    """Figures from the fit. The held-out ones are null when the rows are too few."""
+    """Figures from the fit. The held-out ones are null when the rows are too few.
+
+    Compare models by `log_likelihood`, the mean log-density to expect of fresh rows, within `log_likelihood_se`. `cv`
+    is the table of candidates, if there was a search.
+    """
 
     cv: CrossValidationTable | None
     log_likelihood: float | None = Field(description="The mean log-density of held-out rows; higher is better")
@@ -60,7 +74,11 @@ class FitMetrics(BaseModel, frozen=True):
 
 
 class PointMetrics(BaseModel, frozen=True):
-    """Figures on the caller's rows. `correlation`, `mse` and `kl` need the true density."""
+    """Figures on the caller's complete rows: their mean `log_likelihood` and `score_objective`.
+
+    `correlation`, `mse` and `kl` compare with the true density, if it was given. `difference` is the gain in mean
+    log-likelihood over the model `against`, if there was one, within `standard_error`.
+    """
 
     rows: int = Field(description="The rows scored; those with a missing value are skipped")
     log_likelihood: float | None = Field(description="Null if a row is outside the bounds")

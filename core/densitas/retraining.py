@@ -29,33 +29,40 @@ def plan_like(earlier: FitOptions, read: Description, given: Mapping[str, Any]) 
     None counts as not given. An object, such as `params` or `cv`, is merged entry by entry, and an empty one clears
     the earlier entries. A parameter that is None is searched for again, and another method inherits no `params`.
     """
-    merged = without_row_weights(earlier).model_dump()
     given = {name: value for name, value in given.items() if value is not None}
-    if not (is_same_method := given.get("method", earlier.method) == earlier.method):
+    options, kinds_given = _merged(earlier, given), given.get("kinds", {})
+    if given.get("kinds") == {}:
+        return Plan(options, {})
+    named = options.columns or ()
+    # A column that is named now is wanted, even if it was ignored then.
+    inherited = {name: kind for name, kind in options.kinds.items() if not (kind == "ignore" and name in named)}
+    kinds = {name: kind for name, kind in options.kinds.items() if name in inherited or name in kinds_given}
+    # What one method left out, another may model.
+    left_out = _left_out(read) if options.method == earlier.method and not named else {}
+    # The inherited kinds are among the usual ones, so that new rows may lack their columns.
+    usual = left_out | _modelled(read, kinds_given) | inherited
+    usual = {name: kind for name, kind in usual.items() if name not in kinds_given}
+    return Plan(options.model_copy(update={"kinds": kinds}), usual)
+
+
+def _merged(earlier: FitOptions, given: Mapping[str, Any]) -> FitOptions:
+    merged = without_row_weights(earlier).model_dump()
+    if given.get("method", earlier.method) != earlier.method:
         merged["params"] = {}
     for name, value in given.items():
         entries = value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
         is_merged = isinstance(entries, Mapping) and entries and isinstance(merged.get(name), dict)
         merged[name] = {**merged[name], **entries} if is_merged else entries
-    options = FitOptions.parse(merged)
-    if given.get("kinds") == {}:
-        return Plan(options, {})
+    return FitOptions.parse(merged)
 
-    # A column that is named now is wanted, even if it was ignored then.
-    named, kinds_given = options.columns or (), given.get("kinds", {})
-    kinds = {
-        name: kind
-        for name, kind in options.kinds.items()
-        if name in kinds_given or not (kind == "ignore" and name in named)
-    }
-    usual: dict[str, AskedKind] = {}
-    if is_same_method and not named:  # what one method left out, another may model
-        # Constants and ids are judged afresh: the one still flags outliers, and the other still groups the folds.
-        left_out = (column.name for column in read.ignored_columns)
-        usual = {name: "ignore" for name in left_out if name not in read.source.constants and not is_id_name(name)}
-    for column in read.columns:
-        if column.timestamp is None or column.timestamp not in kinds_given:
-            usual[column.name] = "category" if column.kind == "category" else "number"
-    usual |= {name: kind for name, kind in kinds.items() if name not in kinds_given}
-    usual = {name: kind for name, kind in usual.items() if name not in kinds_given}
-    return Plan(options.model_copy(update={"kinds": kinds}), usual)
+
+def _left_out(read: Description) -> dict[str, AskedKind]:
+    """The columns to ignore again. Constants and ids are judged afresh, so that they still flag and group rows."""
+    names = (column.name for column in read.ignored_columns)
+    return {name: "ignore" for name in names if name not in read.source.constants and not is_id_name(name)}
+
+
+def _modelled(read: Description, kinds_given: Mapping[str, Any]) -> dict[str, AskedKind]:
+    """The kind of each modelled column, but for the hour and weekday of a timestamp that is given a kind now."""
+    columns = (column for column in read.columns if column.timestamp not in kinds_given)
+    return {column.name: "category" if column.kind == "category" else "number" for column in columns}
