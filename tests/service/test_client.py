@@ -1,3 +1,4 @@
+import io
 import socket
 from dataclasses import asdict
 from pathlib import Path
@@ -49,7 +50,12 @@ QUESTIONS = {
     "modes": lambda model: [asdict(mode) for mode in model.modes()],
     "fit metrics": lambda model: model.metrics(),
     "point metrics": lambda model: model.metrics(POINTS[:2], np.array([0.01, 0.001])),
+    "bare plot": lambda model: model.plot("svg", columns="minutes", show_rows=False),
     "plot": lambda model: model.plot("svg", **VIEW),
+    "predict": lambda model: asdict(model.predict(POINTS, "minutes", [0, 0.5, 1])),
+    "predict a level": lambda model: asdict(model.predict(POINTS[:2], "depot")),
+    "impute": lambda model: asdict(model.impute([[5, None, 2, None]], seed=1)),
+    "drift": lambda model: asdict(model.drift(TABLE)),
 }
 
 
@@ -134,6 +140,20 @@ def test_a_refusal_raises_the_services_message(client, remote):
         remote.sample(10**9)
     with pytest.raises(NotFoundError):
         client.model("absent?limit=1").info()
+
+
+def test_a_model_can_be_saved_to_an_open_file(remote, local):
+    remote.save(file := io.BytesIO())
+    assert densitas.load(io.BytesIO(file.getvalue())).summary == local.summary
+
+
+def test_a_local_model_or_a_bare_host_is_refused_with_the_cause(client, remote, local):
+    with pytest.raises(densitas.InputError, match="against must be a model on the service"):
+        remote.metrics(POINTS, against=local)
+    with pytest.raises(densitas.InputError, match="like must be a model on the service"):
+        client.fit(TABLE, like=local)
+    with pytest.raises(densitas.InputError, match="http://"):
+        Client("localhost:8000")
 
 
 def test_an_absent_service_is_named():

@@ -10,6 +10,7 @@ import pytest
 
 import densitas
 from densitas.questions.options import ViewOptions
+from densitas.questions.shape import PlotOptions
 from densitas_service.command import main
 from densitas_service.command.flags import read_flags
 from tests.harness import COMMAND
@@ -64,6 +65,7 @@ def test_fit_takes_kinds_periods_groups_and_labels_and_can_be_repeated_like_a_mo
     flags = "-m mixture -p components=1 --kinds zip=category --periods bearing=0:360 --groups mast --tag year=2024"
     err = run("fit", table, "-o", tmp_path / "first", "--label", "Winds", *flags.split())[2]
     assert err.startswith("Winds, year=2024\n") and "category: zip: 10, 11, 12, 13" in err
+    assert "period: bearing from 0 to 360" in err
     run("fit", table, "-o", tmp_path / "second", "--like", tmp_path / "first", "--seed", 4)
     first, second = (densitas.load(tmp_path / name) for name in ("first", "second"))
     assert (first.options.periods, first.options.cv.groups) == ({"bearing": (0, 360)}, "mast")
@@ -175,6 +177,14 @@ def test_given_values_keep_their_type_and_may_hold_an_equals_sign():
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "ends"),
+    [("t=5:", [5, None]), ("t=2024-01-05T10:30,", ["2024-01-05T10:30", None]), ("t=:2024-01-05", [None, "2024-01-05"])],
+)
+def test_a_range_is_parted_by_a_colon_or_for_times_by_a_comma(text, ends):
+    assert read_flags(PlotOptions, {"range": [text]}).range == {"t": ends}
+
+
 def test_the_outputs_name_chooses_the_format(run, saved, tmp_path):
     run("sample", saved, "-n", 2, "-o", tmp_path / "rows.json")
     run("plot", saved, "-c", "minutes", "-o", tmp_path / "curve.svg")
@@ -187,6 +197,11 @@ def test_a_picture_takes_its_kind_range_axes_and_size(run, saved):
     layout = {"kind": "heatmap", "range": {"minutes": (10, None)}, "log": ["weight_kg"], "size": (400, 300)}
     expected = densitas.load(saved).plot(columns=["minutes", "weight_kg"], **layout)
     assert run("plot", saved, *flags.split())[:2] == (0, expected)
+
+
+def test_a_picture_can_leave_the_rows_out(run, saved):
+    expected = densitas.load(saved).plot(columns="depot", show_rows=False, size=(200, 200))
+    assert run("plot", saved, "-c", "depot", "--no-rows", "--size", "200x200")[:2] == (0, expected)
 
 
 def test_names_cannot_become_formulas_or_terminal_codes(run, tmp_path):
@@ -213,6 +228,7 @@ def test_names_cannot_become_formulas_or_terminal_codes(run, tmp_path):
         ("impute MODEL TABLE --with-input -o rows.json", "writes CSV"),
         ("predict MODEL TABLE --column speed", "no column 'speed'"),
         ("plot MODEL -o picture.gif", "png or svg"),
+        ("plot MODEL -o picture.png --size 800", "a width and a height"),
     ],
 )
 def test_an_error_is_one_line_and_writes_nothing(run, saved, tmp_path, monkeypatch, arguments, message):

@@ -36,7 +36,7 @@ class Query(Generic[Options]):
         columns: The columns that the question is about, once `columns` and `given` have been applied.
         points: The rows, read for this model; or None, if the question takes none.
         others: For each option that names another model, that model with the same rows read for it.
-        show_rows: Whether a picture may show training rows.
+        show_rows: Whether the caller may see training rows in a picture.
     """
 
     model: "Model"
@@ -52,6 +52,11 @@ class Query(Generic[Options]):
         """The query, still without its rows. Raises `InputError` if `columns` or `given` does not suit the model."""
         view = view_keywords(options)
         return cls(model, options, view, model.view(**view).columns if view else model.columns)
+
+    @property
+    def number_columns(self) -> list[str]:
+        """Those of `columns` that are not categories."""
+        return [name for name in self.columns if self.model.description.by_name[name].levels is None]
 
     @property
     def n_points(self) -> int:
@@ -116,9 +121,12 @@ class Question(ABC, Generic[Options, Result]):
 
     def columns_to_read(self, query: Query[Options]) -> tuple[list[str] | None, Sequence[str]]:
         """The `columns` and `optional` arguments of `read_points`, as the model's own method would choose them."""
-        if query.view and not query.view["columns"]:  # as with no `given`, the rows may hold the numbers alone
-            return query.columns, [name for name in query.columns if name in query.model.description.category_names]
-        return query.columns if query.view else None, self.optional_columns(query.options)
+        if not query.view:
+            return None, self.optional_columns(query.options)
+        if query.view["columns"]:
+            return query.columns, ()
+        # With `given` alone, as with neither, the rows may hold just the numbers.
+        return query.columns, [name for name in query.columns if name in query.model.description.category_names]
 
     def check(self, query: Query[Options], limits: Limits) -> None:
         """Raise `LimitError` if the options ask for too long an answer. The reader has limited the rows already."""

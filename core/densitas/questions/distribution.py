@@ -91,8 +91,7 @@ class Cdf(Question[CdfOptions, Floats]):
     example_answer: ClassVar = {"cdf": [0.36, 0.84]}
 
     def columns_to_read(self, query: Query[CdfOptions]) -> tuple[list[str] | None, Sequence[str]]:
-        categories = query.model.description.category_names
-        numbers = [name for name in query.columns if name not in categories]
+        numbers = query.number_columns
         if len(numbers) == 1 and len(query.columns) > 1:  # the categories are summed over, so they are not read
             return numbers, ()
         return super().columns_to_read(query)

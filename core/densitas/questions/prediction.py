@@ -91,7 +91,7 @@ class Predict(Question[PredictOptions, Prediction]):
     def to_table(self, result: Prediction, query: Query[PredictOptions]) -> Table:
         members = self.to_json(result, query)
         if result.levels is None:
-            names, figures = [f"quantile_{level}" for level in members["probabilities"].tolist()], members["quantiles"]
+            names, figures = [f"quantile_{p}" for p in members["probabilities"].tolist()], members["quantiles"]
         else:
             names, figures = [f"probability_{level}" for level in result.levels], members["level_probabilities"]
         own = [(name, members[name]) for name in ("log_density", "cdf") if name in members]

@@ -36,14 +36,10 @@ def _whole_evaluations(count: float, query: Query[Any]) -> float:
     return count * query.model.view(**query.view).cost / query.model.cost
 
 
-def _numbers(query: Query[Any]) -> list[str]:
-    return [name for name in query.columns if query.model.description.by_name[name].levels is None]
-
-
 class GridOptions(ViewOptions, frozen=True):
     """The options of `grid`."""
 
-    size: int | None = Field(None, ge=2, description="The number of points along each axis")
+    size: int | None = Field(None, ge=2, description="The most points on a number's axis")
     mass: Numbers = Field([0.5, 0.9, 0.95], description="The probabilities whose enclosing levels are wanted")
 
 
@@ -110,7 +106,7 @@ class DensityGrid(Question[GridOptions, answers.Grid]):
 
 def _axis_lengths(query: Query[GridOptions]) -> list[int]:
     """The most points on each axis. Without `columns`, a grid covers the numbers, if there are any."""
-    names = (query.columns if query.options.columns else _numbers(query) or query.columns)[:2]
+    names = (query.columns if query.options.columns else query.number_columns or query.columns)[:2]
     levels = [query.model.description.by_name[name].levels for name in names]
     return [len(own) if own else query.options.size or _USUAL_GRID_SIZES[len(names)] for own in levels]
 
@@ -150,7 +146,7 @@ class Modes(Question[NoOptions, list[answers.Mode]]):
         return query.model.modes()
 
     def work(self, query: Query[NoOptions]) -> Work:
-        derivatives = _CLIMB_DERIVATIVES * min(len(_numbers(query)), _CLIMB_COLUMNS)
+        derivatives = _CLIMB_DERIVATIVES * min(len(query.number_columns), _CLIMB_COLUMNS)
         return Work(_CLIMB_EVALUATIONS, derivatives, seconds=_CLIMB_SECONDS)
 
     def to_json(self, result: list[answers.Mode], query: Query[NoOptions]) -> dict[str, Any]:
@@ -159,7 +155,7 @@ class Modes(Question[NoOptions, list[answers.Mode]]):
     def from_json(self, members: dict[str, Any]) -> list[answers.Mode]:
         return [
             answers.Mode(
-                whole_rows([mode["point"]])[0],
+                floats(mode["point"]),
                 mode["log_density"],
                 math.inf if mode["density"] is None else mode["density"],
                 mode["mass"],
@@ -181,7 +177,10 @@ def _ends(value: Any) -> Any:
 def _sides(value: Any) -> Any:
     """Text such as `800x500`, alone or as the one item of a list, as a width and a height."""
     text = value[0] if isinstance(value, list) and len(value) == 1 else value
-    return re.split("[x×,]", text) if isinstance(text, str) else value
+    sides = re.split("[x×,]", text) if isinstance(text, str) else text
+    if not isinstance(sides, list | tuple) or len(sides) != 2:
+        raise ValueError("must be a width and a height in pixels, such as 800x500")
+    return sides
 
 
 Ends = Annotated[list[Cell | None], Field(min_length=2, max_length=2), BeforeValidator(_ends)]
@@ -206,6 +205,7 @@ class PlotOptions(ViewOptions, frozen=True):
         None, description="The columns to draw on a logarithmic axis. By default, those that span several powers of ten"
     )
     size: Sides | None = Field(None, description="The width and the height in pixels, such as 800x500")
+    show_rows: bool = Field(True, description="Draw some training rows under the density")
 
 
 class Plot(PictureQuestion[PlotOptions]):
@@ -219,13 +219,13 @@ class Plot(PictureQuestion[PlotOptions]):
 
     def ask(self, query: Query[PlotOptions]) -> bytes:
         choices = query.options.model_dump(include={"format", "kind", "range", "log", "size"})
-        return query.model.plot(**choices, show_rows=query.show_rows, **query.view)
+        return query.model.plot(**choices, show_rows=query.options.show_rows and query.show_rows, **query.view)
 
     def work(self, query: Query[PlotOptions]) -> Work:
         pixels = math.prod(query.options.size) if query.options.size else _USUAL_PIXELS
         if query.options.kind == "cv":
             return Work(numbers=pixels, seconds=_FIGURE_SECONDS)
-        shown, numbers = min(len(query.columns), MOST_COLUMNS), len(_numbers(query))
+        shown, numbers = min(len(query.columns), MOST_COLUMNS), len(query.number_columns)
         seconds = _FIGURE_SECONDS + (shown if len(query.model.columns) > 1 else 0) * view_seconds(query.model)
         if shown <= 2:
             count = _SURFACE_EVALUATIONS if numbers == 2 else _CDF_EVALUATIONS

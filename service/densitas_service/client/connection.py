@@ -10,7 +10,8 @@ from densitas.errors import DensitasError, InputError, LimitError
 from densitas_service.errors import ConflictError, NotFoundError, QueueFullError, UnavailableError
 
 _PAUSES = (0.5, 1.0, 2.0, 4.0)  # seconds before each retry
-_TRY_AGAIN = (429, 502, 503, 504)
+_TRY_AGAIN = (429, 502, 503, 504)  # a full queue; and a service, or a proxy before it, that is busy or restarting
+_CONNECT_SECONDS = 10  # to connect, however long an answer may take
 
 
 class AccessError(DensitasError):
@@ -35,8 +36,12 @@ class Connection:
     """The pool of HTTP connections that a `Client` and its models share."""
 
     def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
+        if not url.lower().startswith(("http://", "https://")):
+            raise InputError("the service's address must start with http:// or https://")
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        self._http = httpx.Client(base_url=url, headers=headers, timeout=httpx.Timeout(timeout, connect=10))
+        self._http = httpx.Client(
+            base_url=url, headers=headers, timeout=httpx.Timeout(timeout, connect=_CONNECT_SECONDS)
+        )
         self._retries = retries
 
     def close(self) -> None:

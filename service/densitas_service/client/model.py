@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, cast, overload
+from typing import IO, Any, Literal, Self, cast, overload
 
 import httpx
 import numpy as np
@@ -85,7 +85,12 @@ class RemoteModel:
         return [column.name for column in self.info().columns]
 
     def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:
-        """Return once the model is ready. Raises `FitError` if it never will be, or `TimeoutError`."""
+        """Return the model once it is ready. Raises `FitError` if it never will be.
+
+        Args:
+            timeout: The seconds after which to raise `TimeoutError`. The fit goes on. By default there is no limit.
+            progress: Whether to show a progress bar meanwhile, in a terminal or a notebook.
+        """
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         with progress_bar(progress) as report:
             info = self.info()
@@ -106,14 +111,18 @@ class RemoteModel:
         """Remove the model, with its data. Raises `ConflictError` while an alias points to it."""
         self._send("DELETE")
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Download the model file, for `densitas.load`."""
-        Path(path).write_bytes(self._send("GET", "artifact").content)
+    def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
+        """Download the model file to a path or an open binary file, for `densitas.load`."""
+        content = self._send("GET", "artifact").content
+        if isinstance(path, str | os.PathLike):
+            Path(path).write_bytes(content)
+        else:
+            path.write(content)
 
     def log_density(
         self, points: Any, *, columns: Columns = None, given: Given = None, marginalize_missing: bool = False
     ) -> Floats:
-        """The log of the normalised density at each row.
+        """The logarithm of the categories' probability times the numbers' density, for each row.
 
         Args:
             points: The rows: an array, nested lists, dicts, a frame, or the path of a file.
@@ -122,7 +131,7 @@ class RemoteModel:
             marginalize_missing: Give a row with missing cells the log-density of the cells that it has.
 
         Returns:
-            One value for each row: −∞ outside the bounds, and otherwise NaN for a row with a missing value.
+            One value for each row: −∞ outside the bounds, and otherwise NaN for a row with a missing cell.
         """
         marginalize = marginalize_missing or None  # a request with no options is quicker to read
         return self._ask(questions.DENSITY, points, columns=columns, given=given, marginalize_missing=marginalize)
@@ -214,11 +223,11 @@ class RemoteModel:
         return self._ask(questions.SAMPLE, n=n, seed=seed, columns=columns, given=given)
 
     def cdf(self, points: Any, *, columns: Columns = None, given: Given = None) -> Floats:
-        """The probability of a value no greater than each of `points`. `columns` and `given` must leave one column."""
+        """The probability of a value no greater than each of `points`. `columns` and `given` must leave one number."""
         return self._ask(questions.CDF, points, columns=columns, given=given)
 
     def quantile(self, probabilities: ArrayLike, *, columns: Columns = None, given: Given = None) -> Floats:
-        """The value at each of `probabilities`, from 0 to 1. `columns` and `given` must leave one column."""
+        """The value at each of `probabilities`, from 0 to 1. `columns` and `given` must leave one number."""
         return self._ask(questions.QUANTILE, probabilities=np.ravel(probabilities), columns=columns, given=given)
 
     def grid(
@@ -232,14 +241,14 @@ class RemoteModel:
         """The density on a grid over one or two columns, with its highest-density levels.
 
         Args:
-            size: The number of points along each axis. By default the model chooses.
+            size: The most points on a number's axis. By default 512 for one column, and 128 for two.
             mass: The probabilities whose enclosing levels are wanted.
             columns, given: As for `log_density`. They must leave one column or two.
         """
         return self._ask(questions.GRID, size=size, mass=mass, columns=columns, given=given)
 
     def modes(self) -> list[Mode]:
-        """The peaks of the density, highest first."""
+        """The peaks of the numeric columns' density, with any categories summed out, highest first."""
         return self._ask(questions.MODES)
 
     def plot(
@@ -249,6 +258,7 @@ class RemoteModel:
         kind: Literal["density", "heatmap", "cv"] = "density",
         columns: Columns = None,
         given: Given = None,
+        show_rows: bool = True,
         range: Mapping[str, tuple[Any, Any]] | None = None,
         log: Columns = None,
         size: tuple[int, int] | None = None,
@@ -260,18 +270,19 @@ class RemoteModel:
             kind: The density, as curves, bars and contours; that of two columns as a heat map; or the candidates'
                 held-out scores.
             columns, given: Draw a marginal or a conditional, as for `log_density`.
+            show_rows: Whether to draw some training rows under the density. The query-only key never gets them.
             range: The (lower, upper) to show of some columns. None leaves an end to be chosen.
-            log: The columns to draw on a logarithmic axis.
+            log: The columns to draw on a logarithmic axis. By default, those that span several powers of ten.
             size: The width and the height, in pixels.
         """
-        layout = {"range": range, "log": [log] if isinstance(log, str) else log, "size": size}
+        layout = {"range": range, "log": [log] if isinstance(log, str) else log, "size": size, "show_rows": show_rows}
         return self._ask(questions.PLOT, format=format, kind=kind, columns=columns, given=given, **layout)
 
     def _ask(self, question: Question[Any, Result], points: Any = None, **options: Any) -> Result:
         """Send any question, and give its result the type that a local model's has."""
         if isinstance(options.get("columns"), str):
             options["columns"] = [options["columns"]]
-        options = {name: value.name if isinstance(value, RemoteModel) else value for name, value in options.items()}
+        options |= {name: name_of(options[name], name) for name in question.model_options if options.get(name)}
         headers = {"Accept": NPY} if question.has_array else {}  # it is quicker, and keeps NaN apart from infinity
         if question.takes_rows:
             request = with_rows(points, options, headers)
@@ -288,3 +299,10 @@ class RemoteModel:
 
     def _send(self, method: str, *route: str, **request: Any) -> httpx.Response:
         return self._connection.send(method, "models", self.name, *route, **request)
+
+
+def name_of(model: RemoteModel | str, option: str) -> str:
+    """The id or alias by which the service knows a model that was given as `option`."""
+    if not isinstance(model, RemoteModel | str):
+        raise InputError(f"{option} must be a model on the service, its id or an alias; a local model is not there")
+    return model if isinstance(model, str) else model.name

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from densitas_service.client.connection import Connection
 from densitas_service.client.encoding import spelled, with_options, with_rows
-from densitas_service.client.model import RemoteModel
+from densitas_service.client.model import RemoteModel, name_of
 from densitas_service.http import schemas
 
 
@@ -48,7 +48,7 @@ class Client:
         progress: bool = True,
         **options: Any,
     ) -> RemoteModel:
-        """Fit on the service.
+        """Fit a density to a table on the service, and return the model there.
 
         Args:
             data, method, params: As for `densitas.fit`.
@@ -57,9 +57,13 @@ class Client:
             progress: Whether to show a progress bar meanwhile.
             **options: The others of `densitas.fit`, such as `label` and `tags`; and `expose_rows`, which lets the
                 query-only key ask a model that is a sum over its training rows.
+
+        Raises:
+            InputError: If the table or an option cannot be used.
+            FitError: If the fit that is waited for fails, or is cancelled.
         """
         headers = {"Idempotency-Key": uuid.uuid4().hex, **({"Prefer": "wait=1"} if wait else {})}
-        options = {"method": method, "params": params, "like": like and _name(like), **options}
+        options = {"method": method, "params": params, "like": like and name_of(like, "like"), **options}
         request = with_rows(data, options, headers, send_name=True)  # the file's name is the default label
         accepted = self._connection.send("POST", "models", **request).json()
         model = RemoteModel(self._connection, accepted["id"])
@@ -84,7 +88,9 @@ class Client:
 
         Without `force`, raises `ConflictError` if the model cannot answer the queries of the one that it replaces.
         """
-        self._connection.send("PUT", "aliases", name, **with_options({"model_id": _name(model), "force": force}))
+        self._connection.send(
+            "PUT", "aliases", name, **with_options({"model_id": name_of(model, "model"), "force": force})
+        )
         return self.model(name)
 
     def rollback(self, name: str) -> RemoteModel:
@@ -107,7 +113,3 @@ class Client:
     def delete_alias(self, name: str) -> None:
         """Remove the alias `name`. Its model stays."""
         self._connection.send("DELETE", "aliases", name)
-
-
-def _name(model: RemoteModel | str) -> str:
-    return model if isinstance(model, str) else model.name

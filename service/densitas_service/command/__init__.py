@@ -29,7 +29,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     backup.restore,
 )
 for command in _COMMANDS:
-    app.command()(command)
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)  # or Typer would cut it short
 
 
 def main() -> None:

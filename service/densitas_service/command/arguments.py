@@ -46,10 +46,10 @@ def number(flag: str, text: str) -> float:
 
 
 def intervals(flag: str, texts: list[str] | None, columns: Sequence[str] = ()) -> dict[str, list[str | None]]:
-    """Each COLUMN=LOWER:UPPER of a repeated flag, with None for an open end. Times of day are parted by a comma."""
-    form = "COLUMN=LOWER:UPPER, such as price=0: or share=0:1"
+    """Each COLUMN=LOWER:UPPER of a repeated flag, with None for an open end. A comma may part them, as times need."""
+    form = "COLUMN=LOWER:UPPER, such as price=0: or share=0:1; or LOWER,UPPER, if they are times of day"
     entries = assignments(flag, texts, form, columns)
-    ends = {name: text.split(":" if text.count(":") == 1 else ",") for name, text in entries.items()}
+    ends = {name: text.split("," if "," in text else ":") for name, text in entries.items()}
     if any(len(pair) != 2 for pair in ends.values()):
         raise InputError(f"{flag} takes {form}")
     return {name: [end or None for end in pair] for name, pair in ends.items()}

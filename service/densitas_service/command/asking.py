@@ -49,7 +49,7 @@ def _parameters(question: Question[Any, Any]) -> Iterator[Parameter]:
     for name, field in fields.items():
         if name == question.command_argument:
             yield argument(name, field)
-        elif name not in ReadOptions.model_fields and name != "format":
+        elif name not in ReadOptions.model_fields and name not in ("format", "show_rows"):
             yield flag(name, field, question.command_defaults.get(name))
     if question.flagged_by:
         yield parameter("flagged", Flagged, False)
@@ -78,6 +78,7 @@ def _query(question: Question[Any, Any], values: dict[str, Any]) -> Query[Any]:
 
 
 def _answer(question: Question[Any, Any], values: dict[str, Any]) -> None:
+    """Ask, and write the answer as CSV or JSON."""
     output = values["output"]
     is_json = (values["format"] or _suffix(output)) == "json"
     if is_json and values.get("with_input"):
@@ -96,15 +97,14 @@ def _answer(question: Question[Any, Any], values: dict[str, Any]) -> None:
 
 
 def _draw(question: PictureQuestion[Any], values: dict[str, Any]) -> None:
+    """Ask, and write the picture in the format that the output's name suggests."""
     output = values["output"]
     if output is None and sys.stdout.isatty():
         raise InputError("name a file for the picture, such as -o density.png")
     chosen = values["format"] or _suffix(output) or None
     if chosen and chosen not in question.media_types:
         raise InputError(f"format: must be {' or '.join(question.media_types)}, not {chosen!r}")
-    query = _query(question, values | {"format": chosen})
-    query.show_rows = values["show_rows"]
-    write(output, [question.ask(query)])
+    write(output, [question.ask(_query(question, values | {"format": chosen}))])
 
 
 def _suffix(output: Path | None) -> str:

@@ -38,14 +38,18 @@ def flag(name: str, field: FieldInfo, default: Any = None) -> Parameter:
     required = field.is_required() and default is None
     if default is None and not required:
         default = field.default
-    annotation, metavar = kind, None
+    annotation, metavar, description = kind, None, field.description
     if get_origin(kind) is dict:
         annotation, metavar = list[str], "COLUMN=LO:HI" if _holds_intervals(kind) else "COLUMN=VALUE"
     elif get_origin(kind) in (list, tuple):
+        if default and not required:
+            description = f"{description}; {','.join(map(str, default))} by default"
         annotation, metavar, default = list[str], "A,B", None
     elif name in ReadOptions.model_fields or not (kind in (int, float, bool) or get_origin(kind) is Literal):
-        annotation, metavar = str, "VALUE"  # the reader's booleans have three values: true, false, and a guess
-    option = Option(*names, metavar=_METAVARS.get(name, metavar), help=field.description)
+        # Left for pydantic to read. A boolean of the reader's is no switch, since leaving it out means a guess.
+        choices = ("true", "false") if kind is bool else get_args(kind)
+        annotation, metavar = str, "|".join(choices) or "VALUE"
+    option = Option(*names, metavar=_METAVARS.get(name, metavar), help=description)
     return parameter(name, Annotated[annotation | None, option], Parameter.empty if required else default)
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from densitas.columns import Column
+from densitas.plots.words import describe, ranked
 from densitas_service.command.output import printable
 
 if TYPE_CHECKING:
@@ -16,8 +17,6 @@ _LEVELS_SHOWN = 4  # about as many as fit on a line
 
 def model_lines(model: "Model") -> Iterator[str]:
     """The method, the held-out figure, the columns, and what the fit noticed."""
-    from densitas.plots.words import describe  # its package imports Numba
-
     read, chosen, metrics = model.description, model.summary, model.metrics()
     tags = [f"{name}={text}" for name, text in model.tags.items()]
     if title := ", ".join(filter(None, [model.label, *tags])):
@@ -38,6 +37,7 @@ def model_lines(model: "Model") -> Iterator[str]:
             f"bounds: {name} in [{_end(low, '-inf')}, {_end(high, 'inf')}]"
             for name, (low, high) in chosen.bounds.items()
         ),
+        *(f"period: {name} from {start:g} to {end:g}" for name, (start, end) in model.options.periods.items()),
         *(f"point mass: {spike.mass:.1%} of {spike.column} at {spike.value:g}" for spike in chosen.point_masses),
         *(f"warning: {warning}" for warning in dict.fromkeys(read.warnings + chosen.warnings)),
     ]
@@ -47,8 +47,6 @@ def model_lines(model: "Model") -> Iterator[str]:
 
 def candidate_lines(model: "Model") -> Iterator[str]:
     """The leading candidates of the cross-validation, if there was one."""
-    from densitas.plots.words import describe, ranked
-
     if (table := model.metrics().cv) is None:
         return
     best = ranked(table, _CANDIDATES_SHOWN)
