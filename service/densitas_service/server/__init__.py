@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import IO
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
@@ -21,7 +20,7 @@ from densitas_service.errors import StartupError
 from densitas_service.server.folder import lock_database, with_key
 from densitas_service.server.supervisor import Role, Supervisor
 from densitas_service.settings import Settings
-from densitas_service.storage.database import database_url, is_embedded
+from densitas_service.storage.database import is_embedded, sqlite_file
 
 log = logging.getLogger("densitas.server")
 
@@ -34,8 +33,7 @@ def serve(settings: Settings) -> None:
     if is_embedded(settings) and not settings.fit_workers:
         raise StartupError("DENSITAS_FIT_WORKERS=0 needs a Postgres database, where other workers do the fits")
     with _started(settings) as stack:
-        database = Path(str(database_url(settings).database))
-        lock = [stack.enter_context(lock_database(database))] if is_embedded(settings) else []
+        lock = [stack.enter_context(lock_database(sqlite_file(settings)))] if is_embedded(settings) else []
         # prometheus_client reads this as it is imported, so the HTTP layer is imported after it.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="densitas-"))
         from densitas_service.server.api import bind, run_api

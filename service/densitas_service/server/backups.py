@@ -14,7 +14,7 @@ from densitas_service.errors import StartupError
 from densitas_service.server.copying import Copied, copy_deployment
 from densitas_service.server.folder import key_file
 from densitas_service.settings import Settings
-from densitas_service.storage.database import database_url, is_embedded
+from densitas_service.storage.database import is_embedded, sqlite_file
 from densitas_service.storage.files import sync
 
 
@@ -35,7 +35,7 @@ def back_up(settings: Settings, folder: Path) -> Copied:
             for path in folder.iterdir():
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
             raise
-    partial.rename(_database_file(backup))  # last, so that a backup which was cut short cannot be restored
+    partial.rename(sqlite_file(backup))  # last, so that a backup which was cut short cannot be restored
     sync(folder)
     return copied
 
@@ -45,7 +45,7 @@ def restore(settings: Settings, folder: Path) -> Copied:
     backup = _data_folder(settings, folder)
     with _privately():
         if is_embedded(settings):
-            _database_file(settings).parent.mkdir(parents=True, exist_ok=True)
+            sqlite_file(settings).parent.mkdir(parents=True, exist_ok=True)
         copied = copy_deployment(backup, settings)
         _copy_key(backup, settings)
     return copied
@@ -53,10 +53,6 @@ def restore(settings: Settings, folder: Path) -> Copied:
 
 def _data_folder(settings: Settings, folder: Path) -> Settings:
     return settings.model_copy(update={"data_dir": folder, "database_url": None, "storage_url": None})
-
-
-def _database_file(settings: Settings) -> Path:
-    return Path(str(database_url(settings).database))
 
 
 def _copy_key(source: Settings, target: Settings) -> None:

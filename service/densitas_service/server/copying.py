@@ -5,7 +5,6 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import sqlalchemy as sa
 from alembic.migration import MigrationContext
@@ -14,7 +13,7 @@ from densitas_service.errors import StartupError, UnavailableError
 from densitas_service.jobs.queue import FitQueue
 from densitas_service.settings import Settings
 from densitas_service.storage import catalog, schema
-from densitas_service.storage.database import allow_pauses, create_engine, database_url, is_embedded
+from densitas_service.storage.database import allow_pauses, create_engine, database_url, is_embedded, sqlite_file
 from densitas_service.storage.files import Files, artifact_key, checksum, model_of, rows_key
 from densitas_service.storage.setup import explaining_failures, migrate, migrate_queue, paired_files
 
@@ -133,7 +132,7 @@ def _copy_tables(snapshot: sa.Connection, writer: sa.Engine, deployment_id: str)
 def _read_only_engine(settings: Settings) -> sa.Engine:
     if not is_embedded(settings):
         return create_engine(settings).execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-    path = Path(str(database_url(settings).database)).resolve()
+    path = sqlite_file(settings)
     if not path.is_file():
         raise StartupError(f"there is no database at {path}")
     return sa.create_engine(

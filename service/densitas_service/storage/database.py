@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -51,6 +52,11 @@ def database_url(settings: Settings) -> sa.URL:
 def is_embedded(settings: Settings) -> bool:
     """Whether the database is SQLite, so that one server is the whole deployment."""
     return database_url(settings).get_backend_name() == "sqlite"
+
+
+def sqlite_file(settings: Settings) -> Path:
+    """Where the database is, if it `is_embedded`."""
+    return Path(str(database_url(settings).database)).resolve()
 
 
 def create_engine(settings: Settings) -> sa.Engine:
