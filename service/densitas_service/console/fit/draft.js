@@ -77,6 +77,7 @@ function editor(current, signal) {
     const names = error.problem?.names;
     if (names && !chooser.isShowing(names)) {
       if (current.like && !current.isEdited) inheritKinds(current, narrowed(current.like, names));
+      summary.textContent = "Not read yet: choose a kind for the column at fault, or say which values mean blank";
       settings.refresh(names);
       chooser.showUnread(names);
     }

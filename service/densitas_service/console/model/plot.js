@@ -77,8 +77,8 @@ export function plotCard(model, signal) {
     plot.fill(async (signal) => {
       await new Promise(requestAnimationFrame); // by when the card is in the page, and has a width
       const width = Math.max(NARROWEST, plot.node.clientWidth);
-      const size =
-        plotted().length <= 2 ? `${width}x${Math.max(NARROWEST, Math.round(HEIGHT_OVER_WIDTH * width))}` : null;
+      const height = Math.max(NARROWEST, Math.round(HEIGHT_OVER_WIDTH * Math.min(width, innerHeight))); // on one screen
+      const size = plotted().length <= 2 ? `${width}x${height}` : null;
       return picture(model, { ...options(), size }, `The density of ${listed(plotted(), 8)}${condition}`, signal);
     });
   }
