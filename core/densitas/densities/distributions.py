@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from densitas.arrays import Floats, Ints
 from densitas.numerics import student
@@ -14,7 +15,8 @@ from densitas.numerics.parallel import for_blocks
 from densitas.numerics.roots import solve_rising
 
 _COMPONENT_NS = 3  # to read one component's cdf off its table
-_NEWTON_STEPS = 3  # that a quantile usually takes
+_ROW_TOLERANCE = 5e-4  # for a row's own quantiles. One more step then brings them as near as the cdf's tables are
+_PROBE = 0.5  # log-odds, across which the slope of a cdf is guessed: about as far as a guess may be from its quantile
 
 
 class Distributions(ABC):
@@ -27,6 +29,10 @@ class Distributions(ABC):
     @abstractmethod
     def quantile(self, rows: Ints, levels: Floats) -> Floats:
         """The value at which the cdf reaches each level, which is strictly between 0 and 1."""
+
+    def rough_quantile(self, rows: Ints, levels: Floats) -> Floats:
+        """A guess at `quantile`, for a solver to start from, if that is much quicker. It rises with the level."""
+        return self.quantile(rows, levels)
 
 
 @dataclass(frozen=True)
@@ -52,14 +58,17 @@ class StudentMixtures(Distributions):
         for_blocks(lambda at: student.cdf(self.components, self.tables, rows[at], x[at], out[at]), len(x), self._cost)
         return out
 
+    @cached_property
+    def _centres_and_scales(self) -> tuple[Floats, Floats]:
+        return student.centres_and_scales(self.components)
+
+    def rough_quantile(self, rows: Ints, levels: Floats) -> Floats:
+        centres, scales = self._centres_and_scales
+        return np.asarray(centres[rows] + scales[rows] * logit(levels))
+
     def quantile(self, rows: Ints, levels: Floats) -> Floats:
-        out = np.empty(len(levels))
-        for_blocks(
-            lambda at: student.quantile(self.components, self.tables, rows[at], levels[at], out[at]),
-            len(levels),
-            _NEWTON_STEPS * self._cost,
-        )
-        return out
+        guesses, scales = self.rough_quantile(rows, levels), self._centres_and_scales[1][rows]
+        return solve_rising(lambda at, x: self.cdf(rows[at], x), levels, guesses, scales, _ROW_TOLERANCE)
 
 
 @dataclass(frozen=True)
@@ -90,15 +99,24 @@ class AveragedDistributions(Distributions):
 
     members: Sequence[Distributions]
     weights: Floats  # (members, n), summing to 1 for each row
+    tolerance: float = _ROW_TOLERANCE
 
     def cdf(self, rows: Ints, x: Floats) -> Floats:
         parts = (weight[rows] * member.cdf(rows, x) for member, weight in zip(self.members, self.weights, strict=True))
         return np.asarray(np.minimum(sum(parts), 1.0))
 
+    def rough_quantile(self, rows: Ints, levels: Floats) -> Floats:
+        """That of each row's heaviest member."""
+        out, heaviest = np.empty(len(rows)), self.weights.argmax(axis=0)[rows]
+        for number, member in enumerate(self.members):
+            if len(own := np.flatnonzero(heaviest == number)):
+                out[own] = member.rough_quantile(rows[own], levels[own])
+        return out
+
     def quantile(self, rows: Ints, levels: Floats) -> Floats:
-        """It lies between the least and the greatest of the members' own."""
-        own = np.array([member.quantile(rows, levels) for member in self.members])
-        return solve_rising(lambda at, x: self.cdf(rows[at], x), levels, own.min(axis=0), own.max(axis=0))
+        guesses, inward = self.rough_quantile(rows, levels), np.where(levels < 0.5, _PROBE, -_PROBE)
+        scales = np.abs(self.rough_quantile(rows, expit(logit(levels) + inward)) - guesses) / _PROBE
+        return solve_rising(lambda at, x: self.cdf(rows[at], x), levels, guesses, scales, self.tolerance)
 
 
 @dataclass(frozen=True)
@@ -126,3 +144,6 @@ class Interleaved(Distributions):
 
     def quantile(self, rows: Ints, levels: Floats) -> Floats:
         return self._ask([part.quantile for part in self.parts], rows, levels)
+
+    def rough_quantile(self, rows: Ints, levels: Floats) -> Floats:
+        return self._ask([part.rough_quantile for part in self.parts], rows, levels)

@@ -129,7 +129,7 @@ class Mixture(Density, kind="mixture"):
 
         def take(rows: Places, weights: Weighed) -> None:
             log_evidence[rows] = weights.log_density
-            parts = weights.resp, weights.locations, weights.scales
+            parts = weights.resp, weights.locations, weights.squared_scales
             blocks.append((numbers[rows], student.keep_leading(*parts, table_numbers, extra_numbers[rows])))
 
         self._weigher.weigh(x, take, resp=True, target=column)

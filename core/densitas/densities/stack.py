@@ -10,6 +10,7 @@ from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density, Derivatives
 from densitas.densities.distributions import AveragedDistributions, Distributions
 from densitas.densities.mixture import Mixture
+from densitas.numerics import roots
 from densitas.numerics.statistics import log_sum_exp
 
 _COMBINING_NS = 20  # for each member and row
@@ -123,7 +124,7 @@ class Stack(Density, kind="stack"):
 
     def distribution(self) -> Distributions:
         parts = [member.distribution() for member in self.members]
-        return AveragedDistributions(parts, np.exp(self.log_weights)[:, None])
+        return AveragedDistributions(parts, np.exp(self.log_weights)[:, None], roots.TOLERANCE)
 
     def smoothed(self, columns: Ints) -> Density:
         return Stack(tuple(member.smoothed(columns) for member in self.members), self.log_weights)

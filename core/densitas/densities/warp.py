@@ -68,9 +68,9 @@ def open_column(x: Floats, edges: Floats, j: int) -> Floats:
 
 @compiled
 def _forward(
-    x: Floats, edges: Floats, starts: Ints, breaks: Floats, c: Floats, z: Floats, out: Floats, jets: Floats
+    x: Floats, edges: Floats, starts: Ints, breaks: Floats, c: Floats, z: Floats, out: Floats, derivatives: Floats
 ) -> None:
-    """z and the log-Jacobian, which is −∞ outside the bounds. Unless `jets` is empty: z′, z″/z′ and z‴/z′ too."""
+    """z and the log-Jacobian, which is −∞ outside the bounds. Any `derivatives` get z′, z″/z′ and z‴/z′."""
     for i in range(len(x)):
         log_jacobian, product = 0.0, 1.0
         for j in range(x.shape[1]):
@@ -88,12 +88,12 @@ def _forward(
             product *= slope * rate * t1
             if not 1e-100 < product < 1e100:
                 log_jacobian, product = log_jacobian + math.log(product), 1.0
-            if len(jets):
+            if len(derivatives):
                 second = (2 * c[k, 2] + s * (6 * c[k, 3] + s * 12 * c[k, 4])) * rate / slope
                 third = (6 * c[k, 3] + s * 24 * c[k, 4]) * rate * rate / slope
-                jets[i, 0, j] = slope * rate * t1
-                jets[i, 1, j] = second * t1 + t2 / t1
-                jets[i, 2, j] = third * t1 * t1 + 3 * second * t2 + t3 / t1
+                derivatives[i, 0, j] = slope * rate * t1
+                derivatives[i, 1, j] = second * t1 + t2 / t1
+                derivatives[i, 2, j] = third * t1 * t1 + 3 * second * t2 + t3 / t1
         out[i] = log_jacobian + math.log(product)
 
 
@@ -111,7 +111,7 @@ def _inverse(z: Floats, edges: Floats, starts: Ints, breaks: Floats, c: Floats, 
             x[i, j] = _close(breaks[k] + s * (breaks[k + 1] - breaks[k]), edges, j)
 
 
-_NO_JETS = np.empty((0, 3, 0))
+_NO_DERIVATIVES = np.empty((0, 3, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,11 +146,13 @@ class Warp(Stored, kind="warp"):
         parts = [slice(self.starts[j], self.starts[j + 1]) for j in columns]
         return self.of(self.edges[columns], [(self.breaks[part], self.pieces[part][:-1]) for part in parts])
 
-    def forward(self, x: Floats, jets: Floats = _NO_JETS) -> tuple[Floats, Floats]:
-        """z and the log-Jacobian. `jets`, (n, 3, d), is given z′, z″/z′ and z‴/z′."""
+    def forward(self, x: Floats, derivatives: Floats = _NO_DERIVATIVES) -> tuple[Floats, Floats]:
+        """z and the log-Jacobian. `derivatives`, (n, 3, d), is given z′, z″/z′ and z‴/z′."""
         z, log_jacobian = np.empty(x.shape), np.empty(len(x))
         for_blocks(
-            lambda rows: _forward(x[rows], *self._arrays, z[rows], log_jacobian[rows], jets[rows]), len(x), self.cost
+            lambda rows: _forward(x[rows], *self._arrays, z[rows], log_jacobian[rows], derivatives[rows]),
+            len(x),
+            self.cost,
         )
         return z, log_jacobian
 

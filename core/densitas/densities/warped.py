@@ -23,6 +23,9 @@ class _WarpedDistributions(Distributions):
     def quantile(self, rows: Ints, levels: Floats) -> Floats:
         return self.warp.inverse(self.latent.quantile(rows, levels)[:, None].copy())[:, 0]
 
+    def rough_quantile(self, rows: Ints, levels: Floats) -> Floats:
+        return self.warp.inverse(self.latent.rough_quantile(rows, levels)[:, None].copy())[:, 0]
+
 
 @dataclass(frozen=True, eq=False)
 class Warped(Density, kind="warped"):
@@ -63,20 +66,20 @@ class Warped(Density, kind="warped"):
         z, log_jacobian = self.warp.forward(x)
         return self.latent.combine(z, evaluate) + log_jacobian
 
-    def _forward_with_jets(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+    def _forward_with_derivatives(self, x: Floats) -> tuple[Floats, Floats, Floats]:
         """z, the log-Jacobian, and (3, n, d): z′, z″/z′ and z‴/z′, which are 1, 0 and 0 for an unobserved cell."""
-        jets = np.zeros((len(x), 3, self.n_numbers))
-        jets[:, 0] = 1
-        return *self.warp.forward(x, jets), jets.transpose(1, 0, 2)
+        derivatives = np.zeros((len(x), 3, self.n_numbers))
+        derivatives[:, 0] = 1
+        return *self.warp.forward(x, derivatives), derivatives.transpose(1, 0, 2)
 
     def log_densities_without_each(self, x: Floats) -> Floats:
-        z, log_jacobian, (slope, _, _) = self._forward_with_jets(x)
+        z, log_jacobian, (slope, _, _) = self._forward_with_derivatives(x)
         out = self.latent.log_densities_without_each(z) + log_jacobian[:, None]
         out[:, : self.n_numbers] -= np.log(slope)
         return out
 
     def derivatives(self, x: Floats) -> Derivatives:
-        z, log_jacobian, (slope, second, third) = self._forward_with_jets(x)
+        z, log_jacobian, (slope, second, third) = self._forward_with_derivatives(x)
         value, gradient, curvature = self.latent.derivatives(z)
         return Derivatives(  # log p(x) = log q(z) + Σ log z′
             value + log_jacobian,

@@ -37,7 +37,7 @@ class Weighed(NamedTuple):
     log_density: Floats  # (n,)
     resp: Floats  # (n, K), if they were asked for: each component's share of the density
     locations: Floats  # (n, K), if there is a target: of that column, given the row's observed numbers
-    scales: Floats
+    squared_scales: Floats
 
 
 _NOTHING = np.empty((0, 0))
@@ -141,14 +141,15 @@ class Weigher:
 
     def _quickly(self, x: Floats, form: Quadratics, regressions: Regressions | None, resp: bool) -> Weighed | None:
         """None if a row is too far from every component."""
-        locations = scales = _NOTHING
-        totals = np.empty(len(x))
+        # One allocation, which the allocator keeps from block to block. It would hand several back to the system.
+        terms, *conditionals = np.empty((1 if regressions is None else 3, len(x), self._size))
+        (locations, squared_scales), totals = conditionals or (_NOTHING, _NOTHING), np.empty(len(x))
         with np.errstate(all="ignore"):
-            terms = pairwise_products(x, form.columns, form.centre) @ form.coefficients
+            np.matmul(pairwise_products(x, form.columns, form.centre), form.coefficients, out=terms)
             if regressions is not None:
                 cells = np.column_stack([np.ones(len(x)), x[:, form.columns] - form.centre])
-                locations, scales = cells @ regressions.coefficients, terms * regressions.squared_scales
-                np.sqrt(scales, out=scales)
+                np.matmul(cells, regressions.coefficients, out=locations)
+                np.multiply(terms, regressions.squared_scales, out=squared_scales)
         to_densities(terms, form.peaks, form.run_starts, form.exponents, totals)
         if self._states is not None:
             self._states.multiply_by_probabilities(x[:, self._d :], terms)
@@ -157,7 +158,7 @@ class Weigher:
             return None
         if resp:
             terms *= 1 / totals[:, None]
-        return Weighed(np.log(totals) + form.log_scale, terms, locations, scales)
+        return Weighed(np.log(totals) + form.log_scale, terms, locations, squared_scales)
 
     def _carefully(self, x: Floats, target: int) -> Weighed:
         terms, log_density, locations, scales = self.state_terms(x), np.empty(len(x)), _NOTHING, _NOTHING
@@ -167,7 +168,7 @@ class Weigher:
             locations, scales = np.empty((2, *terms.shape))
             components.condition(x, self.precise_tiles, target, terms, locations, scales)
         components.responsibilities(terms, log_density)
-        return Weighed(log_density, terms, locations, scales)
+        return Weighed(log_density, terms, locations, scales**2)
 
 
 def _within(rows: Places, block: slice) -> Places:

@@ -7,7 +7,7 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.densities.distributions import Distributions
-from densitas.numerics.roots import solve_rising
+from densitas.numerics.roots import solve_between
 from densitas.schema import NumberColumn
 from densitas.schema.number import FARTHEST
 from densitas.schema.steps import least_readings
@@ -76,8 +76,8 @@ class ColumnDistribution:
         assert self.number is not None
         if column.period is None:
             return column.from_number(self.number.quantile(rows, levels))
-        ends = [np.full(len(rows), column.first_edge + turn * column.period.length) for turn in (1e-12, 1 - 1e-12)]
-        return column.from_number(solve_rising(lambda at, y: self._turned_cdf(rows[at], y), levels, *ends))
+        ends = [column.first_edge + turn * column.period.length for turn in (1e-12, 1 - 1e-12)]
+        return column.from_number(solve_between(lambda at, y: self._turned_cdf(rows[at], y), levels, *ends))
 
     def _number_cdf(self, rows: Ints, y: Floats) -> Floats:
         assert self.number is not None

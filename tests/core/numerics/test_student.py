@@ -7,7 +7,7 @@ from scipy import stats
 
 from densitas.densities.distributions import AveragedDistributions, StudentMixtures
 from densitas.numerics import student
-from densitas.numerics.roots import solve_rising
+from densitas.numerics.roots import solve_between
 
 DOFS = np.array([1.0, 2.5, 12.0, np.inf])
 LEVELS = np.array([0.001, 0.05, 0.5, 0.75, 0.999])
@@ -20,7 +20,7 @@ def mixtures(seed, unit=1.0, concentration=5.0):
     weights = rng.dirichlet(np.full(COMPONENTS, concentration), ROWS)
     locations, scales = unit * rng.normal(size=shape), unit * 10 ** rng.uniform(-3, 0, shape)
     tables = rng.integers(len(DOFS), size=COMPONENTS)
-    kept = student.keep_leading(weights, locations, scales, tables, np.zeros(ROWS, np.int64))
+    kept = student.keep_leading(weights, locations, scales**2, tables, np.zeros(ROWS, np.int64))
 
     def exact(rows, x):
         return (weights[rows] * stats.t.cdf(x[:, None], DOFS[tables], locations[rows], scales[rows])).sum(axis=1)
@@ -52,7 +52,7 @@ def test_an_averages_quantiles_invert_its_cdf():
 
 
 def test_the_solver_crosses_any_magnitudes_and_ends_at_which_the_cdf_is_0_or_1():
-    levels, ends = np.array([1e-15, 1e-6, 0.3, 1 - 1e-6]), np.full(4, 1e100)
+    levels = np.array([1e-15, 1e-6, 0.3, 1 - 1e-6])
     for distribution in (stats.norm(3, 1e-3), stats.cauchy(), stats.uniform(0, 1e-20)):
-        roots = solve_rising(lambda at, x, of=distribution: of.cdf(x), levels, -ends, ends)
+        roots = solve_between(lambda at, x, of=distribution: of.cdf(x), levels, -1e100, 1e100)
         assert_allclose(roots, distribution.ppf(levels), rtol=1e-6)

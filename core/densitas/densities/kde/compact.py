@@ -12,7 +12,7 @@ from densitas.densities.base import Derivatives, without
 from densitas.densities.distributions import Distributions
 from densitas.densities.kde.base import KernelSum
 from densitas.numerics.compact import KERNELS, CompactKernel, KernelTree, sum_cost
-from densitas.numerics.roots import solve_rising
+from densitas.numerics.roots import solve_between
 
 _ROUNDING = 1e-12  # of a sum: what is left of it under this, once a term is taken off, is only rounding
 _UNDER_A_PLATEAU = 1e-7  # as a share of the nearer tail. It must be more than the root finder's tolerance
@@ -133,8 +133,7 @@ class _Conditionals(Distributions):
         return np.where(np.isnan(x), np.nan, np.where(x >= self.ends[1], 1.0, np.minimum(sums / self.totals[rows], 1)))
 
     def _solve(self, rows: Ints, levels: Floats) -> Floats:
-        low, high = (np.full(len(rows), end) for end in self.ends)
-        return solve_rising(lambda at, x: self.cdf(rows[at], x), levels, low, high)
+        return solve_between(lambda at, x: self.cdf(rows[at], x), levels, *self.ends)
 
     def quantile(self, rows: Ints, levels: Floats) -> Floats:
         """Across a gap between kernels the cdf is flat. A quantile at that level is where the gap starts."""
