@@ -4,7 +4,6 @@ import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from numbers import Real
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
@@ -13,7 +12,8 @@ from pydantic import ValidationError
 
 from densitas import model_file
 from densitas.answers import Drift, Grid, Imputation, Mode, Outliers, Prediction
-from densitas.arrays import Floats
+from densitas.arguments import as_floats, as_probabilities, check_count, check_rate, generator
+from densitas.arrays import Floats, has_nan
 from densitas.columns import Description, Points, decode_rows, read_given, read_points
 from densitas.densities import heaped, kde, tilt  # noqa: F401  (a model file names their kinds)
 from densitas.errors import InputError
@@ -146,7 +146,7 @@ class Model:
 
     def _decoded(self, values: Floats, names: Sequence[str], points: Points | None = None) -> NDArray[Any]:
         return decode_rows(
-            values, [self.description.by_name[name] for name in names], points.unseen if points else None
+            values, [self.description.by_name[name] for name in names], points.spellings if points else None
         )
 
     def log_density(
@@ -158,9 +158,9 @@ class Model:
         a missing cell gets NaN or, with `marginalize_missing`, the log-density of the cells that it has.
         """
         view, values = self._read(points, columns, given)
-        if marginalize_missing or not (gaps := np.isnan(values)).any():
+        if marginalize_missing or not has_nan(values):
             return view.log_density(values)
-        out, complete = np.full(len(values), np.nan), ~gaps.any(axis=1)
+        out, complete = np.full(len(values), np.nan), ~np.isnan(values).any(axis=1)
         out[complete] = view.log_density(values[complete])
         return out
 
@@ -222,7 +222,7 @@ class Model:
                 raise InputError("against: the two models have different columns, so their densities do not compare")
             rival = other.log_density(Points(their_values, their_view.columns))
         return point_metrics(
-            view, values, None if true_density is None else _numbers(true_density, "true_density"), rival
+            view, values, None if true_density is None else as_floats(true_density, "true_density"), rival
         )
 
     def outliers(self, points: Any, rate: float = 0.01) -> Outliers:
@@ -231,7 +231,7 @@ class Model:
         The answer has each row's `outlier_score` (higher is stranger), its `p_value` among held-out rows, `is_outlier`,
         and `strange_columns`. A row with missing cells is judged by those that it has.
         """
-        _check_rate(rate)
+        check_rate(rate)
         calibration = self._assessment.calibration
         if calibration is None:
             raise InputError("this model has no held-out scores to calibrate p-values on; fit it on more rows")
@@ -244,7 +244,7 @@ class Model:
         It sees shifted values, new levels, more or fewer blanks, and relations that change while each column looks the
         same. A share `rate` of unchanged batches is called drifted too, if their rows are independent.
         """
-        _check_rate(rate)
+        check_rate(rate)
         read, values = self._read_whole(points)
         if not len(values):
             raise InputError("points has no rows; drift needs a batch to compare with the training rows")
@@ -256,7 +256,7 @@ class Model:
         A number gets its median, and its quantiles at `probabilities`. A category gets its likeliest level, and each
         level's probability. If the rows hold the column, their own values are scored too.
         """
-        name, levels = self.description.resolve(column), _probabilities(probabilities)
+        name, levels = self.description.resolve(column), as_probabilities(probabilities)
         (read, values), own_levels = self._read_whole(points, [name]), self.description.by_name[name].levels
         found = predict(self._whole, values, self.columns.index(name), levels)
         prediction = self._decoded(found.prediction[:, None], [name])[:, 0]
@@ -267,7 +267,7 @@ class Model:
 
     def impute(self, points: Any, seed: int | None = None) -> Imputation:
         """Fill each missing cell with its `predict`ion or, given a `seed`, draw each row's missing cells together."""
-        rng = None if seed is None else _generator(seed)
+        rng = None if seed is None else generator(seed)
         read = read_points(points, self.description, limits=_NO_LIMIT)
         view, values = self._read(read)
         return Imputation(self._decoded(impute(view, values, rng), view.columns, read), list(view.columns))
@@ -279,10 +279,9 @@ class Model:
 
         Returns an (n, columns) array of floats or, if a column is a category, of floats and strings.
         """
-        if not isinstance(n, int | np.integer) or n < 0:
-            raise InputError("n must be a whole number, 0 or more")
+        check_count(n, "n")
         view = self.view(columns, given)
-        return self._decoded(view.sample(int(n), _generator(seed)), view.columns)
+        return self._decoded(view.sample(int(n), generator(seed)), view.columns)
 
     def _one_number(self, columns: Columns, given: Given) -> View:
         return self.view(self.view(columns, given).one_number(), given)
@@ -301,7 +300,7 @@ class Model:
 
         If the model has several numeric columns, name one in `columns`. `given` holds others at some values.
         """
-        return self._one_number(columns, given).quantile(_probabilities(probabilities))
+        return self._one_number(columns, given).quantile(as_probabilities(probabilities))
 
     def grid(
         self,
@@ -430,28 +429,3 @@ def checked_labels(label: str | None, tags: Mapping[str, str] | None) -> Labels:
 def _part(whole: View, columns: tuple[str, ...], given: tuple[tuple[str, float], ...]) -> View:
     with SerialBlas():
         return whole.conditional(dict(given)).marginal(columns)
-
-
-def _check_rate(rate: float) -> None:
-    if not isinstance(rate, Real) or not 0 < rate < 1:
-        raise InputError(f"rate is {rate!r}; it must be between 0 and 1, such as 0.01")
-
-
-def _numbers(values: Any, name: str) -> Floats:
-    try:
-        return np.array(values, dtype=np.float64).ravel()
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} must be a list of numbers") from None
-
-
-def _probabilities(values: Any) -> Floats:
-    probabilities = _numbers(values, "probabilities")
-    if not ((probabilities >= 0) & (probabilities <= 1)).all():
-        raise InputError("probabilities must be between 0 and 1")
-    return probabilities
-
-
-def _generator(seed: int | None) -> np.random.Generator:
-    if seed is not None and (not isinstance(seed, int | np.integer) or seed < 0):
-        raise InputError("seed must be a whole number, 0 or more")
-    return np.random.default_rng(seed)

@@ -41,11 +41,6 @@ class Points:
     spellings: dict[str, dict[int, str]] = field(default_factory=dict)
     sent: Any = None
 
-    @property
-    def unseen(self) -> dict[str, dict[int, str]]:
-        """`spellings`, by the name that `Model` still uses."""
-        return self.spellings
-
 
 def read_points(
     data: Any,

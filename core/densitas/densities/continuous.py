@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import expit
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Floats, Ints, has_nan
 from densitas.densities.base import Density, Derivatives, without
 from densitas.densities.distributions import Distributions, Histograms
 from densitas.numerics.statistics import log_sum_exp
@@ -45,7 +45,7 @@ class ContinuousDensity(Density):
                 yield rows, columns, self._marginal_of(tuple(columns.tolist()))
 
     def log_density(self, x: Floats) -> Floats:
-        if not np.isnan(x).any():
+        if not has_nan(x):
             return self.log_pdf(x)
         out = np.zeros(len(x))
         for rows, columns, marginal in self._by_pattern(x):
@@ -53,7 +53,7 @@ class ContinuousDensity(Density):
         return out
 
     def derivatives(self, x: Floats) -> Derivatives:
-        if not np.isnan(x).any():
+        if not has_nan(x):
             return self.log_pdf_derivatives(x)
         out = Derivatives(np.zeros(len(x)), np.zeros(x.shape), np.zeros(x.shape))
         for rows, columns, marginal in self._by_pattern(x):

@@ -6,6 +6,7 @@ from numbers import Integral
 import numpy as np
 
 from densitas.answers import Grid
+from densitas.arguments import as_floats
 from densitas.arrays import Floats
 from densitas.errors import InputError, LimitError
 from densitas.inference.axes import axis_of
@@ -80,11 +81,7 @@ def enclosing_levels(sampled: Floats, mass: Sequence[float] | Floats) -> Floats:
 
 
 def _checked_masses(mass: Sequence[float] | Floats) -> Floats:
-    complaint = InputError("mass: each must be a probability between 0 and 1, such as 0.95")
-    try:
-        masses = np.array(mass, dtype=np.float64).ravel()
-    except (TypeError, ValueError):
-        raise complaint from None
+    masses = as_floats(mass, "mass")
     if not np.all((masses > 0) & (masses < 1)):
-        raise complaint
+        raise InputError("mass: each must be a probability between 0 and 1, such as 0.95")
     return masses
