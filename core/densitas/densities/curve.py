@@ -10,6 +10,7 @@ from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.distributions import Distributions
 from densitas.errors import FitError
 from densitas.numerics import pieces
+from densitas.numerics.grading import graded
 from densitas.numerics.parallel import for_blocks
 
 _DEGREE = 11  # of each panel's polynomial: higher ones lose digits in the power basis
@@ -29,6 +30,9 @@ _LEAST_LOG_DENSITY = -1e100  # stands for −∞, which a light tail reaches, an
 _MOST_PANELS = 50_000  # that are still being halved, which bounds the time and the memory
 _FEWEST_FLOATS = 1000  # across a panel, below which it is not halved
 _MASS_TOLERANCE = 0.03  # on the table's total. A normaliser found by sampling may be off by a third of this
+# A gap this much wider than its neighbour, as beside a stray value, is stepped into by this ratio. Halving one panel
+# down to the scale of the tails would take hundreds of rounds.
+_WIDE_GAP, _GRADING = 64, 4.0
 _LOOKUP_NS, _INVERSION_NS = 40, 200
 
 
@@ -37,19 +41,6 @@ def _coefficients(values: Floats) -> Floats:
     coefficients = (values - values[:, :1]) @ _TO_CHEBYSHEV @ _TO_POWERS
     coefficients[:, 0] += values[:, 0]
     return np.asarray(coefficients)
-
-
-def _graded(marks: Floats) -> Floats:
-    """With more marks that step geometrically into any gap far wider than its neighbour, as beside a stray value.
-
-    Otherwise one panel would span the gap, and halving it down to the scale of the tails would take hundreds of rounds.
-    """
-    widths, parts = np.diff(marks), [marks]
-    for sign, own, other in ((1, widths[1:], widths[:-1]), (-1, widths[:-1], widths[1:])):
-        for i in np.flatnonzero(own > 64 * other):
-            steps = np.arange(1, int((np.log(own[i]) - np.log(other[i])) / np.log(4)))
-            parts.append(marks[i + 1] + sign * other[i] * 4.0**steps)
-    return np.unique(np.concatenate(parts))
 
 
 @dataclass(frozen=True)
@@ -66,7 +57,7 @@ class Curve(Distributions):
         marks = landmarks[np.isfinite(landmarks)]
         reach = max(np.ptp(marks), np.spacing(abs(marks[0]))) * 4.0 ** np.arange(-2, 28)
         marks = np.unique(np.r_[marks[0] - reach, marks, marks[-1] + reach])
-        marks = _graded(marks)
+        marks = graded(marks, _GRADING, _WIDE_GAP)
         left, right, before = marks[:-1], marks[1:], np.full(len(marks) - 1, np.inf)
         done: list[tuple[Floats, Floats, Bools]] = []
         while len(left):
@@ -94,7 +85,7 @@ class Curve(Distributions):
         if not abs(log_mass := np.log(cdf[-1].sum()) + values.max()) < _MASS_TOLERANCE:
             raise FitError(
                 f"the model's cdf cannot be trusted, since its table holds a probability of {np.exp(log_mass):.3g}; "
-                'the density is finer than floats can resolve, so fit it with transform "auto"'
+                'the density is finer than floats can resolve, so take logarithms, or leave transform "none" out'
             )
         return cls(breaks, np.where(exact[order, None], _coefficients(values), np.nan), cdf / cdf[-1].sum())
 

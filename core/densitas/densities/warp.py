@@ -22,6 +22,7 @@ from densitas.stored import Stored
 # The columns of `edges`. A point nearer to a bound than its inset is treated as lying at the inset.
 LOWER, UPPER, KAPPA, LOWER_INSET, UPPER_INSET = range(5)
 _FARTHEST = 1e140  # piece widths: its square is still a float
+LEAST_INSET = 1e-280  # of κ, so that the warp's slope there is a float. A column of p-values may need it all
 _INSET_MASS = 0.003  # the most that the flat sliver at a bound may hold, and so the most by which it mis-normalises
 
 
@@ -171,7 +172,7 @@ class Warp(Stored, kind="warp"):
         extremes = self.inverse(np.quantile(samples[:, : len(edges)], [_INSET_MASS, 1 - _INSET_MASS], axis=0))
         bounds = edges[:, [LOWER, UPPER]]
         least = np.maximum(
-            4 * np.spacing(np.abs(np.nan_to_num(bounds, posinf=0, neginf=0))), 1e-100 * edges[:, [KAPPA]]
+            4 * np.spacing(np.abs(np.nan_to_num(bounds, posinf=0, neginf=0))), LEAST_INSET * edges[:, [KAPPA]]
         )
         edges[:, LOWER_INSET:] = np.maximum(np.minimum(edges[:, LOWER_INSET:], np.abs(extremes.T - bounds)), least)
         return replace(self, edges=edges)

@@ -16,7 +16,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from densitas.arrays import Floats
-from densitas.densities.warp import KAPPA, LOWER, LOWER_INSET, UPPER, UPPER_INSET, Warp, open_column
+from densitas.densities.warp import KAPPA, LEAST_INSET, LOWER, LOWER_INSET, UPPER, UPPER_INSET, Warp, open_column
+from densitas.numerics.grading import graded
 from densitas.numerics.pieces import rising_spline
 from densitas.numerics.statistics import NORMAL_DECILE_RANGE, effective_size, robust_scale
 
@@ -34,6 +35,7 @@ _GRADING = 3.0  # the most by which a spline's interval outgrows the next: more,
 _POWER_KNOT_SPACING, _MOST_POWER_KNOTS = 0.3, 128  # in asinh units, close enough to follow the curve to 1e-4
 _MOST_ANCHORS = 40  # of a quantile warp. They grow as the cube root of the rows, as a histogram's bins do
 _MAGNITUDES_APART = 100  # the ratio of a column's median size to its lower decile, and of the upper to that
+_SMALLEST_UNIT = 1e-250  # of the upper decile, under which sizes are no longer on a log scale, lest sinh overflow
 _WIDE_GAP = 2 / 3  # of the way from one anchor to the next, with no row in it
 # Whether the density is flat up to a bound is judged on about this many rows, but on 3% to 15% of them all.
 _EDGE_ROWS, _EDGE_SHARES = 200, (0.03, 0.15)
@@ -59,7 +61,7 @@ def column_edges(x: Floats, weights: Floats, bounds: Floats, least_kappa: float)
             # A few rows' mass lies within the inset, and never more than a few thousandths of it all.
             few = inside[min(3, len(inside) // 20)] * min(1, len(x) / 1000)
             inset = min(few, inside[len(inside) // 10] / 25, scale / 300)
-            edges[j, LOWER_INSET + side] = max(inset, 4 * np.spacing(abs(bounds[j, side])), scale * 1e-100)
+            edges[j, LOWER_INSET + side] = max(inset, 4 * np.spacing(abs(bounds[j, side])), scale * LEAST_INSET)
     return edges
 
 
@@ -168,7 +170,7 @@ def _across_magnitudes(column: _Column) -> _Shape | None:
     unit, small, middle, large = np.quantile(sizes, [0.01, 0.1, 0.5, 0.9])
     if min(middle / small, large / middle) < _MAGNITUDES_APART:
         return None
-    unit, scores = max(unit, 1e-100 * large), column.anchor_scores()
+    unit, scores = max(unit, _SMALLEST_UNIT * large), column.anchor_scores()
     anchors = np.interp(ndtr(scores), column.levels, np.arcsinh(column.values / unit))
     knots = unit * np.sinh(np.linspace(anchors[0], anchors[-1], 8 + int(np.ptp(anchors) / _POWER_KNOT_SPACING)))
     return _Shape(knots, lambda t: np.interp(np.arcsinh(t / unit), anchors, scores))
@@ -250,11 +252,4 @@ def _distinct(knots: Floats) -> Floats:
 
 
 def _graded(knots: Floats) -> Floats:
-    """Sorted, and with more that close in geometrically wherever an interval is much longer than its neighbour."""
-    knots = _distinct(np.sort(knots))
-    lengths, parts = np.diff(knots), [knots]
-    for sign, own, other in ((1, lengths[1:], lengths[:-1]), (-1, lengths[:-1], lengths[1:])):
-        for i in np.flatnonzero(own > 2 * _GRADING * other):
-            count = int(np.log(own[i] / other[i] / 2) / np.log(_GRADING))
-            parts.append(knots[i + 1] + sign * 0.9 * other[i] * _GRADING ** np.arange(count + 1))
-    return np.sort(np.concatenate(parts))
+    return graded(_distinct(np.sort(knots)), _GRADING, 2 * _GRADING)
