@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from densitas.arrays import Floats
+from densitas.schema.ties import places_in_cells
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.rows import Rows, Stream
 
@@ -31,9 +32,7 @@ def spread(rows: Rows) -> Rows:
     """The rows, with those at each value spaced evenly across its cell, in random order, and within the bounds."""
     x, rng = rows.x.copy(), rows.rng(Stream.TIES)
     for j in np.flatnonzero(rows.source.resolutions):
-        order = np.lexsort((rng.random(len(x)), x[:, j]))
-        _, starts, counts = np.unique(x[order, j], return_index=True, return_counts=True)
-        places = (np.arange(len(x)) - starts.repeat(counts) + rng.random(len(x))) / counts.repeat(counts)
+        order, places = places_in_cells(x[:, j], np.unique(x[:, j], return_counts=True)[1], rng)
         x[order, j] += rows.source.resolutions[j] * (places - 0.5)
     lower, upper = rows.source.schema.number_bounds.T
     return replace(rows, x=np.where((lower < x) & (x < upper), x, rows.x))

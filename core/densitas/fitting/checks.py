@@ -86,8 +86,7 @@ def _check_size(dataset: Dataset, method: Method, options: FitOptions) -> None:
         raise InputError(
             f"the data has {n} rows of {d} columns, and looks transposed: transpose it, so that each row is one sample"
         )
-    # Whole weights stand for repeated rows, unless the caller asks for the textbook's fit to the data as it was sent.
-    is_textbook = is_fixed or (bool(method.grids) and not transforms(method, options))
+    is_textbook = method.takes_rows_as_sent(transforms(method, options))  # or else whole weights stand for repeats
     counted = weights.sum() if weights is not None and not is_textbook and not (weights % 1).any() else None
     if (n if counted is None else counted) < fewest:
         way_out = "" if is_fixed else ", or fix every parameter (for kde, give params.bandwidth)"

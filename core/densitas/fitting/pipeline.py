@@ -113,8 +113,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
             bounds,
             periods_of(description, options),
             is_transformed,
-            # Given values, on the data as it was sent, ask for the textbook's estimate or its plain cross-validation.
-            merges_copies=is_transformed or method.models_whole_table or not (method.is_fixed or method.grids),
+            merges_copies=not method.takes_rows_as_sent(is_transformed),
             least_kappa=0.0 if is_transformed else _KERNELS_PER_BOUND * method.widest_kernel,
             seed=options.seed,
         )

@@ -69,9 +69,9 @@ def _score_objective(folds: Sequence[ScoredFold]) -> float | None:
 
 
 def _misfits(warp: Warp | None, screen: float | None, folds: Sequence[ScoredFold]) -> Misfits | None:
-    parts = [fold.surprises.cells for fold in folds if fold.surprises.cells is not None]
     if screen is None:
         return None
+    parts = [fold.surprises.cells for fold in folds if fold.surprises.cells is not None]
     cells, weights = np.concatenate(parts), np.concatenate([fold.weights for fold in folds])
     return Misfits.of(warp, screen, cell_quantiles(cells, weights, MISFIT_LEVEL), cells, weights)
 

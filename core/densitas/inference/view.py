@@ -15,6 +15,7 @@ from densitas.inference.column_distribution import ColumnDistribution
 from densitas.numerics.parallel import SerialBlas
 from densitas.numerics.statistics import log_sum_exp
 from densitas.schema import NumberColumn, Schema
+from densitas.schema.number import FARTHEST
 from densitas.tables.names import listed
 
 # A batch of one number this long is read off a table, which costs about as much to make, unless the sum is as cheap.
@@ -79,12 +80,15 @@ class View:
 
     def log_density(self, values: Floats) -> Floats:
         """Of each row's observed cells. It is −∞ outside the bounds."""
-        out = np.empty(len(values))
+        if values.size > _BLOCK_CELLS:
+            return np.concatenate([self.log_density(values[rows]) for rows in self.blocks(len(values))])
+        if not len(values):
+            return np.empty(0)
         with SerialBlas():
-            for rows in self.blocks(len(values)):
-                batch, terms = self.schema.encode(values[rows])
-                out[rows] = self.batch_log_density(batch) + np.einsum("ij->i", terms)  # `sum` is slow along few columns
-        return out
+            if self.schema.is_identity and np.abs(values).max() <= FARTHEST:
+                return self.batch_log_density(np.require(values, np.float64, "CW"))
+            batch, terms = self.schema.encode(values)
+            return self.batch_log_density(batch) + np.einsum("ij->i", terms)  # `sum` is slow along few columns
 
     def derivatives(self, values: Floats) -> Derivatives:
         """Along the numeric columns. They are NaN outside the bounds, and 0 across the cell of a point mass."""

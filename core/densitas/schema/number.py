@@ -63,6 +63,11 @@ class NumberColumn(Stored, kind="number_column"):
         return len(self.masses) and len(self.masses) + self.has_number
 
     @property
+    def is_identity(self) -> bool:
+        """Whether each value is its own number."""
+        return not (len(self.masses) or self.period or self.offset or np.isfinite(self.bounds).any())
+
+    @property
     def extent(self) -> tuple[float, float]:
         """The least and the greatest value that it can hold, which may be infinite."""
         ends = [*self.masses.tolist(), *(self.limits if self.has_number else ())]

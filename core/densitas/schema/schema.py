@@ -73,6 +73,11 @@ class Schema(Stored, kind="schema"):
         parts = zip(*((column.masses, column.mass_widths, column.shifts) for column in numeric), strict=True)
         return encoding.Plan(settings, np.column_stack([self.places, ends[:-1], ends[1:]]), *map(np.concatenate, parts))
 
+    @cached_property
+    def is_identity(self) -> bool:
+        """Whether values of any ordinary size are their own batch, and add nothing to its log-density."""
+        return all(isinstance(column, NumberColumn) and column.is_identity for column in self.columns)
+
     def encode(self, values: Floats) -> tuple[Floats, Floats]:
         """The batch, and what each cell adds to the batch's log-density to give the values' own.
 

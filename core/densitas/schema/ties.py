@@ -61,15 +61,22 @@ class ColumnTies:
 
         Cells have the given `widths`, and are cut at the `bounds`.
         """
-        shuffled = rng.permutation(np.flatnonzero(~np.isnan(column)))
-        order = shuffled[np.argsort(column[shuffled])]
-        index = np.repeat(np.arange(len(self.values)), self.counts)
-        ranks = np.arange(len(order)) - (np.cumsum(self.counts) - self.counts)[index]
+        order, places = places_in_cells(column, self.counts, rng)
         half = np.where(self.counts > 1, widths / 2, 0)
         below, above = np.minimum(half, self.values - bounds[0]), np.minimum(half, bounds[1] - self.values)
         jitter = np.zeros(len(column))
-        jitter[order] = (below + above)[index] * (ranks + rng.random(len(order))) / self.counts[index] - below[index]
+        jitter[order] = (below + above).repeat(self.counts) * places - below.repeat(self.counts)
         return jitter
+
+
+def places_in_cells(column: Floats, counts: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """A column's rows in order of value, with ties at random; and where each lies across its value's cell, from 0 to 1.
+
+    `counts` are the repeats of its ascending, distinct values. Each value's rows are evenly spaced. NaN is left out.
+    """
+    shuffled = rng.permutation(np.flatnonzero(~np.isnan(column)))
+    ranks = np.arange(len(shuffled)) - (np.cumsum(counts) - counts).repeat(counts)
+    return shuffled[np.argsort(column[shuffled])], (ranks + rng.random(len(shuffled))) / counts.repeat(counts)
 
 
 def _local_resolutions(values: Floats, counts: Ints) -> Floats:

@@ -100,6 +100,10 @@ class Method(BaseModel, ABC):
         """Whether a parameter is in the data's units, so that by default the data is left as it was sent."""
         return False
 
+    def takes_rows_as_sent(self, transforms: bool) -> bool:
+        """Whether it is asked for the textbook's estimate, or its plain cross-validation, with no repeats merged."""
+        return not (transforms or self.models_whole_table) and (self.is_fixed or bool(self.grids))
+
     @property
     def widest_kernel(self) -> float:
         """The longest distance, in the data's units, over which its parameters smooth the rows."""

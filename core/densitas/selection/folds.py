@@ -9,6 +9,10 @@ from densitas.selection.rows import Rows, Stream
 
 FEWEST_SEARCH_ROWS = 5
 FEWEST_EFFECTIVE_ROWS = 3  # for a search: with fewer, one fold would hold nearly all of the weight
+# A search takes at most this many rows or cells, since the ranking of candidates has settled by then.
+_SEARCH_ROWS, _SEARCH_CELLS, _SEARCH_ROWS_IF_WIDE = 12_500, 400_000, 3000
+_GRID_ROWS = 50_000  # for a grid of the caller's own, whose best value is not adjusted for the other rows
+_WORTH_SUBSAMPLING = 1.6  # times those rows, under which a second stage would cost more than it saved
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,12 @@ class Fold:
 def can_search(rows: Rows, folds: int) -> bool:
     """Whether there are rows enough to cross-validate."""
     return len(rows) >= max(FEWEST_SEARCH_ROWS, folds) and rows.effective_size >= FEWEST_EFFECTIVE_ROWS
+
+
+def searched_rows(n_rows: int, n_columns: int, has_grid: bool) -> int:
+    """How many of a table's rows a search takes."""
+    most = _GRID_ROWS if has_grid else int(np.clip(_SEARCH_CELLS / n_columns, _SEARCH_ROWS_IF_WIDE, _SEARCH_ROWS))
+    return most if n_rows > _WORTH_SUBSAMPLING * most else n_rows
 
 
 def hold_out(rows: Rows, test_rows: Ints) -> Fold:

@@ -54,7 +54,8 @@ class Preparation:
         self._dependence = Dependence(self.values, self.numbers, self._groups)
 
     def _take(self, rows: Ints | slice, weights: Floats | None) -> None:
-        self.values = self.values[rows].copy()  # always, since the caller may go on to change their own array
+        # A copy, since the caller may go on to change their own array. Adding 0 turns −0 into 0.
+        self.values = np.add(self.values[rows], 0.0, order="C")
         self._groups = None if self._groups is None else self._groups[rows]
         self._weights = None
         if weights is not None and np.ptp(weights) > 0:
@@ -101,12 +102,12 @@ class Preparation:
         columns: dict[int, CategoryColumn | NumberColumn] = {j: own.column for j, (own, _) in learnt.items()}
         columns |= {j: column for j, (column, _) in self._categories.items()}
         schema = Schema(tuple(columns[j] for j in sorted(columns)))
-        if self.transforms or self._periods or self._categories:
+        if schema.is_identity:  # encoding them would be half the time of a fixed KDE's fit
+            x = self.values[taken].copy() if self.transforms else self.values[taken]
+            log_terms = np.zeros(len(x))
+        else:
             x, terms = schema.encode(self.values[taken])
             log_terms = np.einsum("ij->i", terms)
-        else:  # the values are their own batch, and encoding them would be half the time of a fixed KDE's fit
-            x = self.values[taken].copy()
-            log_terms = np.zeros(len(x))
         with_number = {j: pair for j, pair in learnt.items() if pair[0].column.has_number}
         numbers, bounds = x[:, : len(with_number)], schema.number_bounds
         for column, (_, jitter) in zip(numbers.T, with_number.values(), strict=True):

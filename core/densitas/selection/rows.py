@@ -43,7 +43,8 @@ class Stream(IntEnum):
     TILT_SEARCH = 2
     HELD_OUT_GROUPS = 3
     INSETS = 4
-    REFIT_GAIN = TIES = 5
+    REFIT_GAIN = 5
+    TIES = 6
     OUTLIER_CENTRES = 10
     BLANKS = 11
 

@@ -16,15 +16,11 @@ from densitas.reports import CrossValidationTable
 from densitas.selection.bias import optimism, refit_gain
 from densitas.selection.cross_validation import CrossValidator, Progress
 from densitas.selection.estimator import Estimator, Member, Method, Result
-from densitas.selection.folds import Fold, can_search, hold_out, k_folds, some_groups
+from densitas.selection.folds import Fold, can_search, hold_out, k_folds, searched_rows, some_groups
 from densitas.selection.reporting import candidates, table
 from densitas.selection.rows import Rows
 from densitas.selection.stacking import Weights, choose, reject
 
-# A search takes at most this many rows or cells, since the ranking of candidates has settled by then.
-_SEARCH_ROWS, _SEARCH_CELLS, _FEWEST_SEARCH_ROWS = 12_500, 400_000, 3000
-_GRID_ROWS = 50_000  # for a grid of the caller's own, whose best value is not adjusted for the other rows
-_WORTH_SUBSAMPLING = 1.6  # times those rows, under which a second stage would cost more than it saved
 # A table too large to search whole holds out about a twentieth, within these limits and this much work.
 _HELD_OUT_SHARE, _HELD_OUT_ROWS, _FEWEST_HELD_OUT, _HELD_OUT_NS = 0.05, (2000, 20_000), 1000, 2e9
 # The shares of a fit's time, for its progress, at which its search starts and ends, and its final fit ends.
@@ -126,11 +122,8 @@ def _hold_out_fixed(estimator: Estimator, rows: Rows, n_folds: int) -> HeldOut |
 
 
 def _search(method: Method, rows: Rows, options: CrossValidation, progress: Progress) -> Selection:
-    most = (
-        _GRID_ROWS if method.grids else int(np.clip(_SEARCH_CELLS / rows.x.shape[1], _FEWEST_SEARCH_ROWS, _SEARCH_ROWS))
-    )
-    is_large = len(rows) > _WORTH_SUBSAMPLING * most
-    part = rows.subsample(most) if is_large else rows
+    part = rows.subsample(searched_rows(*rows.x.shape, has_grid=bool(method.grids)))
+    is_large = part is not rows
     is_textbook = bool(method.grids) and not rows.source.transforms  # a grid on raw data gets the plain criterion
     cv = CrossValidator(part, k_folds(part, options.folds), options.criterion, progress, len(rows), not is_textbook)
     results = method.search(cv.within(_STARTED, _SEARCHED_LARGE if is_large else _SEARCHED))
@@ -183,15 +176,18 @@ def _finish_large(
     method: Method, rows: Rows, search: CrossValidator, results: list[Result], weights: Weights
 ) -> Selection:
     """For a table too large to search whole: the winners and richer versions of them, on one split of all the rows."""
-    finalists: list[Estimator] = []
+    finalists: list[tuple[Estimator, Result]] = []  # each, with the result that it grew from
     for result, weight in weights.items():
         versions = method.grow(result.estimator, len(rows) / len(search.rows), rows)
-        finalists += [version.for_weight(weight / len(versions), rows) for version in versions]
+        finalists += [(version.for_weight(weight / len(versions), rows), result) for version in versions]
     most = int(np.clip(_HELD_OUT_SHARE * len(rows), *_HELD_OUT_ROWS))
-    fold = _large_fold(rows, max(estimator.cost_at(rows) for estimator in finalists), most)
+    fold = _large_fold(rows, max(estimator.cost_at(rows) for estimator, _ in finalists), most)
     cv = replace(search, rows=rows, folds=[fold])
     cv.progress(_SEARCHED_LARGE, "fitting all rows")
-    final_weights, final_results = choose(method, cv.evaluate(finalists, is_final=True), cv)
+    final_results = cv.evaluate([estimator for estimator, _ in finalists], is_final=True)
+    for final, (_, result) in zip(final_results, finalists, strict=True):
+        _check_refit(result, final.fitted()[0], fold.train, search)
+    final_weights, final_results = choose(method, final_results, cv)
     cv.progress(_FITTED, "checking on held-out rows")
     members = [Member(result.estimator, weight) for result, weight in final_weights.items()]
     # Only a lazy estimator is refitted with the held-out rows, since that costs nothing.

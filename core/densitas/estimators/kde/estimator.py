@@ -19,11 +19,11 @@ from densitas.estimators.params import ClusterSize, Positive, Positives, expects
 from densitas.estimators.ties import at_least_resolved
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Estimator, MemoryNeed, Result, best
+from densitas.selection.folds import searched_rows
 from densitas.selection.rows import Rows, WarpedRows
 from densitas.selection.warps import WarpKind
 
 _FEWEST_FLOATS = 16  # across a bandwidth, under which a kernel is no longer a curve
-_SEARCHED_ROWS = 12_500  # that the memory of a grid is reckoned on
 _OTHER_VARIANTS = 4  # that a search may try after its warps, for its progress: a shape, widths, shrinkage, a finer grid
 _VARIANCE_RANGE = (1e-120, 1e120)  # in a given H: the squares of the bandwidths that are allowed
 _ASYMMETRY, _LEAST_EIGENVALUE = 1e-9, 1e-14  # of H's correlation matrix, that rounding may leave
@@ -146,12 +146,10 @@ class KdeEstimator(ScalableEstimator):
         if self.cluster_size is not None:
             return [self.replace(cluster_size=round(self.cluster_size * ratio))]
         assert isinstance(self.bandwidth, float)
-        is_tied = rows.source.resolutions.any()
-        floor = (
-            least_bandwidth(self.unscaled(rows.subsample(_SEARCHED_ROWS).warped(self.warp_kind)), rows)
-            if is_tied
-            else 0.0
-        )
+        floor = 0.0
+        if rows.source.resolutions.any():
+            part = rows.subsample(searched_rows(*rows.x.shape, has_grid=False))
+            floor = least_bandwidth(self.unscaled(part.warped(self.warp_kind)), rows)
         bandwidths = (self.bandwidth * ratio ** (-1 / (d + 4)) for d in (rows.n_numbers, rows.n_numbers / 3))
         return [self, *(self.replace(bandwidth=max(bandwidth, floor)) for bandwidth in bandwidths)]
 
@@ -175,7 +173,8 @@ class KdeEstimator(ScalableEstimator):
 
     def memory_needs(self, n_rows: int, n_columns: int, folds: int, folds_at_once: int) -> Iterator[MemoryNeed]:
         if count := len(self.grids.get("bandwidth", ())):
-            yield MemoryNeed(f"{count:,} candidates need", 2 * count * min(n_rows, _SEARCHED_ROWS), "thin the grid")
+            floats = 2.0 * count * searched_rows(n_rows, n_columns, has_grid=True)
+            yield MemoryNeed(f"{count:,} candidates need", floats, "thin the grid")
         if self.cluster_size is not None:
             floats = 4 * folds * n_rows / self.cluster_size * n_columns**2
             yield MemoryNeed(f"clusters of {self.cluster_size} rows need", floats, "raise params.cluster_size")

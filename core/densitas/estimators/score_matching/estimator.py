@@ -32,6 +32,7 @@ from densitas.estimators.score_matching.search import FOLD_TOLERANCE, FULL_EFFOR
 from densitas.numerics.statistics import systematic
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Estimator, Member, MemoryNeed, Result, best
+from densitas.selection.folds import searched_rows
 from densitas.selection.rows import Rows, WarpedRows
 
 # As a member of `auto`, a tilt only has to show whether the mixtures left anything smooth to gain, which they seldom
@@ -39,7 +40,6 @@ from densitas.selection.rows import Rows, WarpedRows
 _AUTO_FEATURES, _AUTO_FEATURES_PER_COLUMN, _AUTO_COLUMNS = 60, 20, 3
 _AUTO_EFFORT = Effort(rows=1000, nodes=1000, s_steps=0, lambda_steps=4, extensions=0)
 _CLUSTERED_ROWS = 1000  # at least, that are clustered for a tilt's centres: the more, the nearer the edges they reach
-_SEARCHED_ROWS = 12_500  # that the memory of a grid is reckoned on
 # Up to how many rows every one is a centre: with s and λ given, and in a search, which solves hundreds of systems.
 # Past that, there are few enough basis functions to solve in milliseconds.
 _EXACT_SME_ROWS, _SEARCHED_SME_ROWS, _SEARCHED_SME_ROWS_PER_COLUMN = 5000, 1200, 200
@@ -116,7 +116,7 @@ class ScoreMatchingEstimator(Estimator):
         return (density.log_partition, density.log_partition_se) if isinstance(density, Tilt) else None
 
     def would_fail_with(self, failed: Estimator) -> bool:
-        """A smaller λ only makes a tilt that failed wilder."""
+        """A tilt that failed only grows steeper with a smaller λ."""
         if not (
             isinstance(failed, type(self)) and isinstance(failed.lambda_, float) and isinstance(self.lambda_, float)
         ):
@@ -190,7 +190,11 @@ class ScoreMatchingEstimator(Estimator):
             yield MemoryNeed(f"{m:,} centres need", self._solver_floats(m, n_rows, n_columns) * folds_at_once, advice)
         if self.grids:
             count = math.prod(map(len, self.grids.values()))
-            floats = count * min(n_rows, _SEARCHED_ROWS) * (1 + folds * (n_columns + 2) // 4)
+            # Each keeps its held-out rows' figures, and for each fold its centres and their coefficients.
+            centres = self._settled(n_rows, n_columns).centres or n_rows
+            floats = count * (
+                2 * searched_rows(n_rows, n_columns, has_grid=True) + folds * centres * (2 * n_columns + 2)
+            )
             yield MemoryNeed(f"{count:,} candidates need", floats, "thin the grid")
         for mixture, _ in self.base.mixtures if isinstance(self.base, MixtureStack) else ():
             yield from mixture.memory_needs(n_rows, n_columns, folds, folds_at_once)
