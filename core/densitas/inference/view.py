@@ -86,9 +86,10 @@ class View:
             return np.empty(0)
         with SerialBlas():
             if self.schema.is_identity and np.abs(values).max() <= FARTHEST:
-                return self.batch_log_density(np.require(values, np.float64, "CW"))
+                return self.batch_log_density(np.require(values, np.float64, ["C", "W"]))
             batch, terms = self.schema.encode(values)
-            return self.batch_log_density(batch) + np.einsum("ij->i", terms)  # `sum` is slow along few columns
+            log_terms: Floats = np.einsum("ij->i", terms)  # `sum` is slow along few columns
+            return self.batch_log_density(batch) + log_terms
 
     def derivatives(self, values: Floats) -> Derivatives:
         """Along the numeric columns. They are NaN outside the bounds, and 0 across the cell of a point mass."""

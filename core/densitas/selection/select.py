@@ -122,7 +122,7 @@ def _hold_out_fixed(estimator: Estimator, rows: Rows, n_folds: int) -> HeldOut |
 
 
 def _search(method: Method, rows: Rows, options: CrossValidation, progress: Progress) -> Selection:
-    part = rows.subsample(searched_rows(*rows.x.shape, has_grid=bool(method.grids)))
+    part = rows.subsample(searched_rows(len(rows), rows.x.shape[1], has_grid=bool(method.grids)))
     is_large = part is not rows
     is_textbook = bool(method.grids) and not rows.source.transforms  # a grid on raw data gets the plain criterion
     cv = CrossValidator(part, k_folds(part, options.folds), options.criterion, progress, len(rows), not is_textbook)

@@ -148,7 +148,7 @@ class KdeEstimator(ScalableEstimator):
         assert isinstance(self.bandwidth, float)
         floor = 0.0
         if rows.source.resolutions.any():
-            part = rows.subsample(searched_rows(*rows.x.shape, has_grid=False))
+            part = rows.subsample(searched_rows(len(rows), rows.n_numbers, has_grid=False))
             floor = least_bandwidth(self.unscaled(part.warped(self.warp_kind)), rows)
         bandwidths = (self.bandwidth * ratio ** (-1 / (d + 4)) for d in (rows.n_numbers, rows.n_numbers / 3))
         return [self, *(self.replace(bandwidth=max(bandwidth, floor)) for bandwidth in bandwidths)]
