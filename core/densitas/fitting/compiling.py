@@ -3,8 +3,9 @@
 import logging
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,40 +13,64 @@ import numpy as np
 from densitas.densities.kde import KernelDensity
 from densitas.densities.mixture import Mixture
 from densitas.densities.states import StateTrees
-from densitas.numerics import em
+from densitas.machine import cpu_count
+from densitas.numerics.compiled import when_compiling
+from densitas.numerics.em import compile_optional_steps
+from densitas.numerics.pieces import rising_spline
 from densitas.numerics.states.tree import count_factors, fit_tree
 from densitas.selection.cross_validation import Progress
 
+_NOTICE = "densitas is compiling its loops. This happens once, and can take 10 to 20 seconds"
 _MANY_COMPONENTS = 64  # enough for a mixture to be weighed the quick way
 
 
 @contextmanager
 def compiling_notice(progress: Progress) -> Iterator[None]:
-    """Around a search. While this process compiles EM, another fills the cache on disk with what comes after it."""
-    if em.is_compiled():
+    """Around a search. If it has to compile, another process fills the cache on disk with what it will need later."""
+    searcher, has_begun = threading.current_thread(), False
+
+    def begin() -> None:
+        nonlocal has_begun
+        if has_begun:
+            return
+        has_begun = True  # Numba compiles under a lock, so no other thread is here
+        logging.getLogger("densitas").warning(_NOTICE)
+        if cpu_count() > 1:
+            with suppress(OSError):  # it only saves time
+                stack.enter_context(_second_process())
+        if threading.current_thread() is searcher:  # the callback may cancel the fit, by raising
+            progress(0.0, "compiling")
+
+    with ExitStack() as stack, when_compiling(begin):
         yield
-        return
-    logging.getLogger("densitas").warning("densitas is compiling its loops. This happens once, and takes half a minute")
-    progress(0.0, "compiling")
-    program = f"import sys; sys.path[:] = {sys.path!r}; import {__name__} as module; module.compile_queries()"
+
+
+@contextmanager
+def _second_process() -> Iterator[None]:
+    path = [str(folder) for folder in sys.path]
+    program = f"import sys; sys.path[:] = {path!r}; import {__name__} as module; module.compile_queries()"
     quiet = subprocess.DEVNULL
-    with subprocess.Popen([sys.executable, "-P", "-c", program], stdin=quiet, stdout=quiet, stderr=quiet) as other:
+    with subprocess.Popen([sys.executable, "-P", "-c", program], stdin=quiet, stdout=quiet, stderr=quiet) as process:
         try:
             yield
         finally:
-            other.kill()
+            process.kill()
 
 
 def compile_queries() -> None:
-    """Compile the loops that score rows, in the order in which a default fit comes to them."""
+    """Compile what a default fit needs besides EM on complete numbers. What every table needs comes first."""
     x, states = np.random.default_rng(0).random((_MANY_COMPONENTS, 2)), np.zeros((_MANY_COMPONENTS, 1), np.int64)
     few, many = Mixture.round(x[:2], np.ones(2), 5), Mixture.round(x, np.ones(2), 5)
     kernels = KernelDensity(x, np.eye(2), None, None)
     for density in (few, many, kernels):
         density.log_density(x)
+    rising_spline(np.arange(4.0), np.exp)
+    few.log_density(np.full((1, 2), np.nan))
     few.derivatives(x)
     kernels.derivatives(x)
+
     tree = fit_tree(states, np.ones(len(x)), np.array([2]), np.zeros((1, 1)))
-    for mixture in (few, many):
-        factors = np.ones((count_factors(tree.layout), len(mixture.means)))
-        replace(mixture, states=StateTrees.of(tree, factors)).log_densities_without_each(np.column_stack([x, states]))
+    compile_optional_steps(tree)
+    mixed = replace(few, states=StateTrees.of(tree, np.ones((count_factors(tree.layout), 2))))
+    mixed.log_densities_without_each(np.column_stack([x, states]))
+    mixed.log_density(np.full((1, 3), np.nan))

@@ -5,14 +5,15 @@ libm's versions are calls, which keep a loop scalar: about 5 ns each, against un
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import intrinsic
 
-from densitas.numerics.callees import jit
-from densitas.numerics.code_cache import CodeCache
+from densitas.numerics.jit.pipeline import jit
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,35 +25,48 @@ LN2 = math.log(2)
 TINIEST_POWER = -1000.0
 _SHIFTER = 2.0**52  # adding it leaves a small whole number in a float's low bits
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_EXP2 = tuple(
+_EXP2 = tuple(  # the coefficients of a polynomial for 2ʳ, with r from −½ to ½
     np.polynomial.Chebyshev.interpolate(np.exp2, 10, domain=[-0.5, 0.5])
     .convert(kind=np.polynomial.Polynomial)
     .coef.tolist()
 )
 
 
-def _jit(function: F, **options: Any) -> F:
-    dispatcher = jit(function, _OPTIONS | options | {"no_cfunc_wrapper": True})
-    dispatcher._cache = CodeCache(function)  # where `cache=True` would put Numba's own
-    return cast(F, dispatcher)
-
-
 def compiled(function: F) -> F:
     """Compile `function` at its first call, or load it from disk. It runs without the GIL."""
-    return _jit(function)
+    return cast(F, jit(function, _OPTIONS))
+
+
+def on_demand(function: F) -> F:
+    """As `compiled`, but its callers do not wait for it: it is compiled once, when a call is first reached.
+
+    It is for large code that many inputs never need. It is never inlined, and must return None.
+    """
+    return cast(F, jit(function, _OPTIONS, on_demand=True))
 
 
 def in_order(function: F) -> F:
     """For a scalar function whose operations must not be reordered. It is inlined into compiled loops."""
-    return _jit(function, fastmath={"contract"}, forceinline=True)
+    return cast(F, jit(function, _OPTIONS | {"fastmath": {"contract"}, "forceinline": True}))
 
 
-def needs_compiling(function: Any) -> bool:
-    """Whether a `compiled` function has no code yet, in this process or on disk."""
-    return not function.overloads and bool(function._cache.is_empty)
+def when_compiling(callback: Callable[[], None]) -> AbstractContextManager[None]:
+    """A context in which `callback` is called before each of this package's functions is compiled, in that thread."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, happening: Any) -> None:
+            if happening.data["dispatcher"].py_func.__module__.startswith("densitas."):
+                callback()
+
+        def on_end(self, happening: Any) -> None:
+            pass
+
+    return cast(AbstractContextManager[None], event.install_listener("numba:compile", Listener()))
 
 
 def _reinterpret(source: Any, target: Any) -> Any:
+    """A compiled function that reads the bits of one Numba type as another."""
+
     def typing(_context: Any, _value: Any) -> Any:
         return target(source), lambda context, builder, _, args: builder.bitcast(
             args[0], context.get_value_type(target)

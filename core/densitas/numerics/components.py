@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from densitas.arrays import Bools, Floats, Ints
-from densitas.numerics.compiled import compiled, exp, log, student_exponent
+from densitas.numerics.compiled import compiled, exp, log, on_demand, student_exponent
 
 _TILE_FLOATS = 1024  # of whitened residuals, for one row: a block of rows then stays in the L2 cache
 _LANES = 16  # a tile's width is a multiple of this, so that its loops leave no scalar remainder
@@ -85,7 +85,7 @@ def _centred(x: Floats, centre: Floats, last: int) -> tuple[Floats, Ints]:
     return centred, gaps
 
 
-@compiled
+@on_demand
 def _marginalise(z: Floats, tiles: Tiles, t: int, gaps: Ints, factor: Floats, shift: Floats) -> None:
     """Move a row's unobserved cells to their conditional means, in each component of tile t.
 
@@ -268,7 +268,9 @@ def average_over_components(x: Floats, tiles: Tiles, terms: Floats, leaves_out: 
         np.empty((2, width)),
     )
     tops = np.full(n, _NO_TERM)
-    out[:] = 0.0
+    for i in range(n):
+        for j in range(2 * d + 1):
+            out[i, j] = 0.0
     for t in range(len(tiles.dofs)):
         _project(centred, tiles.whitenings[t], whitened)
         _project(centred, tiles.precisions[t], slopes)

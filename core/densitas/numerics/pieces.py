@@ -84,9 +84,9 @@ def _from_cubic_spline(knots: Floats, controls: Floats) -> Floats:
     stage = np.zeros((4, 4))
     for k in range(len(pieces)):
         left, width = knots[k + 3], knots[k + 4] - knots[k + 3]
-        stage[:] = 0.0
         for j in range(4):
-            stage[j, 0] = controls[k + j]
+            for i in range(4):
+                stage[j, i] = 0.0 if i else controls[k + j]
         for level in range(1, 4):
             for j in range(3, level - 1, -1):
                 start, span = knots[k + j], knots[k + j + 4 - level] - knots[k + j]

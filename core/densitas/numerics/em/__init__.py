@@ -17,12 +17,25 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.numerics.compiled import compiled, needs_compiling, student_exponent
-from densitas.numerics.em.arrays import BLOCK, DIAGONAL, FULL, LOCAL, TIED, Components, Numbers, Pairs, add_up
+from densitas.numerics.compiled import compiled, student_exponent
+from densitas.numerics.em.arrays import (
+    BLOCK,
+    DIAGONAL,
+    FULL,
+    LOCAL,
+    TIED,
+    WORK_LINES,
+    Components,
+    Numbers,
+    Pairs,
+    add_up,
+    inner_product,
+)
 from densitas.numerics.em.expectation import expect, log_constants, sweep
+from densitas.numerics.em.gaps import fill_gaps
 from densitas.numerics.em.maximisation import first_guess, maximise
 from densitas.numerics.em.priors import harmonic_means, nearest_components
-from densitas.numerics.em.states import States, count_states, factors_of, redraw_gaps, set_factors, tune_strengths
+from densitas.numerics.em.states import States, add_log_probabilities, maximise_states, redraw_gaps
 from densitas.numerics.states.tree import Tree
 
 Covariance = Literal["full", "local", "tied", "diagonal"]
@@ -35,11 +48,13 @@ MANY_COMPONENTS, _HIGHEST_DOF_OF_MANY = 12, _DOFS.index(10.0)
 # The steps that look for new pairs: ever rarer, as the components settle. Thin components grow only by these.
 _SWEEPS = (1, 2, 4, 8, 16, 32, 64, 128)
 _TUNINGS = (1, 4, 16, 64)  # the steps that choose the states' shrinkage, besides the last
+_EARLY_STEPS = 4  # each of which redraws the unobserved states. After them, every other step does
 _PATIENCE = 3  # steps that gain nothing, before EM stops
 _TOLERANCE = 1e-4  # nats a row that count as a gain in one column. Noise grows with the columns, and so does this
 # Small fits run to convergence. Large ones are averaged over restarts, which gains more than further steps would.
 _WORK_TO_CONVERGE, _FEWEST_STEPS, _FEWEST_STEPS_OF_MANY, _MOST_STEPS = 1e6, 25, 15, 200
 _WORK_WITH_STATES = 2e5  # whose components stand for no true clusters, so that converging gains little
+_PAIRS_PER_ROW = 8  # at most, in reckoning the work of a step
 _STRAY_DISTANCE = 5.0  # standard deviations from the centre, beyond which a row starts with less say
 _MISMATCH = 2.0  # the squared distance between two states, at the start: that of two standardised numbers, on average
 
@@ -56,13 +71,14 @@ class Solution(NamedTuple):
 def _nearest_seeds(values: Floats, states: Ints, mismatches: Floats, weights: Floats, draws: Floats) -> Ints:
     """Each row's nearest seed. As in k-means++, a seed is drawn in proportion to its distance from those before it."""
     n = len(weights)
-    labels, nearest, distances, odds = np.zeros(n, np.int64), np.full(n, np.inf), np.empty(n), weights.copy()
+    labels, nearest, distances, odds = np.zeros(n, np.int64), np.full(n, np.inf), np.zeros(n), np.empty(n)
+    for i in range(n):
+        odds[i] = weights[i]
     for k in range(len(draws)):
         seed, left = 0, draws[k] * add_up(odds)
         while seed < n - 1 and left >= odds[seed]:
             left -= odds[seed]
             seed += 1
-        distances[:] = 0.0
         for j in range(len(values)):
             centre = values[j, seed] if values[j, seed] == values[j, seed] else 0.0
             for i in range(n):
@@ -75,7 +91,7 @@ def _nearest_seeds(values: Floats, states: Ints, mismatches: Floats, weights: Fl
         for i in range(n):
             labels[i] = k if distances[i] < nearest[i] else labels[i]
             nearest[i] = min(nearest[i], distances[i])
-            odds[i] = weights[i] * math.sqrt(nearest[i])
+            odds[i], distances[i] = weights[i] * math.sqrt(nearest[i]), 0.0
     return labels
 
 
@@ -85,11 +101,11 @@ def _likelier_dof(numbers: Numbers, pairs: Pairs, distances: Floats, index: int,
     d, best, best_likelihood = len(numbers.values), index, -np.inf
     observed, weights = np.empty(len(distances)), np.zeros(d + 1)
     for p in range(len(distances)):
-        observed[p] = numbers.n_observed[np.uint64(pairs.rows[p])]
+        observed[p] = numbers.n_observed[pairs.rows[p]]
         weights[np.uint64(observed[p])] += pairs.resp[p]
     for candidate in range(max(index - 1, 0), min(index + 1, highest) + 1):
         dof = _DOFS[candidate]
-        likelihood = np.dot(weights, log_constants(dof, d))
+        likelihood = inner_product(weights, log_constants(dof, d))
         for p in range(len(distances)):
             likelihood -= pairs.resp[p] * student_exponent(distances[p], dof, observed[p])
         if likelihood > best_likelihood:
@@ -103,28 +119,31 @@ def _iterate(
     states: States,
     weights: Floats,
     pairs: Pairs,
+    groups: Ints,
     form: int,
     dof: float,
     reg_covar: Floats,
+    work: Floats,
     steps: int,
     tolerance: float,
     rng: np.random.Generator,
 ) -> tuple[Components, float]:
-    """A `dof` of 0 is chosen along the way."""
+    """Alternate M and E steps, from the first `pairs`. Returns the components and their degrees of freedom.
+
+    A `dof` of 0 is chosen along the way. Each line of `groups` names components that share a prior.
+    """
     d, size, chooses_dof = len(numbers.values), len(pairs.starts) - 1, dof == 0
     highest = _HIGHEST_DOF_OF_MANY if size > MANY_COMPONENTS else len(_DOFS) - 1
     dof_index = min(_FIRST_DOF, highest)
-    work, priors, log_densities = np.empty((4, d * max(d, BLOCK))), np.empty((0, d, d)), np.empty(0)
-    fit, groups = first_guess(numbers, pairs, reg_covar), np.arange(size).reshape(1, size)
+    fit, priors, log_densities = first_guess(numbers, pairs, reg_covar), np.empty((0, d, d)), np.empty(0)
+    has_states = len(states.layout) > 0
     best, stalls, step = -np.inf, 0, 0
     while True:
         dof = _DOFS[dof_index] if chooses_dof else dof
         is_last, is_sweep = step == steps or stalls == _PATIENCE, step in _SWEEPS
         fit = maximise(numbers, pairs, fit, form, reg_covar, priors, work)
-        count_states(states, pairs)
-        if step in _TUNINGS or is_last:
-            tune_strengths(states, pairs)
-        set_factors(states)
+        if has_states:
+            maximise_states(states, pairs, step in _TUNINGS or is_last)
         if is_last:
             return fit, dof
         if size > 1 and d > 0 and form != TIED:
@@ -133,18 +152,24 @@ def _iterate(
         if size > 1 and is_sweep:
             pairs = sweep(numbers, states, pairs, fit, form, dof, log_densities, work, rng)
         pairs, distances, log_densities = expect(numbers, states, weights, pairs, fit, form, dof, work)
-        if step < _SWEEPS[2] or step % 2:
+        if len(states.incomplete) and (step < _EARLY_STEPS or step % 2):
             redraw_gaps(states, pairs, rng)
         if chooses_dof and d > 0 and (step % 2 or size == 1):
             dof_index = _likelier_dof(numbers, pairs, distances, dof_index, highest)
-        likelihood = np.dot(weights, log_densities) / add_up(weights)
+        likelihood = inner_product(weights, log_densities) / add_up(weights)
         stalls = stalls + 1 if likelihood < best + tolerance else 0
         best, step = max(best, likelihood), step + 1
 
 
-def is_compiled() -> bool:
-    """Whether a first run of EM would start at once."""
-    return not needs_compiling(_iterate)
+def compile_optional_steps(tree: Tree) -> None:
+    """Compile the steps that only tables with gaps or states need, without waiting for the rest. Any `tree` will do."""
+    rng, one, square = np.random.default_rng(0), np.ones(1), np.ones((1, 1))
+    pairs = Pairs(np.arange(2), np.zeros(1, np.uint32), one, one)
+    states = States.of(tree, np.zeros((1, len(tree.layout)), np.int64), 1, rng)
+    maximise_states(states, pairs, False)
+    add_log_probabilities(states, 0, pairs.rows, one, np.zeros(1))
+    fill_gaps(square, pairs.rows, Numbers.of(square)[0], FULL, one, one, square, np.ones((len(WORK_LINES), 1)))
+    redraw_gaps(states, pairs, rng)
 
 
 def expectation_maximisation(
@@ -173,14 +198,14 @@ def expectation_maximisation(
     starts = np.searchsorted(labels[rows], np.arange(n_components + 1))
     first_dof, distances = dof or _DOFS[_FIRST_DOF], np.nansum(numbers.values**2, axis=0) / _STRAY_DISTANCE**2
     scaled = weights * (first_dof + d) / (first_dof + np.maximum(distances, d))
-    pairs = Pairs(starts, rows, weights[rows], scaled[rows])
+    pairs = Pairs(starts, rows.astype(np.uint32), weights[rows], scaled[rows])
 
     columns = d + states.shape[1]
     fewest = _FEWEST_STEPS_OF_MANY if n_components > MANY_COMPONENTS else _FEWEST_STEPS
-    work = _WORK_WITH_STATES if states.shape[1] else _WORK_TO_CONVERGE
-    steps = int(np.clip(work / ((n + d * d) * columns * min(n_components, 8)), fewest, _MOST_STEPS))
+    budget = _WORK_WITH_STATES if states.shape[1] else _WORK_TO_CONVERGE
+    steps = int(np.clip(budget / ((n + d * d) * columns * min(n_components, _PAIRS_PER_ROW)), fewest, _MOST_STEPS))
     discrete, tolerance = States.of(tree, states, n_components, rng), _TOLERANCE * columns**1.5
-    fit, dof = _iterate(
-        numbers, discrete, weights, pairs, _FORMS[covariance], float(dof or 0), reg_covar, steps, tolerance, rng
-    )
-    return Solution(fit, dof, factors_of(discrete))
+    one_group, work = np.arange(n_components)[None], np.empty((len(WORK_LINES), d * max(d, BLOCK)))
+    form, dof = _FORMS[covariance], float(dof or 0)
+    fit, dof = _iterate(numbers, discrete, weights, pairs, one_group, form, dof, reg_covar, work, steps, tolerance, rng)
+    return Solution(fit, dof, np.exp(discrete.log_factors.T))

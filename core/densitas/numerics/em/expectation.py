@@ -3,11 +3,25 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from densitas.arrays import Floats, Ints
 from densitas.numerics.compiled import compiled, exp, log, student_exponent, student_log_constant
-from densitas.numerics.em.arrays import BLOCK, DIAGONAL, LOCAL, Components, Numbers, Pairs, prior_rows, residuals
-from densitas.numerics.em.gaps import fill_gaps
+from densitas.numerics.em.arrays import (
+    BLOCK,
+    DIAGONAL,
+    FULL,
+    LOCAL,
+    TRANSFORMED,
+    Components,
+    Numbers,
+    Pairs,
+    RowNumbers,
+    as_matrix,
+    prior_rows,
+    residuals,
+)
+from densitas.numerics.em.gaps import fill_gaps, find_precision
 from densitas.numerics.em.states import States, add_log_probabilities
 
 # A pair is listed once its responsibility passes the first, and dropped under the second. The gap stops it flickering.
@@ -15,36 +29,47 @@ _JOINING_RESP, _STAYING_RESP = 1e-3, 1e-4
 _NEAR_RESP = 1e-5  # for a probe, at which the other rows of its owner are worth trying
 _FEWEST_PROBES = 1.5  # of an owner's rows, and more as their number's root
 _FEWEST_PROBED = 32  # components. Fewer are nearly all near to one another
+# What is left of a component without one row is held above these shares: of its weight in the mean, of its variance
+# along that row's direction, and of its count. They bind only for a row that is all but alone in it.
+_LEAST_WEIGHT_LEFT, _LEAST_VARIANCE_LEFT, _LEAST_COUNT_LEFT = 1e-3, 1e-6, 1e-9
 
 
 @compiled
 def _measure(
-    numbers: Numbers, rows: Ints, fit: Components, k: int, form: int, constants: Floats, out: Floats, work: Floats
+    numbers: Numbers,
+    rows: RowNumbers,
+    fit: Components,
+    k: int,
+    form: int,
+    constants: Floats,
+    distances: Floats,
+    log_peaks: Floats,
+    work: Floats,
 ) -> None:
-    """For each of `rows`: its squared distance from component k in `out[0]`, and in `out[1]` the logarithm of the
-    component's count times its density at distance 0, over the row's observed cells."""
+    """Write each row's squared distance from component k, over its observed cells; and the logarithm of the
+    component's count times its density at distance 0, over the same cells."""
     d, whitening = len(numbers.values), fit.precisions_cholesky[k]
     log_peak = math.log(fit.counts[k])
     for j in range(d):
         log_peak += math.log(whitening[j, j])
     has_gaps, rotates = len(numbers.gaps) > 0, form != DIAGONAL and d > 1
-    precision = np.dot(whitening.T, whitening) if has_gaps else whitening
+    for a in range(len(rows)):
+        distances[a], log_peaks[a] = 0.0, log_peak + constants[d]
+    if has_gaps:
+        find_precision(whitening, work)
+        for a in range(len(rows)):
+            log_peaks[a] = log_peak + constants[np.uint64(numbers.n_observed[rows[a]])]
     for start in range(0, len(rows), BLOCK):
         some = rows[start : start + BLOCK]
-        distances, log_peaks = out[0, start : start + len(some)], out[1, start : start + len(some)]
-        for a in range(len(some)):
-            distances[a], log_peaks[a] = 0.0, log_peak + constants[d]
-        block = residuals(numbers.values, some, fit.means[k], work[2])
+        block = residuals(numbers.values, some, fit.means[k], work)
         if has_gaps:
-            for a in range(len(some)):
-                log_peaks[a] = log_peak + constants[int(numbers.n_observed[some[a]])]
-            fill_gaps(block, some, numbers, precision, form, distances[:0], log_peaks, work)
+            fill_gaps(block, some, numbers, form, log_peaks[start:], distances[:0], whitening, work)
         if rotates:
-            block = np.dot(whitening, block, work[3, : block.size].reshape(block.shape))
+            block = np.dot(whitening, block, as_matrix(work, TRANSFORMED, d, len(some)))
         for j in range(d):
             scale = 1.0 if rotates else whitening[j, j] ** 2
-            for a in range(len(some)):
-                distances[a] += scale * block[j, a] ** 2
+            for a in range(np.uint64(len(some))):
+                distances[np.uint64(start) + a] += scale * block[j, a] ** 2
 
 
 @compiled
@@ -72,58 +97,66 @@ def expect(
     Returns the pairs, their squared distances, and each row's leave-one-out log-density, less a constant.
     Leaving a row out is a rank-one downdate of the mean and the scatter, so it needs only the row's own distance.
     """
-    (d, n), size, count = numbers.values.shape, len(fit.counts), len(pairs.rows)
-    constants, measured = log_constants(dof, d), np.empty((2, n))
+    (d, n), count = numbers.values.shape, len(pairs.rows)
+    constants = log_constants(dof, d)
     distances, joints, observed = np.empty(count), np.empty(count), np.empty(count)
-    members = pairs.rows.view(np.uint64)
     for p in range(count):
-        observed[p] = numbers.n_observed[members[p]]
-    for k in range(size):
-        part = slice(pairs.starts[k], pairs.starts[k + 1])
-        rows, resp, scaled_resp = pairs.rows[part], pairs.resp[part], pairs.scaled_resp[part]
-        distance, joint, cells = distances[part], joints[part], observed[part]
-        _measure(numbers, rows, fit, k, form, constants, measured, work)
-        per_count, total = 1 / fit.counts[k], fit.scaled_counts[k]
-        influence = 1 / (total + prior_rows(d)) if form <= LOCAL else 0.0  # of one row on the scale matrix
-        for a in range(len(rows)):
-            distance[a] = measured[0, a]
-            from_mean = total / max(total - scaled_resp[a], 1e-3 * total)  # how much farther the mean is, without it
-            thinning = 1 / max(1 - scaled_resp[a] * influence * from_mean * distance[a], 1e-6)  # along its direction
-            rescaling = 1 - scaled_resp[a] * influence
-            remaining = max(1 - resp[a] * per_count, 1e-9)
-            joint[a] = (
-                measured[1, a]
-                + 0.5 * log(remaining * remaining * thinning)
-                + 0.5 * cells[a] * log(rescaling)
-                - student_exponent(distance[a] * from_mean * from_mean * rescaling * thinning, dof, cells[a])
+        observed[p] = numbers.n_observed[pairs.rows[p]]
+    for k in range(len(fit.counts)):
+        first, part = np.uint64(pairs.starts[k]), slice(pairs.starts[k], pairs.starts[k + 1])
+        rows, joint = pairs.rows[part], joints[part]
+        _measure(numbers, rows, fit, k, form, constants, distances[part], joint, work)
+        per_count, total, resp, scaled_resp = 1 / fit.counts[k], fit.scaled_counts[k], pairs.resp, pairs.scaled_resp
+        influence = 1 / (total + prior_rows(d)) if form in (FULL, LOCAL) else 0.0  # of a row on the scale matrix
+        for p in range(first, first + np.uint64(len(rows))):
+            # Without the row: how much farther the mean is, and how the scale matrix changes, overall and toward it.
+            from_mean = total / max(total - scaled_resp[p], _LEAST_WEIGHT_LEFT * total)
+            rescaling = 1 - scaled_resp[p] * influence
+            thinning = 1 / max(1 - scaled_resp[p] * influence * from_mean * distances[p], _LEAST_VARIANCE_LEFT)
+            remaining = max(1 - resp[p] * per_count, _LEAST_COUNT_LEFT)
+            joints[p] += (
+                0.5 * log(remaining * remaining * thinning)
+                + 0.5 * observed[p] * log(rescaling)
+                - student_exponent(distances[p] * from_mean * from_mean * rescaling * thinning, dof, observed[p])
             )
-        add_log_probabilities(states, k, rows, resp, joint)
+        if len(states.layout):
+            add_log_probabilities(states, k, rows, resp[part], joint)
+    log_densities, normalisers = _exponentiate(pairs.rows, joints, n)
 
+    starts, rows, kept = np.zeros(len(pairs.starts), np.int64), np.empty(count, np.uint32), np.uint64(0)
+    resp, scaled_resp = joints, observed  # which are overwritten behind the place where they are read
+    for k in range(len(fit.counts)):
+        for p in range(np.uint64(pairs.starts[k]), np.uint64(pairs.starts[k + 1])):
+            row = pairs.rows[p]
+            responsibility = joints[p] * normalisers[row]
+            rows[kept], resp[kept] = row, weights[row] * responsibility
+            distances[kept], observed[kept] = distances[p], observed[p]
+            kept += np.uint64(responsibility > _STAYING_RESP)
+        starts[k + 1] = kept
+    for p in range(kept):
+        scaled_resp[p] = resp[p] * (dof + observed[p]) / (dof + distances[p])
+    return Pairs(starts, rows[:kept], resp[:kept], scaled_resp[:kept]), distances[:kept], log_densities
+
+
+@compiled
+def _exponentiate(rows: RowNumbers, joints: Floats, n: int) -> tuple[Floats, Floats]:
+    """Turn the pairs' log-densities into densities, relative to each row's largest.
+
+    Returns each row's log-density, and the factor that turns its pairs' densities into responsibilities.
+    """
     log_densities, sums = np.full(n, -np.inf), np.zeros(n)
-    for p in range(count):
-        log_densities[members[p]] = max(log_densities[members[p]], joints[p])
-    for p in range(count):
-        joints[p] -= log_densities[members[p]]
-    for p in range(count):
+    for p in range(len(rows)):
+        log_densities[rows[p]] = max(log_densities[rows[p]], joints[p])
+    for p in range(len(rows)):
+        joints[p] -= log_densities[rows[p]]
+    for p in range(len(rows)):  # a loop of its own, which vectorises
         joints[p] = exp(joints[p])
-    for p in range(count):
-        sums[members[p]] += joints[p]
+    for p in range(len(rows)):
+        sums[rows[p]] += joints[p]
     for i in range(n):
         log_densities[i] += log(sums[i])
         sums[i] = 1 / sums[i]
-
-    starts, rows, used = np.zeros(size + 1, np.int64), np.empty(count, np.int64), np.uint64(0)
-    for k in range(size):
-        for p in range(np.uint64(pairs.starts[k]), np.uint64(pairs.starts[k + 1])):
-            responsibility = joints[p] * sums[members[p]]
-            rows[used], joints[used] = members[p], weights[members[p]] * responsibility
-            distances[used], observed[used] = distances[p], observed[p]
-            used += np.uint64(responsibility > _STAYING_RESP)
-        starts[k + 1] = used
-    kept = starts[-1]
-    for p in range(kept):
-        observed[p] = joints[p] * (dof + observed[p]) / (dof + distances[p])
-    return Pairs(starts, rows[:kept], joints[:kept], observed[:kept]), distances[:kept], log_densities
+    return log_densities, sums
 
 
 @compiled
@@ -144,50 +177,53 @@ def sweep(
     and then on all the rows of the owners that it came near to.
     """
     (d, n), size = numbers.values.shape, len(fit.counts)
-    constants, measured, owners = log_constants(dof, d), np.empty((2, n)), _owners(pairs, n)
-    probes = _probes(owners, size, rng)
-    is_near, candidates = np.empty(size, np.bool_), np.empty(n + 1, np.int64)
-    starts, rows, origins, used = np.zeros(size + 1, np.int64), np.empty(0, np.int64), np.empty(0, np.int64), 0
+    constants, distances, log_resp, owners = log_constants(dof, d), np.empty(n), np.empty(n), _owners(pairs, n)
+    probes, is_near, candidates = _probes(owners, size, rng), np.empty(size, np.bool_), np.empty(n + 1, np.uint32)
+    # For each pair that is kept: its row, and its place in `pairs`, or −1 if it is new.
+    starts, found, used = np.zeros(size + 1, np.int64), np.empty((0, 2), np.int64), 0
     for k in range(size):
-        if used + n > len(rows):
-            rows, origins = _grown(rows, used, n), _grown(origins, used, n)
+        if used + n > len(found):
+            found = _grown(found, used, n)
         p, last, tried = pairs.starts[k], pairs.starts[k + 1], probes
-        is_near[:] = len(probes) == 0
+        for owner in range(size):
+            is_near[owner] = len(probes) == 0
         for listed in range(p, last):
             is_near[owners[pairs.rows[listed]]] = True
-        for stage in range(2 if p < last else 0):
-            _measure(numbers, tried, fit, k, form, constants, measured, work)
-            log_resp = measured[1, : len(tried)]
+        for stage in range(2 if p < last else 0):  # the probes, and then the candidates
+            _measure(numbers, tried, fit, k, form, constants, distances, log_resp, work)
             for a in range(len(tried)):
-                measured[0, a] = student_exponent(measured[0, a], dof, numbers.n_observed[np.uint64(tried[a])])
+                distances[a] = student_exponent(distances[a], dof, numbers.n_observed[tried[a]])
             for a in range(len(tried)):
-                log_resp[a] -= measured[0, a] + log_densities[np.uint64(tried[a])]
-            add_log_probabilities(states, k, tried, log_resp[:0], log_resp)
+                log_resp[a] -= distances[a] + log_densities[tried[a]]
+            if len(states.layout):
+                add_log_probabilities(states, k, tried, log_resp[:0], log_resp)
             if stage == 0:
                 for a in range(len(tried)):
                     is_near[owners[tried[a]]] |= log_resp[a] > math.log(_NEAR_RESP)
                 count = np.uint64(0)
                 for i in range(n):
                     candidates[count] = i
-                    count += np.uint64(is_near[np.uint64(owners[i])])
+                    count += np.uint64(is_near[owners[i]])
                 tried = candidates[:count]
                 continue
             for a in range(len(tried)):
                 is_listed = p < last and pairs.rows[p] == tried[a]
                 if is_listed or log_resp[a] > math.log(_JOINING_RESP):
-                    rows[used], origins[used] = tried[a], p if is_listed else -1
+                    found[used, 0], found[used, 1] = tried[a], p if is_listed else -1
                     used, p = used + 1, p + is_listed
         starts[k + 1] = used
-    resp, scaled_resp = np.zeros(used), np.zeros(used)
+    rows, resp, scaled_resp = np.empty(used, np.uint32), np.zeros(used), np.zeros(used)
     for p in range(used):
-        if origins[p] >= 0:
-            resp[p], scaled_resp[p] = pairs.resp[origins[p]], pairs.scaled_resp[origins[p]]
-    return Pairs(starts, rows[:used], resp, scaled_resp)
+        rows[p], origin = found[p, 0], found[p, 1]
+        if origin >= 0:
+            resp[p], scaled_resp[p] = pairs.resp[origin], pairs.scaled_resp[origin]
+    return Pairs(starts, rows, resp, scaled_resp)
 
 
 @compiled
-def _owners(pairs: Pairs, n: int) -> Ints:
-    owners, largest = np.zeros(n, np.int64), np.zeros(n)
+def _owners(pairs: Pairs, n: int) -> NDArray[np.uint32]:
+    """The component that has most of each row."""
+    owners, largest = np.zeros(n, np.uint32), np.zeros(n)
     for k in range(len(pairs.starts) - 1):
         for p in range(pairs.starts[k], pairs.starts[k + 1]):
             if pairs.resp[p] > largest[pairs.rows[p]]:
@@ -196,12 +232,12 @@ def _owners(pairs: Pairs, n: int) -> Ints:
 
 
 @compiled
-def _probes(owners: Ints, size: int, rng: np.random.Generator) -> Ints:
+def _probes(owners: NDArray[np.uint32], size: int, rng: np.random.Generator) -> RowNumbers:
     """A few random rows of each owner, ascending; or none, if the components are too few for probes to pay."""
-    left, probes, count = np.zeros(size), np.empty(len(owners), np.int64), 0
+    left, probes, count = np.zeros(size), np.empty(len(owners), np.uint32), 0
     wanted = np.full(size, _FEWEST_PROBES + math.sqrt(len(owners) / size) / 2)
-    for owner in owners:
-        left[owner] += 1
+    for i in range(len(owners)):
+        left[owners[i]] += 1
     for i in range(len(owners) if size >= _FEWEST_PROBED else 0):
         if rng.random() * left[owners[i]] < wanted[owners[i]]:
             probes[count], count = i, count + 1
@@ -212,7 +248,8 @@ def _probes(owners: Ints, size: int, rng: np.random.Generator) -> Ints:
 
 @compiled
 def _grown(values: Ints, used: int, extra: int) -> Ints:
-    out = np.empty(2 * used + extra, np.int64)
+    """The first `used` lines of `values`, with room for `extra` more at least."""
+    out = np.empty((2 * used + extra, 2), np.int64)
     for p in range(used):
-        out[p] = values[p]
+        out[p, 0], out[p, 1] = values[p, 0], values[p, 1]
     return out

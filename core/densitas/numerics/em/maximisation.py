@@ -1,11 +1,26 @@
 """The M step for the numbers: each component's mean and scale matrix, from the responsibilities."""
 
+import math
+
 import numpy as np
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Floats
 from densitas.numerics.compiled import compiled
-from densitas.numerics.em.arrays import BLOCK, DIAGONAL, TIED, Components, Numbers, Pairs, add_up, prior_rows, residuals
-from densitas.numerics.em.gaps import fill_gaps
+from densitas.numerics.em.arrays import (
+    BLOCK,
+    DIAGONAL,
+    PRODUCT,
+    TIED,
+    TRANSFORMED,
+    Components,
+    Numbers,
+    Pairs,
+    add_up,
+    as_matrix,
+    prior_rows,
+    residuals,
+)
+from densitas.numerics.em.gaps import fill_gaps, find_precision
 from densitas.numerics.triangular import factorise, invert
 
 
@@ -28,7 +43,7 @@ def first_guess(numbers: Numbers, pairs: Pairs, reg_covar: Floats) -> Components
                 squares += pairs.scaled_resp[p] * residual**2 if residual == residual else 0.0
             all_weight += weight
         for k in range(size):
-            fit.precisions_cholesky[k, j, j] = (squares / all_weight + reg_covar[j]) ** -0.5
+            fit.precisions_cholesky[k, j, j] = 1 / math.sqrt(squares / all_weight + reg_covar[j])
     return fit
 
 
@@ -51,31 +66,34 @@ def _scatter(
     numbers: Numbers, pairs: Pairs, k: int, last: Components, form: int, mean: Floats, scatter: Floats, work: Floats
 ) -> None:
     """Write component k's mean, and the lower triangle of the scatter about it. One pass, about its last mean."""
-    d, part = len(mean), slice(pairs.starts[k], pairs.starts[k + 1])
-    rows: Ints = pairs.rows[part]
-    resp, scaled_resp, whitening = pairs.resp[part], pairs.scaled_resp[part], last.precisions_cholesky[k]
-    total, product, has_gaps = add_up(scaled_resp), work[1, : d * d].reshape(d, d), len(numbers.gaps) > 0
-    precision = np.dot(whitening.T, whitening) if has_gaps else whitening
-    for start in range(0, len(rows), BLOCK):
-        some = slice(start, start + BLOCK)
-        block, weight = residuals(numbers.values, rows[some], last.means[k], work[2]), scaled_resp[some]
+    d, stop, total, has_gaps = len(mean), pairs.starts[k + 1], 0.0, len(numbers.gaps) > 0
+    if has_gaps:
+        find_precision(last.precisions_cholesky[k], work)
+    for start in range(pairs.starts[k], stop, BLOCK):
+        some = slice(start, min(start + BLOCK, stop))
+        rows, weight = pairs.rows[some], pairs.scaled_resp[some]
+        block, weighted = (
+            residuals(numbers.values, rows, last.means[k], work),
+            as_matrix(work, TRANSFORMED, d, len(rows)),
+        )
         if has_gaps:
-            fill_gaps(block, rows[some], numbers, precision, form, resp[some], scatter.reshape(d * d), work)
-        weighted = work[3, : block.size].reshape(block.shape)
+            fill_gaps(block, rows, numbers, form, weight[:0], pairs.resp[some], scatter, work)
+        total += add_up(weight)
         for j in range(d):
             first = second = 0.0
             for a in range(len(weight)):
                 weighted[j, a] = block[j, a] * weight[a]
                 first += weighted[j, a]
                 second += weighted[j, a] * block[j, a]
-            mean[j] += first / total
+            mean[j] += first
             scatter[j, j] += second
         if form != DIAGONAL and d > 1:
-            np.dot(weighted, block.T, product)
+            product = np.dot(weighted, block.T, as_matrix(work, PRODUCT, d, d))
             for i in range(d):
                 for j in range(i):
                     scatter[i, j] += product[i, j]
     for i in range(d):
+        mean[i] /= total
         for j in range(i + 1):
             scatter[i, j] = 0.0 if form == DIAGONAL and j < i else scatter[i, j] - total * mean[i] * mean[j]
     for j in range(d):
@@ -119,7 +137,7 @@ def maximise(
                 whitening[i, j] = fit.precisions_cholesky[0, i, j] if form == TIED else 0.0
             covariance[i, i] += reg_covar[i]
             if form == DIAGONAL:
-                whitening[i, i] = covariance[i, i] ** -0.5
+                whitening[i, i] = 1 / math.sqrt(covariance[i, i])
         if form != DIAGONAL and (form != TIED or k == 0):
             factorise(covariance, d)
             invert(covariance, d, whitening)

@@ -4,28 +4,33 @@ The harmonic mean is the fitted scale of an inverse-Wishart prior. The usual poo
 components, and would thicken the thin ones.
 """
 
+import math
+
 import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.numerics.compiled import compiled
-from densitas.numerics.em.arrays import DIAGONAL, Components, residuals
+from densitas.numerics.em.arrays import DIAGONAL, Components
 from densitas.numerics.triangular import factorise, invert_factored
 
-NEIGHBOURS = 6  # fewer make the prior noisy, and more reach round the bends that it is there to follow
+_NEIGHBOURS = 6  # fewer make the prior noisy, and more reach round the bends that it is there to follow
+_EMPTY_COUNT = 1e-100  # added to each count, so that a group of empty components still has a mean
 
 
 @compiled
 def nearest_components(fit: Components) -> Ints:
-    """Each component's nearest others, (K, NEIGHBOURS), by the sum of the Mahalanobis distances both ways."""
+    """Each component's nearest others, (K, a few), by the sum of the Mahalanobis distances both ways."""
     size, d = fit.means.shape
-    distances, buffer, every = np.zeros((size, size)), np.empty(size * d), np.arange(size)
-    means = fit.means.T.copy()
+    distances, offsets, whitened = np.zeros((size, size)), np.empty((size, d)), np.empty((d, size))
     for k in range(size):
-        whitened = np.dot(fit.precisions_cholesky[k], residuals(means, every, fit.means[k], buffer))
+        for other in range(size):
+            for j in range(d):
+                offsets[other, j] = fit.means[other, j] - fit.means[k, j]
+        np.dot(fit.precisions_cholesky[k], offsets.T, whitened)
         for j in range(d):
             for other in range(size):
                 distances[k, other] += whitened[j, other] ** 2
-    nearest, both_ways = np.empty((size, min(NEIGHBOURS, size - 1)), np.int64), np.empty(size)
+    nearest, both_ways = np.empty((size, min(_NEIGHBOURS, size - 1)), np.int64), np.empty(size)
     for k in range(size):
         for other in range(size):
             is_candidate = other != k and fit.counts[other] > 0
@@ -46,10 +51,11 @@ def harmonic_means(fit: Components, groups: Ints, form: int) -> Floats:
     precision = np.empty((d, d))
     for g in range(len(groups)):
         total = 0.0
-        for k in groups[g]:
-            total += fit.scaled_counts[k] + 1e-100
-        for place, k in enumerate(groups[g]):
-            root = ((fit.scaled_counts[k] + 1e-100) / total) ** 0.5
+        for place in range(groups.shape[1]):
+            total += fit.scaled_counts[groups[g, place]] + _EMPTY_COUNT
+        for place in range(groups.shape[1]):
+            k = groups[g, place]
+            root = math.sqrt((fit.scaled_counts[k] + _EMPTY_COUNT) / total)
             for i in range(d):
                 for j in range(d):
                     stacked[place * d + i, j] = root * fit.precisions_cholesky[k, i, j]

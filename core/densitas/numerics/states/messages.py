@@ -6,189 +6,171 @@ component is laid out as `tree.py` describes. Loops run along the components.
 
 import numpy as np
 
-from densitas.arrays import Bools, Floats, Ints
-from densitas.numerics.compiled import compiled, exp, in_order, log
+from densitas.arrays import Floats, Ints
+from densitas.numerics.compiled import compiled, exp, in_order, log, on_demand
+from densitas.numerics.pieces import find
 from densitas.numerics.states.tree import FACTORS, ORDER, PARENT, PARENT_SIZE, SIZE, STATES, STRIDE, TRANSITIONS
 
-_FACTORS_PER_LOG = 8  # probabilities that are multiplied before a logarithm is taken: too few to underflow
-_NO_TARGET = np.int64(-1)  # not a literal, for which Numba would compile another copy
+FACTORS_PER_LOG = 8  # probabilities that are multiplied before a logarithm is taken: too few to underflow
 _LEAST_BELIEF = 1e-300  # to which one that has underflowed is raised
-_PRODUCT, _LOG, _SUM, _SPARE = -1, -2, -3, -4  # the last lines of a workspace
+# A workspace has a line for the belief in each state of each column. Counting back from its end, it then has: a running
+# product; the logarithm of earlier products; a message's sum over the receiver's states; the message to one state; and
+# for column j, at _SCALES − j, the factor that makes its beliefs sum to 1.
+_PRODUCT, _LOG, _SUM, _MESSAGE, _SCALES = -1, -2, -3, -4, -5
+# What `_collect` is for, if not for the beliefs of one target column.
+_FOR_PROBABILITY, _FOR_DRAW = -1, -2
+# A column's role. A silent one is observed, or has nothing observed below it. A path leads down to the target.
+_SILENT, _BELIEVES, _ON_PATH = 0, 1, 2
 
 
 @compiled
-def workspace(layout: Ints, components: int) -> Floats:
-    """Room for a belief in each state of each column, and a few running figures, for that many components."""
-    return np.empty((layout[-1, STATES] + layout[-1, SIZE] - _SPARE, components))
+def _workspace(layout: Ints, components: int) -> tuple[Floats, Ints]:
+    """Room for the beliefs of that many components, and for each column's role."""
+    lines = layout[-1, STATES] + layout[-1, SIZE] + len(layout) - _MESSAGE
+    return np.empty((lines, components)), np.empty(len(layout), np.int64)
 
 
 @compiled
-def _take_logs(work: Floats, width: int) -> None:
-    for k in range(width):
+def _fill(work: Floats, start: int, stop: int, value: float) -> None:
+    for line in range(start, stop):
+        for k in range(work.shape[1]):
+            work[line, k] = value
+
+
+@compiled
+def _take_logs(work: Floats) -> None:
+    for k in range(work.shape[1]):
         work[_LOG, k] += log(work[_PRODUCT, k])
         work[_PRODUCT, k] = 1.0
 
 
 @compiled
+def _multiply(layout: Ints, transitions: Floats, factors: Floats, row: Ints, j: int, first: int, out: Floats) -> None:
+    """Multiply `out` by the probability of column j's state given its parent's. Both must be observed."""
+    p = row[layout[j, PARENT]] if layout[j, PARENT] >= 0 else 0
+    size, stride = layout[j, SIZE], layout[j, STRIDE]
+    shared = transitions[layout[j, TRANSITIONS] + p * size + row[j]]
+    line, normaliser = layout[j, FACTORS] + p * stride + row[j], layout[j, FACTORS] + size + p
+    if stride:
+        for k in range(np.uint64(len(out))):
+            out[k] *= shared * factors[line, np.uint64(first) + k]
+    else:
+        for k in range(np.uint64(len(out))):
+            out[k] *= shared * factors[line, np.uint64(first) + k] * factors[normaliser, np.uint64(first) + k]
+
+
+@compiled
 def _send_all(
-    layout: Ints, transitions: Floats, factors: Floats, j: int, upward: bool, first: int, width: int, work: Floats
+    layout: Ints, transitions: Floats, factors: Floats, j: int, upward: bool, first: int, work: Floats
 ) -> Floats:
     """The message over an edge with lifts and with both ends unobserved. Its many pairs make one matrix product."""
-    size, parent_size, lifts = layout[j, SIZE], layout[j, PARENT_SIZE], layout[j, FACTORS]
-    shared = transitions[layout[j, TRANSITIONS] : layout[j, TRANSITIONS] + parent_size * size].reshape(
-        parent_size, size
-    )
-    beliefs = layout[j if upward else layout[j, PARENT], STATES]
-    sent, received = (
-        np.empty((size if upward else parent_size, width)),
-        np.empty((parent_size if upward else size, width)),
-    )
+    size, parent_size, start, width = layout[j, SIZE], layout[j, PARENT_SIZE], layout[j, TRANSITIONS], work.shape[1]
+    shared = transitions[start : start + parent_size * size].reshape(parent_size, size)
+    lifts, normalisers = layout[j, FACTORS], layout[j, FACTORS] + size
+    beliefs, before, after = layout[j, STATES], lifts, normalisers
+    if not upward:
+        beliefs, before, after = layout[layout[j, PARENT], STATES], normalisers, lifts
+    sent = np.empty((size if upward else parent_size, width))
+    received = np.empty((parent_size if upward else size, width))
     for state in range(len(sent)):
-        for k in range(width):
-            sent[state, k] = work[beliefs + state, k] * factors[lifts + (0 if upward else size) + state, first + k]
+        for k in range(np.uint64(width)):
+            sent[state, k] = work[beliefs + state, k] * factors[before + state, np.uint64(first) + k]
     if upward:
         np.dot(shared, sent, received)
     else:
         np.dot(shared.T, sent, received)
     for state in range(len(received)):
-        for k in range(width):
-            received[state, k] *= factors[lifts + (size if upward else 0) + state, first + k]
+        for k in range(np.uint64(width)):
+            received[state, k] *= factors[after + state, np.uint64(first) + k]
     return received
 
 
 @compiled
 def _send(
-    layout: Ints,
-    transitions: Floats,
-    factors: Floats,
-    row: Ints,
-    j: int,
-    upward: bool,
-    first: int,
-    width: int,
-    work: Floats,
+    layout: Ints, transitions: Floats, factors: Floats, row: Ints, j: int, upward: bool, first: int, work: Floats
 ) -> None:
-    """Send a message over the edge above column j, up to its parent or down from it.
+    """Send a message over the edge above column j, up to its parent or down from it. One end at least is unobserved.
 
-    An observed receiver's message goes into the running product. An unobserved one's goes into its beliefs, which
-    are then scaled to sum to 1, with the scale going into the product.
+    An observed receiver's message goes into the running product. An unobserved one's goes into its beliefs, and their
+    sum into the product.
     """
     parent, size, stride, start = layout[j, PARENT], layout[j, SIZE], layout[j, STRIDE], layout[j, FACTORS]
-    sender, receiver = (j, parent) if upward else (parent, j)
+    sender, receiver, width = j if upward else parent, parent if upward else j, work.shape[1]
     sent, received = row[sender] if sender >= 0 else 0, row[receiver] if receiver >= 0 else 0
-    is_product = sent < 0 and received < 0 and not stride
-    sums = _send_all(layout, transitions, factors, j, upward, first, width, work) if is_product else work
-    for k in range(width):
-        work[_SUM, k] = 0.0
+    is_matrix_product = sent < 0 and received < 0 and not stride
+    messages = _send_all(layout, transitions, factors, j, upward, first, work) if is_matrix_product else work
+    sources = layout[sender, SIZE] if sent < 0 else sent + 1
+    _fill(work, _MESSAGE, _SUM + 1, 0.0)
     for to in range(max(received, 0), layout[receiver, SIZE] if received < 0 else received + 1):
-        for k in range(width):
-            work[_SPARE, k] = sums[to, k] if is_product else 0.0
-        for source in range(max(sent, 0), 0 if is_product else layout[sender, SIZE] if sent < 0 else sent + 1):
-            p, c = (to, source) if upward else (source, to)
+        for k in range(width if is_matrix_product else 0):
+            work[_MESSAGE, k] = messages[to, k]
+        for source in range(max(sent, 0), 0 if is_matrix_product else sources):
+            p, c = to if upward else source, source if upward else to
             shared, line = transitions[layout[j, TRANSITIONS] + p * size + c], start + p * stride + c
             belief, normaliser = layout[sender, STATES] + source if sent < 0 else 0, 0 if stride else start + size + p
             for k in range(np.uint64(width)):
                 component = np.uint64(first) + k
                 term = shared * factors[line, component] * (1.0 if stride else factors[normaliser, component])
-                work[_SPARE, k] += term * (work[belief, k] if sent < 0 else 1.0)
+                work[_MESSAGE, k] += term * (work[belief, k] if sent < 0 else 1.0)
         if received < 0:
-            belief = layout[receiver, STATES] + to
+            belief, scale = layout[receiver, STATES] + to, _SCALES - receiver
             for k in range(width):
-                work[_SPARE, k] *= work[belief, k]
-                work[belief, k] = work[_SPARE, k]
-        for k in range(width):
-            work[_SUM, k] += work[_SPARE, k]
+                value = work[belief, k] * work[scale, k] * work[_MESSAGE, k]
+                work[belief, k], work[_SUM, k], work[_MESSAGE, k] = value, work[_SUM, k] + value, 0.0
+    total = _SUM if received < 0 else _MESSAGE
     for k in range(width):
-        work[_PRODUCT, k] *= work[_SUM, k]
-        work[_SUM, k] = 1 / work[_SUM, k]
-    if received < 0:
-        for belief in range(layout[receiver, STATES], layout[receiver, STATES] + layout[receiver, SIZE]):
-            for k in range(width):
-                work[belief, k] *= work[_SUM, k]
+        work[_PRODUCT, k] *= work[total, k] * (work[_SCALES - sender, k] if sent < 0 else 1.0)
+    for k in range(width if received < 0 else 0):
+        work[_SCALES - receiver, k] = 1 / work[_SUM, k]
 
 
-@compiled
+@on_demand
 def _collect(
-    layout: Ints,
-    transitions: Floats,
-    factors: Floats,
-    row: Ints,
-    target: int | np.int64,
-    first: int,
-    width: int,
-    work: Floats,
-) -> Bools:
-    """Gather the row's evidence at the roots or, for an unobserved `target` column, there.
+    layout: Ints, transitions: Floats, factors: Floats, row: Ints, target: int, first: int, work: Floats, roles: Ints
+) -> None:
+    """Gather the row's evidence at an unobserved `target` column, or else at the roots, and write the `roles`.
 
-    `work[_LOG]` gets the log-probability of the observed states. Returns which unobserved columns have beliefs: one
-    with nothing observed below it sends nothing, and is passed over.
+    Only `_FOR_PROBABILITY` visits the edges into observed columns. It leaves the row's log-probability in `work[_LOG]`.
     """
     columns = len(layout)
-    has_beliefs, is_above_target = np.zeros(columns, np.bool_), np.zeros(columns, np.bool_)
+    for j in range(columns):
+        roles[j] = _SILENT
     j = target
     while j >= 0 and row[j] < 0:
-        has_beliefs[j] = is_above_target[j] = True
-        j = layout[j, PARENT]
+        roles[j], j = _ON_PATH, layout[j, PARENT]
     for place in range(columns - 1, -1, -1):
         j = layout[place, ORDER]
         parent = layout[j, PARENT]
-        if parent >= 0 and row[parent] < 0 and (row[j] >= 0 or has_beliefs[j]):
-            has_beliefs[parent] = True
-        if has_beliefs[j]:
-            for belief in range(layout[j, STATES], layout[j, STATES] + layout[j, SIZE]):
-                for k in range(width):
-                    work[belief, k] = 1.0
-    for k in range(width):
-        work[_PRODUCT, k], work[_LOG, k] = 1.0, 0.0
-    sent = 0
-    for step in range(2 * columns):  # up from the leaves, and then down to the target
+        if parent >= 0 and row[parent] < 0 and (row[j] >= 0 or roles[j] != _SILENT):
+            roles[parent] = max(roles[parent], _BELIEVES)
+        if roles[j] != _SILENT:
+            _fill(work, layout[j, STATES], layout[j, STATES] + layout[j, SIZE], 1.0)
+            _fill(work, _SCALES - j, _SCALES - j + 1, 1.0)
+    _start_product(work)
+    product, sent = work[_PRODUCT], 0
+    for step in range(2 * columns if target >= 0 else columns):  # up from the leaves, and then down to the target
         upward = step < columns
         j = layout[columns - 1 - step if upward else step - columns, ORDER]
-        if (row[j] >= 0 or has_beliefs[j]) and upward != is_above_target[j]:
-            _send(layout, transitions, factors, row, j, upward, first, width, work)
-            sent += 1
-            if sent % _FACTORS_PER_LOG == 0:
-                _take_logs(work, width)
-    _take_logs(work, width)
-    return has_beliefs
+        has_blank_parent = layout[j, PARENT] >= 0 and row[layout[j, PARENT]] < 0
+        if (row[j] < 0 and roles[j] == _SILENT) or upward == (roles[j] == _ON_PATH):
+            continue
+        if upward and not has_blank_parent and target != _FOR_PROBABILITY:
+            continue
+        if row[j] < 0 or has_blank_parent:
+            _send(layout, transitions, factors, row, j, upward, first, work)
+        else:
+            _multiply(layout, transitions, factors, row, j, first, product)
+        sent += 1
+        if sent % FACTORS_PER_LOG == 0:
+            _take_logs(work)
+    if target == _FOR_PROBABILITY:
+        _take_logs(work)
 
 
 @compiled
-def add_log_probabilities(
-    layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, out: Floats
-) -> None:
-    """Add log P(observed states | k) to `out`, (n, K). Tree t has components starts[t] to starts[t + 1]."""
-    for t in range(len(layouts)):
-        layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
-        work = workspace(layout, width)
-        for i in range(len(rows)):
-            if _is_complete(rows[i]):
-                work[_PRODUCT], work[_LOG] = 1.0, 0.0
-                for j in range(0, len(layout), _FACTORS_PER_LOG):
-                    _multiply(layout, transitions, factors, rows[i], j, j + _FACTORS_PER_LOG, first, work[_PRODUCT])
-                    _take_logs(work, width)
-            else:
-                _collect(layout, transitions, factors, rows[i], _NO_TARGET, first, width, work)
-            for k in range(np.uint64(width)):
-                out[i, np.uint64(first) + k] += work[_LOG, k]
-
-
-@compiled
-def multiply_by_probabilities(
-    layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, out: Floats
-) -> None:
-    """As `add_log_probabilities`, without the logarithms."""
-    for t in range(len(layouts)):
-        layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
-        work = workspace(layout, width)
-        for i in range(len(rows)):
-            line = out[i, first : first + width]
-            if _is_complete(rows[i]):
-                _multiply(layout, transitions, factors, rows[i], np.int64(0), len(layout), first, line)
-            else:
-                _collect(layout, transitions, factors, rows[i], _NO_TARGET, first, width, work)
-                for k in range(width):
-                    line[k] *= exp(work[_LOG, k])
+def _start_product(work: Floats) -> None:
+    for k in range(work.shape[1]):
+        work[_PRODUCT, k], work[_LOG, k] = 1.0, 0.0
 
 
 @in_order
@@ -200,28 +182,42 @@ def _is_complete(row: Ints) -> bool:
 
 
 @compiled
-def _multiply(
-    layout: Ints,
-    transitions: Floats,
-    factors: Floats,
-    row: Ints,
-    start: int | np.int64,
-    stop: int,
-    first: int,
-    out: Floats,
+def _weigh(
+    layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, out: Floats, in_logs: bool
 ) -> None:
-    """Multiply `out` by the probabilities of columns `start` to `stop` of a complete row, which needs no messages."""
-    for j in range(start, min(stop, len(layout))):
-        p = row[layout[j, PARENT]] if layout[j, PARENT] >= 0 else 0
-        size, stride = layout[j, SIZE], layout[j, STRIDE]
-        shared = transitions[layout[j, TRANSITIONS] + p * size + row[j]]
-        line, normaliser = layout[j, FACTORS] + p * stride + row[j], layout[j, FACTORS] + size + p
-        if stride:
-            for k in range(np.uint64(len(out))):
-                out[k] *= shared * factors[line, np.uint64(first) + k]
-        else:
-            for k in range(np.uint64(len(out))):
-                out[k] *= shared * factors[line, np.uint64(first) + k] * factors[normaliser, np.uint64(first) + k]
+    for t in range(len(layouts)):
+        layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
+        work, roles = _workspace(layout, width)
+        for i in range(len(rows)):
+            row, line = rows[i], out[i, first : first + width]
+            if _is_complete(row):
+                product = work[_PRODUCT] if in_logs else line
+                if in_logs:
+                    _start_product(work)
+                for j in range(len(layout)):
+                    _multiply(layout, transitions, factors, row, j, first, product)
+                    if in_logs and ((j + 1) % FACTORS_PER_LOG == 0 or j + 1 == len(layout)):
+                        _take_logs(work)
+            else:
+                _collect(layout, transitions, factors, row, _FOR_PROBABILITY, first, work, roles)
+                for k in range(0 if in_logs else width):
+                    line[k] *= exp(work[_LOG, k])
+            for k in range(width if in_logs else 0):
+                line[k] += work[_LOG, k]
+
+
+def add_log_probabilities(
+    layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, out: Floats
+) -> None:
+    """Add log P(observed states | k) to `out`, (n, K). Tree t has components starts[t] to starts[t + 1]."""
+    _weigh(layouts, transitions, factors, starts, rows, out, True)
+
+
+def multiply_by_probabilities(
+    layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, out: Floats
+) -> None:
+    """As `add_log_probabilities`, without the logarithms."""
+    _weigh(layouts, transitions, factors, starts, rows, out, False)
 
 
 @compiled
@@ -232,13 +228,13 @@ def posterior(
     out = np.zeros((len(rows), layouts[0, target, SIZE]))
     for t in range(len(layouts)):
         layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
-        work = workspace(layout, width)
+        work, roles = _workspace(layout, width)
         for i in range(len(rows)):
-            _collect(layout, transitions, factors, rows[i], target, first, width, work)
+            _collect(layout, transitions, factors, rows[i], target, first, work, roles)
             for c in range(out.shape[1]):
                 total, belief = 0.0, layout[target, STATES] + c
                 for k in range(np.uint64(width)):
-                    total += resp[i, np.uint64(first) + k] * work[belief, k]
+                    total += resp[i, np.uint64(first) + k] * (work[belief, k] * work[_SCALES - target, k])
                 out[i, c] += total
     return out
 
@@ -249,37 +245,42 @@ def surprises(layouts: Ints, transitions: Floats, factors: Floats, starts: Ints,
     out, row = np.zeros(rows.shape), np.empty(rows.shape[1], np.int64)
     for t in range(len(layouts)):
         layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
-        work, family = workspace(layout, width), np.empty(len(layout), np.int64)
+        (work, roles), family = _workspace(layout, width), np.empty(len(layout), np.int64)
         for j in range(len(layout)):
-            count, beliefs = 0, layout[j, STATES]
+            count, parent, beliefs = 0, layout[j, PARENT], layout[j, STATES]
             for other in range(len(layout)):  # the column and its children, whose probabilities depend on its state
                 if other == j or layout[other, PARENT] == j:
                     family[count], count = other, count + 1
             for i in range(len(rows)):
+                if rows[i, j] < 0:
+                    out[i, j] = 1.0
+                    continue
                 for other in range(len(layout)):
                     row[other] = rows[i, other]
-                least = row[layout[j, PARENT]] if layout[j, PARENT] >= 0 else 0
-                for member in family[:count]:
-                    least = min(least, row[member])
-                work[_SUM] = 0.0 if least >= 0 else 1.0
-                for state in range(layout[j, SIZE] if least >= 0 else 0):
-                    row[j], work[beliefs + state] = state, 1.0
-                    for member in family[:count]:
-                        _multiply(layout, transitions, factors, row, member, member + 1, first, work[beliefs + state])
-                    for k in range(width):
-                        work[_SUM, k] += work[beliefs + state, k]
-                if least < 0 and rows[i, j] >= 0:
+                has_blank_neighbour = parent >= 0 and row[parent] < 0
+                for member in range(count):
+                    has_blank_neighbour |= row[family[member]] < 0
+                if has_blank_neighbour:
                     row[j] = -1
-                    _collect(layout, transitions, factors, row, j, first, width, work)
-                    work[_SUM] = 1.0
-                total, own = 0.0, beliefs + rows[i, j] if rows[i, j] >= 0 else len(work) + _SUM
+                    _collect(layout, transitions, factors, row, j, first, work, roles)
+                _fill(work, _SUM, _SUM + 1, 0.0)
+                for state in range(layout[j, SIZE]):
+                    belief = work[beliefs + state]
+                    if not has_blank_neighbour:  # it needs no messages
+                        row[j] = state
+                        _fill(work, beliefs + state, beliefs + state + 1, 1.0)
+                        for member in range(count):
+                            _multiply(layout, transitions, factors, row, family[member], first, belief)
+                    for k in range(width):
+                        work[_SUM, k] += belief[k]
+                total, own = 0.0, beliefs + rows[i, j]
                 for k in range(np.uint64(width)):
                     total += resp[i, np.uint64(first) + k] * work[_SUM, k] / max(work[own, k], _LEAST_BELIEF)
                 out[i, j] += total
     return out
 
 
-@compiled
+@on_demand
 def draw(
     layout: Ints, transitions: Floats, factors: Floats, rows: Ints, components: Ints, uniforms: Floats, out: Ints
 ) -> None:
@@ -287,14 +288,14 @@ def draw(
 
     `uniforms` has the shape of `rows`. Adjacent rows with the same component and states share their messages.
     """
-    work, has_beliefs = workspace(layout, 1), np.zeros(len(layout), np.bool_)
+    work, roles = _workspace(layout, 1)
     cumulative = np.empty(len(work))
     for i in range(len(rows)):
         k, is_repeat = components[i], i > 0 and components[i] == components[i - 1]
         for j in range(len(layout)):
             is_repeat &= rows[i, j] == rows[i - 1, j]
         if not is_repeat:
-            has_beliefs = _collect(layout, transitions, factors, rows[i], _NO_TARGET, k, 1, work)
+            _collect(layout, transitions, factors, rows[i], _FOR_DRAW, k, work, roles)
         for place in range(len(layout)):
             j = layout[place, ORDER]
             out[i, j] = rows[i, j]
@@ -302,24 +303,20 @@ def draw(
                 continue
             p, size, total = out[i, layout[j, PARENT]] if layout[j, PARENT] >= 0 else 0, layout[j, SIZE], 0.0
             shared, line = layout[j, TRANSITIONS] + p * size, layout[j, FACTORS] + p * layout[j, STRIDE]
+            beliefs, is_silent = layout[j, STATES], roles[j] == _SILENT
             for c in range(size):
-                belief = work[layout[j, STATES] + c, 0] if has_beliefs[j] else 1.0
-                total += transitions[shared + c] * factors[line + c, k] * belief
+                total += transitions[shared + c] * factors[line + c, k] * (1.0 if is_silent else work[beliefs + c, 0])
                 cumulative[c] = total
-            c = 0
-            while c < size - 1 and cumulative[c] <= uniforms[i, j] * total:
-                c += 1
-            out[i, j] = c
+            out[i, j] = find(cumulative, -1, size - 2, uniforms[i, j] * total) + 1
 
 
 @compiled
 def normalise(layout: Ints, transitions: Floats, factors: Floats, first: int, last: int) -> None:
     """Scale the factors of components `first` to `last`, so that each conditional distribution sums to 1."""
-    totals = np.empty(last - first)
     for j in range(len(layout)):
         size, stride, start = layout[j, SIZE], layout[j, STRIDE], layout[j, FACTORS]
         for p in range(layout[j, PARENT_SIZE]):
-            totals[:] = 0.0
+            totals = np.zeros(last - first)
             for c in range(size):
                 shared, line = transitions[layout[j, TRANSITIONS] + p * size + c], factors[start + p * stride + c]
                 for k in range(np.uint64(len(totals))):

@@ -68,14 +68,17 @@ def _leave_one_out_gain(counts: Floats) -> tuple[float, float]:
 
 @compiled
 def _gains(columns: Ints, weights: Floats, sizes: Ints) -> Floats:
+    """For each pair of `columns`, the mean of the gains with either as the parent."""
     gains = np.zeros((len(sizes), len(sizes)))
     for a in range(len(sizes)):
         for b in range(a):
             if sizes[a] * sizes[b] <= _MOST_TRANSITIONS:
                 counts = _count_pairs(columns[a], columns[b], weights, sizes[a], sizes[b])
-                gains[a, b] = gains[b, a] = (
-                    _leave_one_out_gain(counts)[0] + _leave_one_out_gain(counts.T.copy())[0]
-                ) / 2
+                mirrored = np.empty((sizes[b], sizes[a]))
+                for p in range(sizes[a]):
+                    for c in range(sizes[b]):
+                        mirrored[c, p] = counts[p, c]
+                gains[a, b] = gains[b, a] = (_leave_one_out_gain(counts)[0] + _leave_one_out_gain(mirrored)[0]) / 2
     return gains
 
 
@@ -123,7 +126,6 @@ def fit_tree(states: Ints, weights: Floats, sizes: Ints, gains: Floats, preferen
     return Tree(np.column_stack(fields).astype(np.int64), np.concatenate(transitions), np.concatenate(marginals))
 
 
-@compiled
 def count_factors(layout: Ints) -> int:
     """How many factors each component has."""
     if not len(layout):

@@ -24,7 +24,7 @@ from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 from numba.misc.appdirs import AppDirs
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 _IMPORTS_COMPILER = re.compile(rb"^ *(from|import) .*\b(compiled|numba)\b", re.MULTILINE)
 
 
@@ -53,11 +53,6 @@ class CodeCache:
         for folder in self._folders:
             with suppress(OSError):
                 return _write(folder / name, content)
-
-    @property
-    def is_empty(self) -> bool:
-        """Whether the function has no code on disk, for any signature."""
-        return not any(any(folder.glob(f"{self._function.__name__}.*")) for folder in self._folders)
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         fields = [getattr(argument, "fields", None) for argument in signature]  # a named tuple's repr omits them

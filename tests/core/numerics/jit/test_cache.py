@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from densitas.numerics import callees, code_cache, compiled
+from densitas.numerics import compiled, jit
 
 HEADER = "from densitas.numerics.compiled import compiled\n"
 SOURCES = {
@@ -26,8 +26,8 @@ def package(tmp_path):
     for name, source in SOURCES.items():
         (path := tmp_path / "densitas" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(source)
-    for module in (callees, code_cache, compiled):
-        shutil.copy(module.__file__, tmp_path / "densitas/numerics")
+    shutil.copy(compiled.__file__, tmp_path / "densitas/numerics")
+    shutil.copytree(Path(jit.__file__).parent, tmp_path / "densitas/numerics/jit")
     return tmp_path / "densitas"
 
 
