@@ -42,6 +42,7 @@ class Density(Stored, ABC):
     """
 
     is_smooth: ClassVar[bool] = True  # whether it is positive and has no kink, so that a table of polynomials fits it
+    has_closed_form: ClassVar[bool] = True  # whether its marginals and samples are exact, with nothing to integrate
 
     @property
     @abstractmethod
@@ -106,6 +107,18 @@ class Density(Stored, ABC):
     def combine(self, x: Floats, evaluate: Callable[["Density", Floats], Floats]) -> Floats:
         """`log_density`, with `evaluate(part, its batch)` standing in for that of each part behind warps and stacks."""
         return evaluate(self, x)
+
+    @cached_property
+    def parts(self) -> list["Density"]:
+        """The densities behind its warps and stacks; or itself alone, if it has none."""
+        parts: list[Density] = []
+
+        def note(part: Density, x: Floats) -> Floats:
+            parts.append(part)
+            return np.zeros(len(x))
+
+        self.combine(np.full((1, self.n_columns), np.nan), note)
+        return parts
 
     def log_density_without_own(self, x: Floats, rows: Ints) -> Floats:
         """At the training rows numbered `rows`, each less its own kernel, if it has one."""

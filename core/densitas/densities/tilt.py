@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -40,6 +40,8 @@ _LEAST_LEVEL = 1e-15  # that the base is asked for
 @dataclass(frozen=True, eq=False)
 class Tilt(ContinuousDensity, kind="tilt"):
     """The `base` q₀, the function `f`, and log Z with its standard error."""
+
+    has_closed_form: ClassVar[bool] = False
 
     base: Mixture
     f: Expansion

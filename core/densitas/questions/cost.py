@@ -27,6 +27,9 @@ _GAPPY_CONDITIONAL_DERIVATIVES = 2.5  # if other cells are missing, since each c
 _DERIVATIVES_PER_BLANK_LEVEL = 0.2  # to sum over each level of a category that a row lacks
 _KERNEL_CONDITIONAL_DERIVATIVES = 2  # for a sum over training rows, and as much again for each quantile
 _TILT_CONDITIONAL_EVALUATIONS = 384  # a density with no closed form is tabulated along the column
+# A mild tilt answers a complete row in about a third of that time, and a strong one does not. Finding out which it is
+# would take too long for an estimate, so this lies between the two.
+_COMPLETE_ROW_SHARE = 0.6
 _SAMPLED_ROWS = 1000  # that are searched for patterns of gaps, since an estimate must itself be quick
 
 
@@ -73,7 +76,7 @@ def view_seconds(model: "Model") -> float:
 def marginalising(query: "Query[Any]") -> Work:
     """The log-densities of the cells that the query's rows have."""
     gaps, levels = _gaps(query)
-    if not _has_closed_form(query.model):
+    if _integrated_share(query.model):
         return Work(evaluations=len(gaps), seconds=_patterns(gaps) * view_seconds(query.model))
     gappy = int(gaps.any(axis=1).sum())
     return Work(len(gaps) - gappy, gappy + float(gaps.sum(axis=0) @ levels) * _DERIVATIVES_PER_BLANK_LEVEL)
@@ -85,28 +88,31 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
     blanks = gaps.sum(axis=1)
     per_row, is_gappy = (blanks, blanks > 1) if column is None else (np.ones_like(blanks), blanks > 0)
     count = int(per_row.sum())
-    if not _has_closed_form(model):
-        marginals = _patterns(gaps[is_gappy]) + (1 if column else int(gaps.any(axis=0).sum()))
-        return Work(evaluations=count * _TILT_CONDITIONAL_EVALUATIONS, seconds=marginals * view_seconds(model))
+    mixture_evaluations = count * (_CONDITIONAL_EVALUATIONS + quantiles * _QUANTILE_EVALUATIONS)
+    if share := _integrated_share(model):
+        gappy, asked_columns = int(per_row[is_gappy].sum()), 1 if column else int(gaps.any(axis=0).sum())
+        tabulated = _TILT_CONDITIONAL_EVALUATIONS * (gappy + (count - gappy) * _COMPLETE_ROW_SHARE)
+        marginals = _patterns(gaps[is_gappy]) + asked_columns * (1 if gappy else _COMPLETE_ROW_SHARE)
+        return Work(mixture_evaluations + tabulated * share, seconds=marginals * view_seconds(model))
     if model.holds_rows:
         return Work(derivatives=count * _KERNEL_CONDITIONAL_DERIVATIVES * (1 + quantiles), seconds=view_seconds(model))
     derivatives = int(per_row[is_gappy].sum()) * _GAPPY_CONDITIONAL_DERIVATIVES
     derivatives += float(np.einsum("n,nc,c->", per_row, gaps, levels)) * _DERIVATIVES_PER_BLANK_LEVEL
     if column is not None:  # a category's own levels are summed over too
         derivatives += count * len(model.description.by_name[column].levels or ()) * _DERIVATIVES_PER_BLANK_LEVEL
-    return Work(count * (_CONDITIONAL_EVALUATIONS + quantiles * _QUANTILE_EVALUATIONS), derivatives, 0, _VIEW_SECONDS)
+    return Work(mixture_evaluations, derivatives, seconds=_VIEW_SECONDS)
 
 
 def drawing(model: "Model", rows: int, width: int) -> Work:
     """Samples of that many rows and columns."""
     seconds = FIRST_USE_SECONDS + rows * width * _SECONDS_PER_DRAWN_CELL
-    proposals = 0 if _has_closed_form(model) else rows * _PROPOSALS_PER_DRAW
+    proposals = rows * _PROPOSALS_PER_DRAW * _integrated_share(model)
     return Work(evaluations=proposals, numbers=rows * width, seconds=seconds)
 
 
-def _has_closed_form(model: "Model") -> bool:
-    """Whether its marginals and conditionals are exact, as they are unless it needs a partition function."""
-    return model.metrics().log_partition is None
+def _integrated_share(model: "Model") -> float:
+    """The share of its cost that is due to parts with no closed form, such as a tilt, alone or in a stack."""
+    return sum(part.cost for part in model.view().density.parts if not part.has_closed_form) / model.cost
 
 
 def _gaps(query: "Query[Any]", without: str | None = None) -> tuple[Bools, Ints]:

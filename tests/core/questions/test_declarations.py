@@ -102,3 +102,15 @@ def test_blanks_cost_more_and_a_category_with_many_levels_most():
             < seconds(question, ["zone"], **options)
         )
     assert seconds(questions.IMPUTE, []) < seconds(questions.IMPUTE, ["y"]) < seconds(questions.IMPUTE, ["y", "zone"])
+
+
+def test_a_tilt_is_charged_for_its_marginals_as_a_member_of_auto_too():
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    params = {"s": 0.5, "lambda": 0.1, "base": "gaussian", "warp": "linear"}
+
+    def seconds(model):
+        query = query_of(questions.DENSITY, model, [[0.0, None]], marginalize_missing=True)
+        return cost_of(questions.DENSITY.work(query), query).seconds
+
+    stacked = densitas.fit(rows, "auto", {"members": [{"method": "sme", "weight": 1, **params}]})
+    assert seconds(stacked) == pytest.approx(seconds(densitas.fit(rows, "sme", params)), rel=0.5)
