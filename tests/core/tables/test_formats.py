@@ -205,6 +205,6 @@ import sys
 from densitas.options import FitOptions
 from densitas.columns import read_dataset
 read_dataset(b'[{"a": 1, "k": "x"}, {"a": 2, "k": "y"}]', FitOptions())
-assert not {"pyarrow", "numba", "pandas", "python_calamine", "charset_normalizer"} & set(sys.modules)
+assert not {"pyarrow", "numba", "pandas", "python_calamine", "chardet"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

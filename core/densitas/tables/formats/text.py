@@ -15,10 +15,10 @@ from functools import reduce
 from itertools import islice, pairwise, takewhile
 from typing import IO
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from charset_normalizer import from_bytes
 from pyarrow import csv
 
 from densitas.arrays import Floats, Ints
@@ -30,6 +30,7 @@ from densitas.tables.names import distinct_names, folded, shown
 from densitas.tables.spelling import COMMON_MISSING, PADDING, decimal_shown_by
 from densitas.tables.table import Reading, Table, too_many_rows
 
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]  # a few names and labels cannot tell more apart
 _PIECE = 2**20  # characters enough that a call of pyarrow pays, and few enough that the csv module is soon done
 _MOST_THREADS = 8  # beyond this, they wait for the one that decodes the text
 _WIDE = 25  # for each such number of columns, fewer rows are looked at to tell a footer from them
@@ -59,11 +60,7 @@ def _encoding_of(file: IO[bytes]) -> str:
     """Judged by the first stretch that is not ASCII, however far down."""
     sample = next((part for part in iter(lambda: file.read(2**16), b"") if not part.isascii()), b"") + file.read(2**10)
     file.seek(0)
-    while len(sample) > 2**16 and sample[-1] > 127:  # so as not to end inside a character
-        sample = sample[:-4]
-    # Numbers say too little for statistical guesses, which a threshold of 0 turns off: they misread valid UTF-8.
-    found = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "utf_32"], threshold=0, preemptive_behaviour=False)
-    return match.encoding if (match := found.best()) else "cp1252"
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 def _require_text(start: str) -> None:
