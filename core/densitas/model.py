@@ -98,9 +98,9 @@ class Model:
 
     def view(self, columns: Columns = None, given: Given = None) -> View:
         """The density of `columns` (by default, all the others), where the `given` columns have those values."""
-        if columns is None and not given:
+        if columns is None and (given is None or not len(given)):
             return self._whole
-        description, held = self.description, read_given(given or {}, self.description)
+        description, held = self.description, read_given({} if given is None else given, self.description)
         for name, value in held.items():
             column = description.by_name[name]
             if column.levels is None and abs(value - column.min) > _FARTHEST_GIVEN * (column.max - column.min):
@@ -362,8 +362,9 @@ class Model:
         """
         layout = Layout.checked(format, kind, range, log, size, self.description)
         if kind != "cv":
-            rows = self.sample_rows if show_rows and not given else None  # they are no sample of a conditional
-            return plot_density(self.view(columns, given), self.description, self.summary.point_masses, rows, layout)
+            view = self.view(columns, given)
+            rows = self.sample_rows if show_rows and not view.given else None  # they are no sample of a conditional
+            return plot_density(view, self.description, self.summary.point_masses, rows, layout)
         if columns or given:
             raise InputError("columns and given apply to a plot of the density; leave them out with kind cv")
         return plot_candidates(self.metrics(), layout)

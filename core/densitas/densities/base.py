@@ -108,17 +108,10 @@ class Density(Stored, ABC):
         """`log_density`, with `evaluate(part, its batch)` standing in for that of each part behind warps and stacks."""
         return evaluate(self, x)
 
-    @cached_property
+    @property
     def parts(self) -> list["Density"]:
         """The densities behind its warps and stacks; or itself alone, if it has none."""
-        parts: list[Density] = []
-
-        def note(part: Density, x: Floats) -> Floats:
-            parts.append(part)
-            return np.zeros(len(x))
-
-        self.combine(np.full((1, self.n_columns), np.nan), note)
-        return parts
+        return [self]
 
     def log_density_without_own(self, x: Floats, rows: Ints) -> Floats:
         """At the training rows numbered `rows`, each less its own kernel, if it has one."""

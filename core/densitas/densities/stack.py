@@ -80,6 +80,10 @@ class Stack(Density, kind="stack"):
     def kernels(self) -> int:
         return sum(member.kernels for member in self.members)
 
+    @property
+    def parts(self) -> list[Density]:
+        return [part for member in self.members for part in member.parts]
+
     def _average(self, log_densities: Sequence[Floats]) -> Floats:
         """The members' arrays may have any one shape."""
         return log_sum_exp((np.array(log_densities).T + self.log_weights).T)

@@ -58,6 +58,10 @@ class Warped(Density, kind="warped"):
     def kernels(self) -> int:
         return self.latent.kernels
 
+    @property
+    def parts(self) -> list[Density]:
+        return self.latent.parts
+
     def log_density(self, x: Floats) -> Floats:
         z, log_jacobian = self.warp.forward(x)
         return self.latent.log_density(z) + log_jacobian
