@@ -1,10 +1,10 @@
 """The two ways in which a cross-validated log-likelihood differs from the final model's on fresh rows.
 
 It is too low, since the folds' models had fewer rows and no restarts. And it is too high, since the members were chosen
-on the very rows that score them. Both are estimated here, and neither needs another fit.
+on the very rows that score them. Both are estimated here, and seldom with another fit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,32 +15,50 @@ from densitas.numerics.parallel import parallel_map
 from densitas.numerics.statistics import log_sum_exp
 from densitas.selection.cross_validation import CrossValidator
 from densitas.selection.estimator import Method, Result, best
+from densitas.selection.folds import hold_out, some_groups
 from densitas.selection.rows import Rows, Stream
 from densitas.selection.stacking import Weights, stack
 
 _SAMPLES = 2000  # that the gain is averaged over: its noise is then a fraction of the held-out rows' own
 _LARGEST_GAP = 50.0  # nats on one sample. More is a far tail that no row would lie in
 _USUAL_FOLDS = 5  # with which the gain was checked against fresh rows
+# A gain of over this many nats is measured on a share of the rows, if those are enough to measure it to about a tenth.
+_LARGE_GAIN, _PROBE_SHARE, _FEWEST_PROBE_ROWS = 0.5, 0.05, 150
 _NO_OPTIMISM_ROWS = 2000  # from which choosing gains under 0.01 nats a row by luck
 _STACKING_STEPS = 24  # enough for the weights' score to settle, if not the weights
 
 
-def refit_gain(rows: Rows, model: Density, on_folds: Sequence[Density]) -> float:
-    """Nats a row by which `model`, fitted to all `rows`, beats the densities that were fitted to the folds.
+def refit_gain(
+    cv: CrossValidator, model: Density, on_folds: Sequence[Density], refit: Callable[[Rows], Density]
+) -> float:
+    """Nats a row by which `model`, fitted to all the rows, beats the densities that were fitted to the folds.
 
-    No row is fresh to the model. But samples from one fold's density are fresh to it, and to the next fold's, so they
-    stand in for rows. They share none of the noise of either's random starts, which is most of the gain.
+    A large gain on samples shows structure finer than the folds' densities have, and their samples then miss some of
+    it. So the model is `refit` without a few of the first fold's held-out rows, and the gain is measured on those.
     """
+    rows, first, gain = cv.rows, cv.folds[0], _gain_on_samples(cv.rows, model, on_folds)
+    if gain < _LARGE_GAIN or _PROBE_SHARE * rows.effective_size < _FEWEST_PROBE_ROWS:
+        return gain
+    probe = hold_out(rows, first.test_rows[some_groups(first.test, int(_PROBE_SHARE * len(rows)))])
+    gaps = _gaps(refit(probe.train), on_folds[0], probe.test.x)
+    return max(gain, float(probe.test.weights @ gaps))
+
+
+def _gaps(better: Density, worse: Density, x: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(better.log_density(x) - worse.log_density(x)).clip(-_LARGEST_GAP, _LARGEST_GAP)
+
+
+def _gain_on_samples(rows: Rows, model: Density, on_folds: Sequence[Density]) -> float:
+    """No row is fresh to the model. But samples from one fold's density are fresh to it, and to the next fold's, so
+    they stand in for rows. They share none of the noise of either's random starts, which is most of the gain."""
     schema, count = rows.source.schema, len(on_folds)
 
     def gain(k: int) -> float:
         rng = rows.rng(Stream.REFIT_GAIN, k)
         values = schema.decode(on_folds[k - 1].sample(_SAMPLES // count, rng))
         values[np.isnan(rows.source.values[rng.choice(rows.index, len(values))])] = np.nan  # blanks like the rows'
-        x = schema.encode(values)[0]
-        with np.errstate(invalid="ignore"):
-            gaps = model.log_density(x) - on_folds[k].log_density(x)
-        return float(np.nan_to_num(gaps).clip(-_LARGEST_GAP, _LARGEST_GAP).mean())
+        return float(_gaps(model, on_folds[k], schema.encode(values)[0]).mean())
 
     # Two of K folds err in opposite ways, which inflates the rows' part of the gain by (K + 1)/(K − 1).
     inflation = (count + 1) / (count - 1) * (_USUAL_FOLDS - 1) / (_USUAL_FOLDS + 1)

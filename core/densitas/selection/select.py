@@ -167,7 +167,8 @@ def _finish(method: Method, rows: Rows, cv: CrossValidator, results: list[Result
     density, on_folds, gain = _assemble(rows, members, latents), _on_folds(cv, members, list(weights)), 0.0
     # Samples from a sum over rows lie beside those rows, and are not fresh. Such a model has no restarts to gain from.
     if not any(member.estimator.keeps_rows for member in members):
-        gain = refit_gain(rows, density, on_folds) - optimism(method, cv, results, weights)
+        gain = refit_gain(cv, density, on_folds, lambda some: _assemble(some, members, _fit(some, members)))
+        gain -= optimism(method, cv, results, weights)
     held_out = HeldOut(cv.folds, on_folds, gain)
     return Selection(density, members, latents, table(cv, candidates(cv, results, weights)), lambda: held_out)
 
