@@ -73,9 +73,9 @@ class View:
             return self.density.combine(batch, _from_table)
         return self.density.log_density(batch)
 
-    def blocks(self, count: int) -> list[slice]:
-        """Slices of that many rows, each small enough to encode at once."""
-        size = max(_BLOCK_CELLS // len(self.columns), 1)
+    def blocks(self, count: int, cells: int = _BLOCK_CELLS) -> list[slice]:
+        """Slices of that many rows, each of at most so many `cells`: by default, as many as can be encoded at once."""
+        size = max(cells // len(self.columns), 1)
         return [slice(start, start + size) for start in range(0, count, size)]
 
     def log_density(self, values: Floats) -> Floats:

@@ -137,9 +137,8 @@ def _summarise(
     """A batch's counts in each histogram, its number of blanks in each column, and its sums for `relations`."""
     histograms, sums = reference.histograms, None
     counts, blanks = [np.zeros(len(histogram.counts)) for histogram in histograms], np.zeros(len(histograms))
-    step = max(_BLOCK_CELLS // len(histograms), 1)
-    for start in range(0, len(values), step):
-        block = _comparable(view.schema, values[start : start + step])
+    for rows in view.blocks(len(values), _BLOCK_CELLS):
+        block = _comparable(view.schema, values[rows])
         is_blank = np.isnan(block)
         blanks += is_blank.sum(axis=0)
         if reference.has_complete_rows_only:

@@ -25,10 +25,9 @@ def outliers(view: View, calibration: Calibration, values: Floats, points: Point
     """Judge each row. `values` has all the view's columns, and `points` is the rows as they were read."""
     scores, p_values = np.full((2, len(values)), np.nan)
     strange: list[list[str]] = [[] for _ in scores]
-    step = max(_BLOCK_CELLS // len(view.columns), 1)
     with SerialBlas():
-        for start in range(0, len(values), step):
-            rows = start + np.flatnonzero(~np.isnan(values[start : start + step]).all(axis=1))
+        for block in view.blocks(len(values), _BLOCK_CELLS):
+            rows = block.start + np.flatnonzero(~np.isnan(values[block]).all(axis=1))
             if not len(rows):
                 continue
             x = values[rows].clip(-FARTHEST, FARTHEST)
