@@ -11,6 +11,7 @@ from densitas.inference.outliers.blame import column_quantiles
 from densitas.inference.outliers.calibration import Calibration, OwnRows, Standard
 from densitas.inference.outliers.centres import Centres
 from densitas.inference.outliers.signals import CONTROL_ROWS, Gauge, Measures, worst_cell
+from densitas.inference.prediction import impute
 from densitas.inference.surprise import Surprises, surprises
 from densitas.inference.view import View
 from densitas.numerics.parallel import parallel_map
@@ -23,6 +24,8 @@ _CLUSTERED_ROWS = 3000  # at most: their 1,000 centres cost a row about as much 
 _CLUSTERED_BESIDE_KERNELS = 600  # a sum over rows is itself much like a distance, and its fit should be quick
 _CELL_LEVEL = 0.99  # the quantile of a column's surprises that is its limit
 _FEWEST_COMPLETE = 100  # rows, or half of them, for complete rows to have a standard of their own
+# Failing that, up to this many rows have their blanks drawn, within this much work.
+_COMPLETED_ROWS, _COMPLETING_NS = 1000, 2e8
 # Rows with blanks are judged against up to this many held-out rows, in which this many patterns of cells are blanked.
 _BLANKED_ROWS, _PATTERNS = 1500, 30
 _FEWEST_BLANKED_FOLDS, _BLANKED_SHARE = 5, 0.4  # of many small folds, only some are used, since each builds marginals
@@ -81,6 +84,29 @@ class _Sample:
         return Standard.of(limits, self.signals(limits), self.weights, most_units)
 
 
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    """Measures a fold's held-out rows as the model, which is better by `gain` nats a row, would measure fresh ones."""
+
+    scored: ScoredFold
+    gauge: Gauge
+    screen: float | None
+    gain: float
+
+    def as_sent(self) -> _Sample:
+        """The rows as they are."""
+        values = self.scored.values
+        return self._sample(values, self.gauge.with_distances(self.scored.surprises, values), self.scored.weights)
+
+    def altered(self, values: Floats, weights: Floats) -> _Sample:
+        """Some of the rows, with cells blanked or filled."""
+        return self._sample(values, self.gauge.measure(self.scored.view, values, self.screen), weights)
+
+    def _sample(self, values: Floats, measures: Measures, weights: Floats) -> _Sample:
+        measures.totals[:, 0] -= self.gain * (~np.isnan(values)).mean(axis=1)
+        return _Sample(values, measures, weights)
+
+
 def cell_quantiles(cells: Floats, weights: Floats, level: float) -> Floats:
     """Each column's weighted quantile, passing over NaN. A column with too few gets −log(1 − level)."""
     ordered = np.sort(cells[systematic(weights, min(len(cells), _CLUSTERED_ROWS))], axis=0)
@@ -94,54 +120,33 @@ def calibrate(
 ) -> Calibration:
     """For the model `whole`, which beats the folds' densities by `gain` nats a row."""
     usual = _some_values(rows, _CLUSTERED_ROWS)
-    clustered = _CLUSTERED_BESIDE_KERNELS if whole.density.kernels else _CLUSTERED_ROWS
-    unfitted, controls = (
-        Centres.scaled_to(whole.schema, usual),
-        _controls(whole, warp, rows.rng(Stream.OUTLIER_CENTRES)),
-    )
+    n_clustered = _CLUSTERED_BESIDE_KERNELS if whole.density.kernels else _CLUSTERED_ROWS
+    unfitted = Centres.scaled_to(whole.schema, usual)
+    controls = _controls(whole, warp, rows.rng(Stream.OUTLIER_CENTRES))
 
-    def measure(one: ScoredFold) -> tuple[Gauge, _Sample]:
-        train = one.fold.train
-        own = Gauge(
-            warp,
-            unfitted and unfitted.fitted(_some_values(train, clustered), train.rng(Stream.OUTLIER_CENTRES)),
-            controls,
-        )
-        measures = own.with_distances(one.surprises, one.values)
-        measures.totals[:, 0] -= gain * (~np.isnan(one.values)).mean(axis=1)
-        return own, _Sample(one.values, measures, one.weights)
+    def judge(one: ScoredFold) -> _Judge:
+        centres = unfitted and unfitted.fitted(_some_values(one.fold.train, n_clustered))
+        return _Judge(one, Gauge(warp, centres, controls), screen, gain)
 
-    gauges, parts = zip(*parallel_map(measure, folds), strict=True)
-    # The model keeps one fold's centres. Those of all the rows would be closer together than the calibration expects.
-    gauge, sent = gauges[0], _Sample.join(parts)
+    judges = parallel_map(judge, folds)
+    sent = _Sample.join(parallel_map(_Judge.as_sent, judges))
     is_complete = np.asarray(~np.isnan(sent.values).any(axis=1))
     if is_complete.sum() >= min(_FEWEST_COMPLETE, len(is_complete) / 2):
         complete = sent.take(is_complete)
     else:
-        complete = _completed(whole, gauge, sent)
-    typical = np.median(complete.measures.totals, axis=0)
-
-    count = max(min(len(folds), _FEWEST_BLANKED_FOLDS), int(len(folds) * _BLANKED_SHARE))
-    available = sum(len(part.values) for part in parts[:count])
-
-    def blank(k: int) -> _Sample:
-        share, own_rng = len(parts[k].values) / available, rows.rng(Stream.BLANKS, k)
-        values, weights = _blanked(parts[k], share, k / count, own_rng)
-        totals, cells = gauges[k].measure(folds[k].view, values, screen)
-        totals[:, 0] -= gain * (~np.isnan(values)).mean(axis=1)
-        totals = gauges[k].as_if_complete(folds[k].view, totals, np.isnan(values), typical)
-        return _Sample(values, Measures(totals, cells), weights)
-
+        complete = _completed(judges, rows)
     units = np.inf if rows.groups is None else max(len(np.unique(rows.groups)), len(rows) / _MOST_ROWS_PER_UNIT)
-    standard, partial = complete.standard(units), None
+    typical, standard, partial = np.median(complete.measures.totals, axis=0), complete.standard(units), None
     if len(whole.columns) > 1 and (screen is not None or _PATTERNS * whole.density.view_cost < _MARGINALS_NS):
-        blanked = _Sample.join(parallel_map(blank, range(count)))
+        blanked = _with_blanks(judges, rows, typical)
         partial = blanked.standard(units) if len(blanked.values) else None
+
     signals = sent.signals(standard.cell_limits)
     if partial is not None and not is_complete.all():
         signals[~is_complete] = sent.take(~is_complete).signals(partial.cell_limits)
     own = _own_rows(rows, np.concatenate([one.fold.test.index for one in folds]), signals, bool(whole.density.kernels))
-    return Calibration(gauge, screen, typical, standard, partial, own, column_quantiles(usual))
+    # The model keeps one fold's centres. Those of all the rows would be closer together than the calibration expects.
+    return Calibration(judges[0].gauge, screen, typical, standard, partial, own, column_quantiles(usual))
 
 
 def _some_values(rows: Rows, most: int) -> Floats:
@@ -155,16 +160,39 @@ def _controls(whole: View, warp: Warp | None, rng: np.random.Generator) -> Float
     return draws[order[np.linspace(0, 0.9 * len(draws), CONTROL_ROWS).astype(np.int64)]]
 
 
-def _completed(whole: View, gauge: Gauge, sent: _Sample) -> _Sample:
-    """For a table with few complete rows: its fullest rows, with the totals that they would have if they were."""
-    some = sent.take(np.argsort(np.isnan(sent.values).sum(axis=1), kind="stable")[:_NATURAL_ROWS])
-    some = some.take(np.flatnonzero(~np.isnan(some.values).all(axis=1)))
-    blanks, typical = np.isnan(some.values), gauge.measure(whole, gauge.controls).totals.mean(axis=0)
-    totals = gauge.as_if_complete(whole, some.measures.totals, blanks, typical)
-    return replace(some, measures=Measures(totals, some.measures.cells))
+def _completed(judges: Sequence[_Judge], rows: Rows) -> _Sample:
+    """For a table with few complete rows: each fold's fullest rows, with their blanks drawn from its density."""
+
+    def complete(k: int) -> _Sample:
+        fold = judges[k].scored
+        blanks = np.isnan(fold.values).sum(axis=1)
+        fullest = np.argsort(blanks, kind="stable")[: max(_COMPLETED_ROWS // len(judges), 1)]
+        affordable = (
+            np.cumsum(blanks[fullest]) * fold.view.density.derivatives_cost < _COMPLETING_NS / len(judges)
+        ).sum()
+        some = fullest[: max(affordable, _FEWEST_COMPLETE // len(judges), 1)]
+        return judges[k].altered(
+            impute(fold.view, fold.values[some], rows.rng(Stream.BLANKS, len(judges) + k)), fold.weights[some]
+        )
+
+    return _Sample.join(parallel_map(complete, range(len(judges))))
 
 
-def _blanked(fold: _Sample, share: float, phase: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _with_blanks(judges: Sequence[_Judge], rows: Rows, typical: Floats) -> _Sample:
+    """Held-out rows with some cells blanked, and with the totals that complete rows as strange would have."""
+    count = max(min(len(judges), _FEWEST_BLANKED_FOLDS), int(len(judges) * _BLANKED_SHARE))
+    available = sum(len(judge.scored.values) for judge in judges[:count])
+
+    def blank(k: int) -> _Sample:
+        judge, fold = judges[k], judges[k].scored
+        sample = judge.altered(*_blanked(fold, len(fold.values) / available, k / count, rows.rng(Stream.BLANKS, k)))
+        totals = judge.gauge.as_if_complete(fold.view, sample.measures.totals, np.isnan(sample.values), typical)
+        return replace(sample, measures=sample.measures._replace(totals=totals))
+
+    return _Sample.join(parallel_map(blank, range(count)))
+
+
+def _blanked(fold: ScoredFold, share: float, phase: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Some of a fold's rows, with blanks, and their weights.
 
     Rows that came with blanks are the best guide to those that will come, so most of them stay as they are. The others
@@ -183,7 +211,7 @@ def _blanked(fold: _Sample, share: float, phase: float, rng: np.random.Generator
     return values[has_cell], fold.weights[rows][has_cell]
 
 
-def _has_many_patterns(fold: _Sample) -> bool:
+def _has_many_patterns(fold: ScoredFold) -> bool:
     return len(np.unique(row_hashes(np.isnan(fold.values).astype(np.float64)))) > _PATTERNS
 
 

@@ -16,6 +16,7 @@ from densitas.inference.view import View
 
 IMPOSSIBLE = 1e300  # the surprise of a row outside the bounds
 UNREACHED = IMPOSSIBLE / 10  # that of a row within them where the density is 0, as between compact kernels
+BLOCK_CELLS = 200_000  # that callers score or sum at once: each takes some hundred bytes of working memory
 EVERY_ROW = -np.inf  # the screen that every row passes
 # Leaving out a state costs a pass, and another for each so many of its values. Past so many passes, rows are screened.
 _STATES_PER_PASS, _MOST_STATE_PASSES = 10, 8
@@ -32,8 +33,8 @@ class Surprises(NamedTuple):
     cells: Floats | None  # (n, d), with NaN for a blank
 
 
-def has_quick_marginals(density: Density) -> bool:
-    """Whether it is all mixtures, which sum out any cells as they go. Other parts build a marginal for each pattern."""
+def _is_all_mixtures(density: Density) -> bool:
+    """Mixtures sum out any cells as they go. Other densities build a marginal for each pattern of blanks."""
     parts: list[Density] = []
 
     def note(part: Density, x: Floats) -> Floats:
@@ -45,12 +46,12 @@ def has_quick_marginals(density: Density) -> bool:
 
 
 def choose_screen(view: View, warp: Warp | None, values: Floats) -> float | None:
-    """The `screen` that a model can afford, from some held-out rows.
+    """The `screen` for `surprises` that a model can afford, from some held-out rows.
 
     All numbers' cells together cost about three passes, but each state's costs one or more. Any density but a
     mixture would need a marginal for each column.
     """
-    if len(view.columns) < 2 or not has_quick_marginals(view.density):
+    if len(view.columns) < 2 or not _is_all_mixtures(view.density):
         return None
     is_dear = view.density.derivatives_cost > _MOST_UNSCREENED_NS and len(view.columns) <= _MOST_SCREENED_COLUMNS
     if not is_dear and (1 + view.schema.state_sizes / _STATES_PER_PASS).sum() <= _MOST_STATE_PASSES:
@@ -78,7 +79,9 @@ def surprises(
     else:
         latent = density.combine(batch, lambda part, x: part.log_density_without_own(x, own))
     log_density, (numbers, states) = latent + terms.sum(axis=1), schema.places.T
-    terms[:, states >= 0] = np.where(np.isnan(batch[:, states[states >= 0]]), terms[:, states >= 0], 0)
+    has_state = states >= 0
+    lacks_state = np.isnan(batch[:, states[has_state]])  # a blank, or a value that was never seen
+    terms[:, has_state] = np.where(lacks_state, terms[:, has_state], 0)  # a point mass's width does not count
     with np.errstate(invalid="ignore", divide="ignore"):
         log_jacobian = 0.0 if warp is None else warp.forward(batch)[1]
         rows = np.fmin(log_jacobian - latent - terms.sum(axis=1), UNREACHED)
@@ -86,9 +89,9 @@ def surprises(
         if screen is None:
             return Surprises(log_density, rows, None)
         cells = np.full(values.shape, -np.inf)
-        has_states = ~np.isnan(batch[:, density.n_numbers :]).any(axis=1)
-        has_unseen = (np.isnan(batch[:, states[states >= 0]]) & ~np.isnan(values[:, states >= 0])).any(axis=1)
-        if len(chosen := np.flatnonzero((screen == EVERY_ROW) | ((rows > screen) & has_states) | has_unseen)):
+        passes_screen = (screen == EVERY_ROW) | ((rows > screen) & ~lacks_state.any(axis=1))
+        has_unseen = (lacks_state & ~np.isnan(values[:, has_state])).any(axis=1)
+        if len(chosen := np.flatnonzero(passes_screen | has_unseen)):
             parts = _batch_surprises(view, warp, batch[chosen], latent[chosen])
             found = parts[:, numbers] + parts[:, states] - terms[chosen]
             cells[chosen] = np.where(terms[chosen] == -np.inf, IMPOSSIBLE, np.nan_to_num(found, posinf=0, neginf=0))

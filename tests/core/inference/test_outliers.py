@@ -81,6 +81,12 @@ def test_a_table_in_which_most_rows_have_blanks_holds_its_rate(rng):
     assert_calibrated(p_values[~np.isnan(p_values)], 600)
 
 
+def test_complete_rows_hold_their_rate_though_no_training_row_was_complete(rng):
+    x = 1.5 * rng.normal(size=(4600, 1)) + rng.normal(size=(4600, 4))
+    train = np.where((rng.random((600, 4)) < 0.3) | (rng.integers(0, 4, (600, 1)) == np.arange(4)), np.nan, x[:600])
+    assert_calibrated(densitas.fit(train, "mixture", QUICK | {"components": 1}).outliers(x[600:]).p_value, 600)
+
+
 def test_a_wild_fare_is_flagged_beside_a_blank(taxis):
     answer = taxis.outliers(rides(5, 1) | {"fare": [5000] * 5, "passengers": [None] * 5})
     assert answer.is_outlier.all()
@@ -143,12 +149,12 @@ def test_each_cells_surprise_is_what_blanking_it_takes_from_its_rows(taxis):
 
 def test_distances_match_a_plain_loop_and_no_centre_is_a_row(rng):
     x = np.r_[rng.normal(size=(300, 3)), [[50, 50, 50]]]
-    centres = Centres.scaled_to(Schema((NumberColumn(),) * 3), x).fitted(x, rng)
+    centres = Centres.scaled_to(Schema((NumberColumn(),) * 3), x).fitted(x)
     x[::4, 1] = np.nan
-    offsets = ((x - centres.origins) / centres.scales)[:, None] - centres.points
+    offsets = np.arcsinh((x - centres.origins) / centres.scales)[:, None] - centres.points
     gaps = np.sqrt(np.nansum(offsets**2 + centres.variances[:, None], axis=2))
-    assert centres.squared_distance(x) == pytest.approx(np.sort(gaps)[:, :2].mean(axis=1) ** 2)
-    assert gaps.min() > 1e-6
+    assert centres.squared_distance(x) == pytest.approx(gaps.min(axis=1) ** 2)
+    assert np.nansum(offsets**2, axis=2).min() > 1e-6
 
 
 def test_a_fixed_kde_scores_all_of_its_own_rows_out_of_fold(rng):

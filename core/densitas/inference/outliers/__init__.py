@@ -11,14 +11,12 @@ from densitas.arrays import Floats
 from densitas.columns import Points
 from densitas.inference.outliers.blame import blame
 from densitas.inference.outliers.calibration import Calibration
-from densitas.inference.surprise import IMPOSSIBLE
+from densitas.inference.surprise import BLOCK_CELLS, IMPOSSIBLE
 from densitas.inference.view import View
 from densitas.numerics.parallel import SerialBlas
 from densitas.schema.number import FARTHEST
 
 __all__ = ["Calibration", "outliers"]
-
-_BLOCK_CELLS = 200_000  # judged at once, which bounds the working memory
 
 
 def outliers(view: View, calibration: Calibration, values: Floats, points: Points, rate: float) -> Outliers:
@@ -26,7 +24,7 @@ def outliers(view: View, calibration: Calibration, values: Floats, points: Point
     scores, p_values = np.full((2, len(values)), np.nan)
     strange: list[list[str]] = [[] for _ in scores]
     with SerialBlas():
-        for block in view.blocks(len(values), _BLOCK_CELLS):
+        for block in view.blocks(len(values), BLOCK_CELLS):
             rows = block.start + np.flatnonzero(~np.isnan(values[block]).all(axis=1))
             if not len(rows):
                 continue

@@ -10,12 +10,12 @@ from densitas.inference.outliers.signals import Gauge, worst_cell
 from densitas.inference.outliers.tails import ScoreTail
 from densitas.inference.surprise import IMPOSSIBLE
 from densitas.inference.view import View
-from densitas.numerics.statistics import log_sum_exp, row_hashes
+from densitas.numerics.statistics import row_hashes
 from densitas.stored import Stored
 
-# Among mild rows, distance is the surest signal, and the worst cell is mostly noise; among gross ones it is the other
-# way round. So all three count alike only at a p-value of e⁻⁶, and the density's two rise more steeply through it.
-_TELLING_NATS, _SURPRISE_SLOPE, _CELL_SLOPE = 6.0, 1.5, 2.0
+# How the signals' nats make a score. They were set for the mean AUC of public tables, which is flat around them.
+_DISTANCE_WEIGHT = 4.0  # the distance leads among mild rows, and the surprise from this many nats on
+_CELL_NOISE, _CELL_SLOPE = 3.0, 2.0  # the worst cell is mostly chance up to these nats, and then counts this many times
 _LEAST_DISTANCE = 1e-3  # squared, in scales. Under it, distances count as they are, and over it by their logarithm
 
 
@@ -38,32 +38,36 @@ class Standard(Stored, kind="outlier_standard"):
     @classmethod
     def of(cls, cell_limits: Floats | None, signals: Floats, weights: Floats, most_units: float) -> Self:
         """From held-out rows' signals. The last two arguments are as for `ScoreTail.of`."""
-        columns = _in_nats(signals, cell_limits is not None) if signals.shape[1] > 1 else []
-        tails = tuple(ScoreTail.of(column, weights) for column in columns)
-        return cls(
-            cell_limits, tails, ScoreTail.of(_combine(tails, signals, cell_limits is not None), weights, most_units)
+        has_cells = cell_limits is not None
+        tails = (
+            tuple(ScoreTail.of(signal, weights) for signal in _evened(signals, has_cells))
+            if signals.shape[1] > 1
+            else ()
         )
+        return cls(cell_limits, tails, ScoreTail.of(_scores(tails, signals, has_cells), weights, most_units))
 
     def scores(self, signals: Floats) -> Floats:
-        """−log of the harmonic mean of the signals' p-values, so that any one of them can flag a row."""
-        return _combine(self.tails, signals, self.cell_limits is not None)
+        """One for each row, in about the nats of its p-value."""
+        return _scores(self.tails, signals, self.cell_limits is not None)
 
 
-def _in_nats(signals: Floats, has_cells: bool) -> list[Floats]:
+def _evened(signals: Floats, has_cells: bool) -> list[Floats]:
     """Each signal, on a scale where its tail is about exponential."""
-    columns = list(signals.T)
-    if len(columns) - has_cells > 1:
-        columns[1] = np.arcsinh(columns[1] / _LEAST_DISTANCE)
-    return columns
+    surprise, *others = signals.T
+    distances, cells = (others[:-1], others[-1:]) if has_cells else (others, [])
+    return [surprise, *(np.arcsinh(distance / _LEAST_DISTANCE) for distance in distances), *cells]
 
 
-def _combine(tails: tuple[ScoreTail, ...], signals: Floats, has_cells: bool) -> Floats:
+def _scores(tails: tuple[ScoreTail, ...], signals: Floats, has_cells: bool) -> Floats:
+    """Each signal is taken as −log of its own p-value. Their evidence adds, so any one of them can flag a row."""
     if not tails:
         return signals[:, 0]
-    nats = np.array([tail.nats(column) for tail, column in zip(tails, _in_nats(signals, has_cells), strict=True)])
-    slopes = np.array([_SURPRISE_SLOPE, *[1.0] * (len(tails) - 1 - has_cells), *[_CELL_SLOPE] * has_cells])
-    nats = _TELLING_NATS + slopes[:, None] * (nats - _TELLING_NATS)
-    return np.where(signals[:, 0] < IMPOSSIBLE, log_sum_exp(nats), IMPOSSIBLE)
+    surprise, *others = (tail.nats(signal) for tail, signal in zip(tails, _evened(signals, has_cells), strict=True))
+    cell = _CELL_SLOPE * (others.pop() - _CELL_NOISE).clip(0) if has_cells else 0.0
+    distance = others.pop() if others else 0.0
+    return np.where(
+        signals[:, 0] < IMPOSSIBLE, np.sqrt(surprise**2 + _DISTANCE_WEIGHT * distance + cell**2), IMPOSSIBLE
+    )
 
 
 @dataclass(frozen=True, eq=False)

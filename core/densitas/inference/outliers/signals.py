@@ -8,14 +8,13 @@ import numpy as np
 from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.warp import Warp
 from densitas.inference.outliers.centres import Centres
-from densitas.inference.surprise import UNREACHED, Surprises, surprises
+from densitas.inference.surprise import BLOCK_CELLS, UNREACHED, Surprises, surprises
 from densitas.inference.view import View
 from densitas.numerics.statistics import log_sum_exp
 from densitas.stored import Stored
 
 CONTROL_ROWS = 24  # each pattern of blanks costs this many rows. Their mean is good to a fifth of a row's spread
 _UNREMARKABLE = -20.0  # the worst cell of a row whose cells were not measured
-_BLOCK_CELLS = 200_000  # of blanked control rows that are scored at once, which bounds the memory
 
 
 class Measures(NamedTuple):
@@ -65,11 +64,9 @@ class Gauge(Stored, kind="outlier_gauge"):
         packed, index = np.unique(np.packbits(blanks[partial], axis=1), axis=0, return_inverse=True)
         patterns = np.vstack([np.zeros(d, bool), np.unpackbits(packed, axis=1, count=d).astype(bool)])
         means = []
-        for some in np.array_split(
-            patterns, min(len(patterns), 1 + len(patterns) * self.controls.size // _BLOCK_CELLS)
-        ):
-            blanked = np.where(some[:, None], np.nan, self.controls).reshape(-1, d)
-            found = self.measure(view, blanked).totals.reshape(len(some), len(self.controls), -1)
+        for block in view.blocks(len(patterns), BLOCK_CELLS // len(self.controls)):
+            blanked = np.where(patterns[block, None], np.nan, self.controls)
+            found = self.measure(view, blanked.reshape(-1, d)).totals.reshape(len(blanked), len(self.controls), -1)
             means.append(np.where(found < UNREACHED, found, typical).mean(axis=1))
         whole, expected = np.split(np.concatenate(means), [1])
         spans: list[slice | Ints] = [slice(None)] if self.centres is None else [slice(None), self.centres.columns]
