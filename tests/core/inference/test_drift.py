@@ -6,7 +6,7 @@ from scipy import stats
 
 import densitas
 from densitas.inference.drift.relations import _regress
-from densitas.inference.drift.two_sample import mean_test, power_sums, share_sums
+from densitas.inference.drift.two_sample import design_effects, mean_test, power_sums, share_sums
 
 QUICK = {"components": 6, "covariance": "full", "warp": "power", "tries": 1}
 FORMAT_1 = Path(__file__).parents[2] / "service" / "storage" / "format_1"
@@ -68,6 +68,24 @@ def test_a_broken_relation_shows_though_each_column_is_the_same(model, rng, pair
     assert set() < drifted(model.drift(batch)) <= set(pair)
 
 
+def test_a_gross_change_leaves_unrelated_columns_alone(model, rng):
+    batch = orders(3000, rng)
+    answer = model.drift(batch | {"price": np.full(3000, -1e300)})
+    assert drifted(answer) == {"price"}
+    assert max(column.distance for column in answer.columns if column.name != "price") < 0.1
+
+
+def test_a_broken_relation_is_named_beside_a_changed_column(model, rng):
+    batch = orders(400, rng)
+    rng.shuffle(batch["price"])
+    assert {"tip"} < drifted(model.drift(batch | {"tip": batch["tip"] + 5})) <= {"tip", "size", "price"}
+
+
+def test_the_design_effect_of_copies_is_their_number(rng):
+    values = np.c_[rng.normal(size=500).repeat(4), rng.normal(size=2000), np.full(2000, 0.1)]
+    assert design_effects(values, np.ones(2000), np.arange(2000) // 4 * 7) == pytest.approx([4, 1, 1], rel=0.15)
+
+
 def test_the_distance_follows_the_change_and_not_the_rows(model, rng):
     def distance(n, shift):
         batch = orders(n, rng)
@@ -109,7 +127,7 @@ def test_the_first_releases_models_see_drift(rng):
 @pytest.mark.parametrize(("ours", "theirs"), [(0, 3), (0, 10), (20, 25), (200, 120)])
 def test_the_test_of_a_share_is_near_fishers(ours, theirs):
     exact = stats.fisher_exact([[theirs, 400 - theirs], [ours, 1000 - ours]], "greater").pvalue
-    assert 0.9 * exact < mean_test(share_sums(ours, 1000), share_sums(theirs, 400), "greater") < 10 * exact
+    assert 0.9 * exact < mean_test(share_sums(ours, 1000), share_sums(theirs, 400), alternative="greater") < 10 * exact
 
 
 def test_the_test_of_a_mean_holds_its_rate_for_a_small_skewed_batch(rng):

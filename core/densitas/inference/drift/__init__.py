@@ -3,12 +3,15 @@
 A model keeps a `Reference` of counts and sums, and no row. A batch is reduced to the same, a block at a time. Each
 column is tested by itself (`histograms`) and against the others (`relations`, `misfits`). Its tests are combined by
 their harmonic mean p-value, and the columns by Holm's method, so that `rate` is the chance of any false alarm at all.
+
+If the training rows came in groups, a batch is taken to come in groups like them (see `two_sample`).
 """
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from densitas.answers import ColumnDrift, Drift
 from densitas.arrays import Bools, Floats, Ints
@@ -17,6 +20,7 @@ from densitas.inference.drift.histograms import Histogram
 from densitas.inference.drift.misfits import Misfits
 from densitas.inference.drift.relations import Relations, RelationSums
 from densitas.inference.drift.two_sample import mean_test, share_sums
+from densitas.inference.surprise import BLOCK_CELLS
 from densitas.inference.view import View
 from densitas.numerics.parallel import SerialBlas
 from densitas.numerics.statistics import effective_size
@@ -24,7 +28,6 @@ from densitas.schema import NumberColumn, Schema
 from densitas.schema.number import FARTHEST
 from densitas.stored import Stored
 
-_BLOCK_CELLS = 200_000  # of a batch that are summed at once, which bounds the memory
 _MAIN_WEIGHT = 5.0  # of the test that most changes of a column show in, against 1 for each of its others
 # What the training rows never showed, an unchanged batch almost never shows either. So such a test spends next to none
 # of the rate, and has this weight on top of the 1 that a column's other tests share.
@@ -51,18 +54,26 @@ class Reference(Stored, kind="drift_reference"):
     dropped: float
 
     @classmethod
-    def of(cls, schema: Schema, values: Floats, weights: Floats, dropped: float, misfits: Misfits | None) -> Self:
-        """From training rows, and their weights in any scale."""
+    def of(
+        cls,
+        schema: Schema,
+        values: Floats,
+        weights: Floats,
+        dropped: float,
+        misfits: Misfits | None,
+        groups: Ints | None = None,
+    ) -> Self:
+        """From training rows, their weights in any scale, and their groups' labels if they are not independent."""
         values, weights = _comparable(schema, values), weights * (effective_size(weights) / weights.sum())
         histograms = tuple(
-            Histogram.of_number(x, weights)
+            Histogram.of_number(x, weights, groups)
             if isinstance(column, NumberColumn)
-            else Histogram.of_category(x, weights, column.n_states)
+            else Histogram.of_category(x, weights, groups, column.n_states)
             for column, x in zip(schema.columns, values.T, strict=True)
         )
         numbers = tuple(j for j, histogram in enumerate(histograms) if histogram.edges is not None)
         choices = dict.fromkeys([tuple(range(len(histograms))), numbers])
-        relations = (Relations.of(histograms, among, values, weights) for among in choices)
+        relations = (Relations.of(histograms, among, values, weights, groups) for among in choices)
         return cls(histograms, tuple(filter(None, relations)), misfits, dropped)
 
     @property
@@ -92,37 +103,14 @@ def _comparable(schema: Schema, values: Floats) -> Floats:
 
 def drift(view: View, reference: Reference, values: Floats, points: Points, rate: float) -> Drift:
     """Compare a batch with the training rows. `values` has all the view's columns, and `points` those sent."""
-    histograms, d = reference.histograms, len(view.columns)
     sent = np.array([view.columns.index(name) for name in points.columns])
-    relations = next((one for one in reference.relations if np.isin(one.columns, sent).all()), None)
     with SerialBlas():
-        counts, blanks, sums = _summarise(view, reference, relations, values, sent)
-
-    own, distances = np.zeros((2, d)), np.zeros(d)  # `own` and `joint` hold each column's `_evidence`
-    sightings = np.zeros(d)
-    for j in sent.tolist():
-        sightings[j] = _evidence(np.array(histograms[j].first_sightings(counts[j], reference.dropped)))[0]
-        main, others = histograms[j].value_tests(counts[j])
-        of_blanks, gap = histograms[j].blanks(np.array([len(values) - blanks[j], blanks[j]]), reference.dropped)
-        own[:, j] = _MAIN_WEIGHT * _evidence(np.array([main])) + _evidence(np.array([*others, of_blanks]))
-        distances[j] = max(histograms[j].value_distance(counts[j]), gap)
-    joint, joint_distances, related = np.zeros((2, d)), np.zeros(d), np.zeros((d, d), bool)
-    if relations is not None and sums is not None:
-        tests, joint_distances = relations.compare(sums, d)
-        joint, related = _evidence(tests), relations.related(d)
-    if reference.misfits is not None and len(sent) == d and not (reference.has_complete_rows_only and blanks.any()):
-        with SerialBlas():
-            of_misfits, rises = reference.misfits.compare(view, values)
-        joint, joint_distances = joint + _evidence(of_misfits[:, None]), np.maximum(joint_distances, rises)
-
-    tested = np.maximum(own[1] + joint[1], 1)
-    p_values, culprits = _attribute(own[0] / tested + _FIRST_SIGHTING_WEIGHT * sightings, joint[0] / tested, related)
-    np.maximum.at(distances, culprits, joint_distances)
+        p_values, distances = _test_columns(view, reference, values, sent)
     found = {view.columns[j]: (float(p_values[j]), float(distances[j])) for j in sent}
     for name, differs in points.off_constant.items():
-        off = mean_test(share_sums(0, reference.size), share_sums(differs.sum(), len(differs)), "greater")
         if differs.any():
-            found[name] = float(off), float(differs.mean())
+            shares = share_sums(0, reference.size), share_sums(differs.sum(), len(differs))
+            found[name] = float(mean_test(*shares, alternative="greater")), float(differs.mean())
     adjusted = _holm(np.array([p_value for p_value, _ in found.values()])).tolist()
     columns = [
         ColumnDrift(name, p_value <= rate, p_value, min(distance, 1.0))
@@ -131,13 +119,50 @@ def drift(view: View, reference: Reference, values: Floats, points: Points, rate
     return Drift(min(adjusted) <= rate, min(adjusted), max(column.distance for column in columns), columns)
 
 
+def _test_columns(view: View, reference: Reference, values: Floats, sent: Ints) -> tuple[Floats, Floats]:
+    """Each column's p-value, before Holm's adjustment, and its distance. Those not `sent` get 1 and 0."""
+    histograms, d = reference.histograms, len(view.columns)
+    relations = next((one for one in reference.relations if np.isin(one.columns, sent).all()), None)
+    counts, blanks, sums = _summarise(view, reference, relations, values, sent)
+
+    own, n_tests, sightings, distances = np.zeros((4, d))  # `own` is the weighted sum of 1/p over a column's own tests
+    for j in sent.tolist():
+        main, others = histograms[j].value_tests(counts[j])
+        of_blanks, gap = histograms[j].blanks_test(blanks[j], len(values), reference.dropped)
+        own[j], n_tests[j] = _MAIN_WEIGHT * _evidence([main]) + _evidence([*others, of_blanks])
+        sightings[j] = _evidence(histograms[j].first_sightings(counts[j], reference.dropped))[0]
+        distances[j] = max(histograms[j].value_distance(counts[j]), gap)
+
+    # Of each column's pairs; and of its fit to all the other columns, by regression and under the density.
+    of_pairs, of_fit = np.full((d, 1), np.nan), np.full((d, 3), np.nan)
+    gaps, rises, related = np.zeros(d), np.zeros(d), np.zeros((d, d), bool)
+    if relations is not None and sums is not None:
+        of_pairs[:, 0], gaps = relations.compare_pairs(histograms, sums)
+        of_fit[:, :2], related = relations.compare_residuals(sums, d), relations.related(d)
+    if reference.misfits is not None and len(sent) == d and not (reference.has_complete_rows_only and blanks.any()):
+        of_fit[:, 2], rises = reference.misfits.compare(view, values)
+    (pairs, n_pairs), (fit, n_fit) = _evidence(of_pairs), _evidence(of_fit)
+
+    # From here on, each kind of evidence is its part of the mean of 1/p over all of a column's tests.
+    own, pairs, fit = np.array([own, pairs, fit]) / np.maximum(n_tests + n_pairs + n_fit, 1)
+    own += _FIRST_SIGHTING_WEIGHT * sightings
+    strengths, is_clear, total = np.log(np.maximum(own + pairs + fit, 1)), own > d / _CLEAR_CHANGE, own.copy()
+    # A column's fit rests a little on every other column, so a clear change in any of them may upset it.
+    for evidence, sizes, links in (pairs, gaps, related), (fit, rises, related | is_clear):
+        culprits, blamed = _culprits(strengths, is_clear, links), np.zeros(d)
+        np.maximum.at(blamed, culprits, evidence)
+        np.maximum.at(distances, culprits, sizes)
+        total += blamed
+    return 1 / np.maximum(total, 1), distances
+
+
 def _summarise(
     view: View, reference: Reference, relations: Relations | None, values: Floats, sent: Ints
 ) -> tuple[list[Floats], Floats, RelationSums | None]:
     """A batch's counts in each histogram, its number of blanks in each column, and its sums for `relations`."""
     histograms, sums = reference.histograms, None
     counts, blanks = [np.zeros(len(histogram.counts)) for histogram in histograms], np.zeros(len(histograms))
-    for rows in view.blocks(len(values), _BLOCK_CELLS):
+    for rows in view.blocks(len(values), BLOCK_CELLS):
         block = _comparable(view.schema, values[rows])
         is_blank = np.isnan(block)
         blanks += is_blank.sum(axis=0)
@@ -151,24 +176,20 @@ def _summarise(
     return counts, blanks, sums
 
 
-def _evidence(p_values: Floats) -> Floats:
+def _evidence(p_values: ArrayLike) -> Floats:
     """Along the last axis: the sum of 1/p, and the number of tests. Their ratio is the harmonic mean."""
-    return np.array([np.nansum(1 / np.maximum(p_values, _LEAST_P_VALUE), axis=-1), (~np.isnan(p_values)).sum(axis=-1)])
+    inverses = 1 / np.maximum(p_values, _LEAST_P_VALUE)
+    return np.array([np.nansum(inverses, axis=-1), (~np.isnan(inverses)).sum(axis=-1)])
 
 
-def _attribute(own: Floats, joint: Floats, related: Bools) -> tuple[Floats, Ints]:
-    """Each column's p-value, from its `own` and its `joint` share of the mean of 1/p; and the latter's culprit.
+def _culprits(strengths: Floats, is_clear: Bools, links: Bools) -> Ints:
+    """For each column, the one that takes the blame for a change in its relations.
 
-    A change in one column upsets the relations of every column that goes with it. So a column's joint evidence passes
-    to a related column that has clearly changed by itself, or that has far more evidence.
+    A change in one column upsets the relations of every column that it has `links` with. So the blame passes to such a
+    column that has clearly changed by itself, or whose evidence is far stronger.
     """
-    d, total = len(own), np.log(np.maximum(own + joint, 1))
-    is_clear = own > d / _CLEAR_CHANGE
-    explains = related & ~is_clear[:, None] & (is_clear | (total > _OUTSHONE * total[:, None]))
-    culprits = np.where(explains.any(axis=1), np.where(explains, total, -1).argmax(axis=1), np.arange(d))
-    blamed = np.zeros(d)
-    np.maximum.at(blamed, culprits, joint)
-    return 1 / np.maximum(own + blamed, 1), culprits
+    explains = links & ~is_clear[:, None] & (is_clear | (strengths > _OUTSHONE * strengths[:, None]))
+    return np.where(explains.any(axis=1), np.where(explains, strengths, -1).argmax(axis=1), np.arange(len(links)))
 
 
 def _holm(p_values: Floats) -> Floats:

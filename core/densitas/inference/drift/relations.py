@@ -10,7 +10,7 @@ import numpy as np
 
 from densitas.arrays import Bools, Floats, Ints
 from densitas.inference.drift.histograms import Histogram
-from densitas.inference.drift.two_sample import POWERS, least_of, mean_test, power_sums
+from densitas.inference.drift.two_sample import POWERS, design_effects, least_of, mean_test, power_sums
 from densitas.stored import Stored
 
 _MOST_FEATURES = 200  # time and space grow as their square
@@ -26,7 +26,7 @@ class RelationSums(NamedTuple):
     """Sums over some rows, for F features. Those of two sets of rows add."""
 
     products: Floats  # (POWERS, F, F): of the powers of each pair's product
-    agreements: Floats  # (F, F): of that product's sign
+    signs: Floats  # (2, F, F): of that product's sign, and of the first feature's where the second is not blank
     residuals: Floats  # (POWERS, 2·F): of the powers of each residual, and then of its square
 
 
@@ -38,7 +38,8 @@ class Relations(Stored, kind="relations"):
         columns, levels: Each feature's column; and its level, or −1 for a number.
         centres, scales: By which the features are standardised.
         regressions: (F + 1, F): times the features and a constant, it gives their residuals in typical residuals.
-        products, agreements, residuals: The `RelationSums`, with each row's residuals from the other rows' regressions.
+        products, signs, residuals: The `RelationSums`, with each row's residuals from the other rows' regressions.
+        residual_effects: The design effect of each residual, and then of its square.
     """
 
     columns: Ints
@@ -47,11 +48,14 @@ class Relations(Stored, kind="relations"):
     scales: Floats
     regressions: Floats
     products: Floats
-    agreements: Floats
+    signs: Floats
     residuals: Floats
+    residual_effects: Floats
 
     @classmethod
-    def of(cls, histograms: Sequence[Histogram], among: Sequence[int], values: Floats, weights: Floats) -> Self | None:
+    def of(
+        cls, histograms: Sequence[Histogram], among: Sequence[int], values: Floats, weights: Floats, groups: Ints | None
+    ) -> Self | None:
         """The relations `among` some columns; None if there are too few columns or rows to have any."""
         size = weights.sum()
         columns, levels = _choose_features(histograms, among, min(_MOST_FEATURES, int(size / _ROWS_PER_FEATURE)))
@@ -66,8 +70,10 @@ class Relations(Stored, kind="relations"):
         residuals[np.isnan(features)] = np.nan
         count, absolute = power_sums(np.abs(residuals), weights)[:2]
         typical = np.maximum(absolute / np.maximum(count, 1e-300), _LEAST_RESIDUAL)
+        residuals /= typical
+        effects = design_effects(_residual_statistics(residuals), weights, groups)
         return cls(
-            columns, levels, centres, scales, regressions / typical, *_sums(features, residuals / typical, weights)
+            columns, levels, centres, scales, regressions / typical, *_sums(features, residuals, weights), effects
         )
 
     def sums(self, histograms: Sequence[Histogram], values: Floats) -> RelationSums:
@@ -76,18 +82,24 @@ class Relations(Stored, kind="relations"):
         residuals = np.where(np.isnan(features), np.nan, _design(features) @ self.regressions)
         return _sums(features, residuals, np.ones(len(values)))
 
-    def compare(self, batch: RelationSums, n_columns: int) -> tuple[Floats, Floats]:
-        """For each column: the p-values of its correlations, its residuals' mean and their size, (n_columns, 3); and
-        the most that its chance of being on the same side of its mean as another column has changed."""
-        pairs = np.where(self._is_pair, mean_test(self.products, batch.products), np.nan)
-        means, sizes = mean_test(self.residuals, batch.residuals).reshape(2, -1)
-        gaps = np.abs(batch.agreements / batch.products[0].clip(1) - self.agreements / self.products[0].clip(1)) / 2
-        gaps = np.where(np.isnan(pairs), 0, gaps)
-        p_values, distances = np.full((n_columns, 3), np.nan), np.zeros(n_columns)
-        for j in np.unique(self.columns):
-            own = self.columns == j
-            p_values[j], distances[j] = [least_of(tests[own]) for tests in (pairs, means, sizes)], gaps[own].max()
-        return p_values, distances
+    def compare_pairs(self, histograms: Sequence[Histogram], batch: RelationSums) -> tuple[Floats, Floats]:
+        """For each column: the p-value of a change in any of its correlations, and the largest in `_agreement`."""
+        # A product varies from group to group about as much as its two factors do, or less.
+        roots = np.sqrt([histograms[j].design_effect for j in self.columns])
+        tests = np.where(self._is_pair, mean_test(self.products, batch.products, np.outer(roots, roots)), np.nan)
+        gaps = np.abs(_agreement(batch.products[0], batch.signs) - _agreement(self.products[0], self.signs))
+        distances = np.zeros(len(histograms))
+        np.maximum.at(distances, self.columns, np.where(np.isnan(tests), 0, gaps).max(axis=1))
+        return self._least_by_column(tests, len(histograms)), distances
+
+    def compare_residuals(self, batch: RelationSums, n_columns: int) -> Floats:
+        """(n_columns, 2): the p-values of a change in the mean of each column's residuals, and in their size."""
+        tests = mean_test(self.residuals, batch.residuals, self.residual_effects).reshape(2, -1)
+        return np.column_stack([self._least_by_column(one, n_columns) for one in tests])
+
+    def _least_by_column(self, p_values: Floats, n_columns: int) -> Floats:
+        """From those of each feature. A column with no feature gets NaN."""
+        return np.array([least_of(p_values[self.columns == j]) for j in range(n_columns)])
 
     @cached_property
     def _is_pair(self) -> Bools:
@@ -111,7 +123,7 @@ def _choose_features(histograms: Sequence[Histogram], among: Sequence[int], most
         if histograms[j].edges is not None:
             found.append((0, j, -1))
             continue
-        commonest = np.argsort(-counts, kind="stable")[: min(_MOST_LEVELS, np.count_nonzero(counts) - 1)]
+        commonest = histograms[j].commonest_levels(_MOST_LEVELS)
         found += [(k, j, level) for k, level in enumerate(commonest) if counts[level] >= _RAREST_LEVEL * counts.sum()]
     _, columns, levels = np.array(sorted(found)[:most], np.int64).reshape(-1, 3).T.copy()
     return columns, levels
@@ -150,10 +162,23 @@ def _regress(design: Floats, columns: Ints, weights: Floats) -> tuple[Floats, Fl
 
 
 def _sums(features: Floats, residuals: Floats, weights: Floats) -> RelationSums:
-    power, known = (~np.isnan(features)).astype(np.float64), np.nan_to_num(features)
+    is_known, known = (~np.isnan(features)).astype(np.float64), np.nan_to_num(features)
+    power = is_known.copy()
     products = np.empty((POWERS, features.shape[1], features.shape[1]))
     for matrix in products:
         matrix[:] = (power.T * weights) @ power
         power *= known
-    signs, clipped = np.sign(known), residuals.clip(-_FARTHEST_RESIDUAL, _FARTHEST_RESIDUAL)
-    return RelationSums(products, (signs.T * weights) @ signs, power_sums(np.hstack([clipped, clipped**2]), weights))
+    signs = np.sign(known)
+    of_signs = np.array([(signs.T * weights) @ second for second in (signs, is_known)])
+    return RelationSums(products, of_signs, power_sums(_residual_statistics(residuals), weights))
+
+
+def _agreement(counts: Floats, signs: Floats) -> Floats:
+    """Each pair's chance of being on the same side of their means, less what that would be if they were independent."""
+    products, firsts = signs / counts.clip(1)
+    return np.asarray((products - firsts * firsts.T) / 2)
+
+
+def _residual_statistics(residuals: Floats) -> Floats:
+    clipped = residuals.clip(-_FARTHEST_RESIDUAL, _FARTHEST_RESIDUAL)
+    return np.hstack([clipped, clipped**2])

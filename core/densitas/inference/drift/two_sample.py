@@ -2,6 +2,9 @@
 
 Each approximates a permutation test, so it allows for chance in both samples, and ties do not upset it. A test that
 the samples leave no room for, such as one of blanks where neither has any, gives NaN.
+
+Rows that come in groups, such as one subject's or one stretch of a series, are worth fewer independent ones. As in
+survey sampling, both samples' sums and counts are then divided by a *design effect* (Kish; Rao and Scott).
 """
 
 from typing import Literal
@@ -9,7 +12,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import betainc, chdtrc, xlogy
 
-from densitas.arrays import Floats
+from densitas.arrays import Floats, Ints
 
 POWERS = 5  # of a statistic that are summed over the rows: from the 0th, which counts them, to the 4th
 _LEAST_EXPECTED = 5  # rows in each cell of a χ² test: Cochran's rule
@@ -31,13 +34,42 @@ def share_sums(counts: Floats | float, total: Floats | float) -> Floats:
     return np.array(np.broadcast_arrays(total, *[counts] * (POWERS - 1)), np.float64)
 
 
-def mean_test(reference: Floats, batch: Floats, alternative: Literal["two-sided", "greater"] = "two-sided") -> Floats:
+def design_effects(values: Floats, weights: Floats, groups: Ints | None) -> Floats:
+    """For each statistic, its mean's variance over what that would be if the rows were independent; at least 1.
+
+    `values` is (rows, statistics), in which NaN is passed over. Rows of one group share a label in `groups`.
+    """
+    if groups is None or not np.ptp(groups):
+        return np.ones(values.shape[1])
+    groups = np.unique(groups, return_inverse=True)[1]
+    count, total = power_sums(values, weights)[:2]
+    deviations = np.nan_to_num(values - total / count.clip(1e-300)) * weights[:, None]
+    by_group = np.array([np.bincount(groups, column) for column in deviations.T])
+    variances = by_group.var(axis=1, ddof=1) * by_group.shape[1]
+    independent = (deviations**2).sum(axis=0)
+    is_constant = independent <= _LEAST_VARIANCE * (weights**2 @ np.nan_to_num(values) ** 2)
+    return np.asarray(variances / np.where(is_constant, np.inf, independent)).clip(1)
+
+
+def discounted(sums: Floats, rows: Floats | float, design_effect: Floats | float) -> Floats:
+    """The sums or counts of that many `rows`, as of the independent ones that they are worth, which is at least one."""
+    return np.asarray(sums / np.minimum(design_effect, np.maximum(rows, 1)))
+
+
+def mean_test(
+    reference: Floats,
+    batch: Floats,
+    design_effect: Floats | float = 1.0,
+    *,
+    alternative: Literal["two-sided", "greater"] = "two-sided",
+) -> Floats:
     """P-values for a change in each statistic's mean, from its `power_sums` in the two samples.
 
     A normal approximation would raise false alarms for a small batch, or a statistic that is nearly always 0. So the
     pooled deviations are likened to `jumps` equal ones with the same second and fourth moments, each of which falls
     in the smaller sample by chance. That is a binomial tail, which is exact for rare events and normal for common ones.
     """
+    reference, batch = (discounted(sums, sums[0], design_effect) for sums in (reference, batch))
     with np.errstate(divide="ignore", invalid="ignore"):
         total = reference[0] + batch[0]
         _, mean, square, cube, fourth = (reference + batch) / total
