@@ -14,3 +14,4 @@ class Limits(BaseModel, frozen=True):
 
 
 DEFAULT_LIMITS = Limits()
+LARGEST_VALUE = 1e100  # in a training table: its square, and sums of those, are still floats

@@ -15,7 +15,7 @@ from densitas.columns.levels import distinct_cells, rank_levels
 from densitas.columns.options import AskedKind, ColumnOptions
 from densitas.columns.suspect_values import suspect_value_warnings
 from densitas.errors import InputError
-from densitas.limits import DEFAULT_LIMITS, Limits
+from densitas.limits import DEFAULT_LIMITS, LARGEST_VALUE, Limits
 from densitas.tables.conversion import side_by_side, without_sentinels
 from densitas.tables.formats import read_table
 from densitas.tables.names import counted, shown
@@ -23,7 +23,6 @@ from densitas.tables.options import Source
 from densitas.tables.table import Reading, too_many_columns
 
 _FOLDED_WIDTH = 1024  # cells in a row that is long enough for NumPy's vector loops to pay
-_LARGEST = 1e150  # its square is still a float
 _FEWEST_VALUES = 20  # a mostly empty column with fewer says too little of its own shape, let alone of the others
 
 
@@ -123,8 +122,8 @@ class _Rows:
                 self.total = self.values.sum(axis=0, where=~gaps)
 
     def _refuse_huge_values(self) -> None:
-        for at in np.flatnonzero((self.low < -_LARGEST) | (self.high > _LARGEST)):
-            row = int(np.argmax(np.abs(self.values[:, at]) > _LARGEST))
+        for at in np.flatnonzero((self.low < -LARGEST_VALUE) | (self.high > LARGEST_VALUE)):
+            row = int(np.argmax(np.abs(self.values[:, at]) > LARGEST_VALUE))
             problem = "is too large to model; rescale or correct it, or name it in `missing`"
             raise self.choice.cells(self.choice.kept[at].name).error(row, self.values[row, at], problem)
 

@@ -1,5 +1,6 @@
 """A base measure tilted by a kernel expansion: p = q₀·exp(f)/Z, the form of both SME and AME."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -19,11 +20,16 @@ from densitas.numerics.regression import fit_log_ratio
 from densitas.numerics.statistics import effective_size, log_sum_exp, robust_scale, systematic
 
 _DRAWS = 40_000  # weighted samples behind a marginal or a rejection ceiling: they give a marginal to about 0.3%
-_MILD_EFFICIENCY = 0.8  # the effective share of q₀'s own samples, above which they need no guide
+_FEWEST_DRAWS, _FULL_DRAWS_UNEVENNESS = (
+    3000,
+    0.1,
+)  # behind a marginal: 25 for each of its kernels; and when it needs all
+_MILD_UNEVENNESS = 0.25  # under which q₀'s own samples are worth four fifths of their number, and need no guide
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
 _SPARE_SHARE, _SPARE_DRAWS = 1.1, 50  # drawn beyond what rejection should need, so that one batch is usually enough
 _BATCH_FLOATS, _FLOATS_PER_DRAW = 4e6, 20  # that a batch may hold, and that each draw needs beside its columns
-_VIEW_NS, _VIEW_EVALUATIONS = 1e8, 4 * _DRAWS  # of a marginal: the fit of its kernels, and the points that it scores
+_VIEW_NS_PER_DRAW, _VIEW_EVALUATIONS_PER_DRAW = 2500, 4  # of a marginal: the fit of its kernels, and the points scored
+_GLANCED_DRAWS = 50  # which tell a slight tilt from a strong one soon enough for an estimate of cost
 
 _MARGINAL_ORDER, _MARGINAL_NS = 6, 1e9  # of the quadrature behind a marginal of two columns, and its budget of work
 _MARGINAL_CENTRES = 120  # of the kernels that a marginal is fitted with: more only follow the samples' noise
@@ -35,6 +41,11 @@ _NOISE_PENALTY, _LEAST_PENALTY = 10, 1e-9  # on its kernels: for each unit of th
 _SCORES = np.linspace(-5, 5, 127)
 _LEVELS, _MIDDLE_LEVELS = np.r_[0, ndtr(_SCORES[1::2]), 1], ndtr(_SCORES[::2])
 _LEAST_LEVEL = 1e-15  # that the base is asked for
+
+
+def _marginal_draws(unevenness: float) -> int:
+    """The less p/q₀ varies, the fewer samples show its effect on a marginal to the same accuracy."""
+    return int(np.clip(_DRAWS * unevenness / _FULL_DRAWS_UNEVENNESS, _FEWEST_DRAWS, _DRAWS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +72,12 @@ class Tilt(ContinuousDensity, kind="tilt"):
     def cost(self) -> float:
         return self.base.cost + self.f.cost
 
-    @property
+    @cached_property
     def view_cost(self) -> float:
         """A marginal weighs its samples, is fitted to them, and is then normalised."""
-        return _VIEW_NS + _VIEW_EVALUATIONS * self.cost
+        unevenness = float(self.f(self.base.sample(_GLANCED_DRAWS, np.random.default_rng(0))).var())
+        draws = _marginal_draws(unevenness) if self.n_numbers > 2 else _DRAWS
+        return draws * (_VIEW_NS_PER_DRAW + _VIEW_EVALUATIONS_PER_DRAW * self.cost) + self.base.view_cost
 
     def log_pdf(self, x: Floats) -> Floats:
         return self.base.log_density(x) + self.f(x) - self.log_partition
@@ -77,11 +90,15 @@ class Tilt(ContinuousDensity, kind="tilt"):
         return nodes.log_base_masses + self.f(nodes.points) - self.log_partition
 
     @cached_property
-    def _is_mild(self) -> bool:
-        """Whether q₀'s own samples have even weights, and account for all of Z."""
+    def _unevenness(self) -> float:
+        """The variance of p/q₀ over q₀'s own samples; infinite unless they account for all of Z."""
         nodes = Proposal(self.base, self.base, 1.0).draw(_DRAWS // 4, np.random.default_rng(0))
         masses = np.exp(np.minimum(self._log_masses(nodes), 0))
-        return bool(abs(masses.sum() - 1) < TOLERANCE and effective_size(masses) > _MILD_EFFICIENCY * len(masses))
+        return len(masses) / effective_size(masses) - 1 if abs(masses.sum() - 1) < TOLERANCE else math.inf
+
+    @property
+    def _is_mild(self) -> bool:
+        return self._unevenness < _MILD_UNEVENNESS
 
     @cached_property
     def _proposal(self) -> Proposal:
@@ -89,14 +106,14 @@ class Tilt(ContinuousDensity, kind="tilt"):
             Proposal(self.base, self.base, 1.0) if self._is_mild else adapt(self.base, self.f, np.random.default_rng(0))
         )
 
-    def _draw(self) -> tuple[Nodes, Floats]:
-        nodes = self._proposal.draw(_DRAWS, np.random.default_rng(1))
+    def _draw(self, count: int) -> tuple[Nodes, Floats]:
+        nodes = self._proposal.draw(count, np.random.default_rng(1))
         return nodes, self._log_masses(nodes)
 
     @cached_property
     def _ceiling(self) -> float:
         """Of p over the proposal, for rejection."""
-        ratios = np.sort(np.exp(self._draw()[1]) * _DRAWS)[::-1]
+        ratios = np.sort(np.exp(self._draw(_DRAWS)[1]) * _DRAWS)[::-1]
         excess = np.cumsum(ratios) - ratios * np.arange(1, _DRAWS + 1)
         return float(ratios[np.searchsorted(excess, _LOST_MASS * ratios.sum(), side="right") - 1])
 
@@ -117,14 +134,22 @@ class Tilt(ContinuousDensity, kind="tilt"):
             f = self.f.restricted(keep[:0], np.empty(0), keep)
             return type(self)(self.base.marginal(keep), f, self.log_partition, self.log_partition_se)
         exact = quadrature_nodes(self.base, self.f, _MARGINAL_ORDER, _MARGINAL_NS)
-        nodes, log_masses = self._draw() if exact is None else (exact, self._log_masses(exact))
+        nodes, log_masses = (
+            self._draw(_marginal_draws(self._unevenness)) if exact is None else (exact, self._log_masses(exact))
+        )
         base, base_masses = self.base, np.exp(nodes.log_base_masses)
         masses = np.exp(log_masses - log_sum_exp(log_masses))
         if np.minimum(masses, base_masses).sum() < _LEAST_OVERLAP and not self._is_mild:
             base = self._proposal.mixture
             base_masses = np.exp(nodes.log_volumes + base.log_density(nodes.points))
-        log_ratio = self._fit_log_ratio(nodes.points[:, keep].copy(), masses, base_masses, exact is not None)
-        return self.normalised(base.marginal(keep), log_ratio)
+        points = nodes.points[:, keep].copy()
+        f = self._fit_log_ratio(points, masses, base_masses, exact is not None)
+        if len(keep) <= 2 or not self._is_mild:
+            return self.normalised(base.marginal(keep), f)
+        # Quadrature is out of reach, and the points are already the samples that Z would be found from.
+        ratios = np.exp(f(points))
+        error = float(ratios.std() / ratios.mean()) / math.sqrt(len(ratios))
+        return type(self)(base.marginal(keep), f, math.log(ratios.mean()), error)
 
     def _fit_log_ratio(self, points: Floats, masses: Floats, base_masses: Floats, is_exact: bool) -> Expansion:
         """The f that turns `base_masses` at the points into `masses`. They are quadrature's if `is_exact`."""

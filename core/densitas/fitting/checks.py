@@ -10,7 +10,7 @@ from densitas.arrays import Floats
 from densitas.columns import Dataset, Description
 from densitas.errors import InputError, LimitError
 from densitas.estimators import method_of
-from densitas.limits import DEFAULT_LIMITS, Limits
+from densitas.limits import DEFAULT_LIMITS, LARGEST_VALUE, Limits
 from densitas.machine import cpu_count, memory_bytes
 from densitas.numerics.statistics import effective_size
 from densitas.options import FitOptions
@@ -20,7 +20,7 @@ from densitas.selection.folds import FEWEST_EFFECTIVE_ROWS, FEWEST_SEARCH_ROWS
 
 T = TypeVar("T")
 
-_LARGEST_VALUE, _SMALLEST_RANGE = 1e100, 1e-100  # whose squares, and the squares' sums, are still floats
+_SMALLEST_RANGE = 1e-100  # whose square is still a float
 _COPIES_OF_THE_TABLE = 12  # that a fit may hold at once: its folds, each behind several warps
 _USABLE_MEMORY = 0.8  # of the machine's
 _FEWEST_FIXED_ROWS = 1.1  # effective rows, with no search: under it, the weights leave no spread to measure
@@ -68,7 +68,7 @@ def bounds_of(description: Description, options: FitOptions) -> Floats:
     bounds = np.tile([-np.inf, np.inf], (len(description.names), 1))
     for place, ends in _by_place(options.bounds, "bounds", description).items():
         bounds[place] = [default if end is None else end for end, default in zip(ends, bounds[place], strict=True)]
-    return np.where(np.abs(bounds) > _LARGEST_VALUE, np.copysign(np.inf, bounds), bounds)  # too far to matter
+    return np.where(np.abs(bounds) > LARGEST_VALUE, np.copysign(np.inf, bounds), bounds)  # too far to matter
 
 
 def periods_of(description: Description, options: FitOptions) -> dict[int, tuple[float, float]]:
@@ -108,10 +108,10 @@ def _check_values(description: Description, options: FitOptions) -> None:
     for column, (lower, upper) in zip(description.columns, bounds_of(description, options), strict=True):
         if column.levels is not None:
             continue
-        if max(-column.min, column.max) > _LARGEST_VALUE or column.max - column.min < _SMALLEST_RANGE:
+        if column.max - column.min < _SMALLEST_RANGE:
             raise InputError(
-                f"column {column.name!r} runs from {column.min:g} to {column.max:g}; rescale it, so that its values "
-                f"are under {_LARGEST_VALUE:g} and its range is over {_SMALLEST_RANGE:g}, or use `missing`"
+                f"column {column.name!r} runs from {column.min:g} to {column.max:g}; rescale it, so that its range "
+                f"is over {_SMALLEST_RANGE:g}"
             )
         if column.min < lower or column.max > upper:
             value = column.min if column.min < lower else column.max

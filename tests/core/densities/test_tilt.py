@@ -19,3 +19,15 @@ def test_each_rows_prediction_is_its_conditional(height, thinness):
         assert conditional.distribution().cdf(np.zeros(3, int), quantiles) == pytest.approx(levels, abs=1e-3)
         assert distributions.cdf(np.full(3, row), quantiles) == pytest.approx(levels, abs=1e-6)
         assert log_evidence[row] == pytest.approx(evidence, abs=2e-3)
+
+
+@pytest.mark.parametrize("height", [0.1, 0.4], ids=["slight", "mild"])
+def test_a_marginal_of_several_columns_is_the_joint_averaged_over_the_rest(height):
+    rng, keep = np.random.default_rng(0), np.arange(3)
+    base = Mixture.round(rng.normal(size=(3, 4)), np.ones(4), 9)
+    tilt = Tilt.normalised(base, Expansion.of_kernels(rng.normal(size=(12, 4)), 0.2, height * rng.normal(size=12)))
+    x, rest = tilt.sample(20, rng)[:, keep].copy(), np.linspace(-30, 30, 601)
+    joint = [np.exp(tilt.log_density(np.column_stack([np.tile(row, (len(rest), 1)), rest]))) for row in x]
+    truth = np.log(np.trapezoid(joint, rest))
+    error, base_error = (np.abs(one.marginal(keep).log_density(x) - truth).mean() for one in (tilt, base))
+    assert error < 0.01 and error < base_error / 5
