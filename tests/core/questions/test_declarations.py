@@ -14,7 +14,7 @@ import densitas
 from densitas import questions
 from densitas.columns import read_points
 from densitas.questions import QUESTIONS, PictureQuestion, Query
-from densitas.questions.cost import cost_of
+from densitas.questions.cost import cost_of, view_seconds
 from densitas.questions.options import ViewOptions
 from densitas.questions.writing import csv_chunks, dump_json
 
@@ -106,11 +106,7 @@ def test_blanks_cost_more_and_a_category_with_many_levels_most():
 
 def test_a_tilt_is_charged_for_its_marginals_as_a_member_of_auto_too():
     rows = np.random.default_rng(0).normal(size=(60, 2))
-    params = {"s": 0.5, "lambda": 0.1, "base": "gaussian", "warp": "linear"}
-
-    def seconds(model):
-        query = query_of(questions.DENSITY, model, [[0.0, None]], marginalize_missing=True)
-        return cost_of(questions.DENSITY.work(query), query).seconds
-
-    stacked = densitas.fit(rows, "auto", {"members": [{"method": "sme", "weight": 1, **params}]})
-    assert seconds(stacked) == pytest.approx(seconds(densitas.fit(rows, "sme", params)), rel=0.5)
+    tilt = {"method": "sme", "weight": 1, "s": 0.5, "lambda": 0.1, "base": "gaussian", "warp": "linear"}
+    stacked = densitas.fit(rows, "auto", {"members": [tilt]}, cv={"folds": 2})
+    query = query_of(questions.DENSITY, stacked, [[0.0, None]], marginalize_missing=True)
+    assert cost_of(questions.DENSITY.work(query), query).seconds >= view_seconds(stacked) > 0.05
