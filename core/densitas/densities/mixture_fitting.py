@@ -6,13 +6,12 @@ from densitas.arrays import Floats, Ints
 from densitas.densities.mixture import Mixture
 from densitas.densities.states import StateTrees
 from densitas.numerics.em import Covariance, expectation_maximisation
-from densitas.numerics.states.tree import Tree
+from densitas.numerics.states.tree import NO_TREE, Tree
 from densitas.numerics.statistics import effective_size, robust_scale
 from densitas.numerics.triangular import inverses
 
 _FEWEST_ROWS = 1.5  # in a component that is kept. One with fewer has only kept a stray row out of the others
 _LEAST_VARIANCE = 1e-26  # of a standardised column: near the square of what floats resolve
-_NO_TREE = Tree(np.empty((0, 8), np.int64), np.empty(0), np.empty(0))
 
 
 def states_of(x: Floats, n_numbers: int) -> Ints:
@@ -35,7 +34,7 @@ def fit_mixture(
     With no `dof`, the degrees of freedom are fitted. No component is narrower than half of its column's resolution,
     so ties cannot become spikes. `tree` is over the batch's states, if it has any.
     """
-    tree = tree or _NO_TREE
+    tree = tree or NO_TREE
     d = x.shape[1] - len(tree.layout)
     centre, scale = robust_scale(x[:, :d], weights)
     reg_covar = (resolutions / scale) ** 2 / 4 + _LEAST_VARIANCE

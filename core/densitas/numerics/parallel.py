@@ -1,5 +1,6 @@
 """Threads over independent pieces of work. The compiled loops and BLAS release the GIL."""
 
+import math
 import os
 import sys
 import threading
@@ -15,11 +16,14 @@ from densitas.machine import cpu_count
 T = TypeVar("T")
 R = TypeVar("R")
 
-_WORTH_A_THREAD_NS = 400_000
-_BLOCK_NS = 20_000_000
+_WORTH_A_THREAD_NS = 400_000  # of work in all, under which waking another thread costs about what it saves
+_BLOCK_NS = 20_000_000  # of work in one block: short, so that the threads finish together
+_FEWEST_BLOCK_ITEMS = 16  # however dear each one is, so that a block's set-up is shared
 
 
 class _State:
+    """One process's pool, and what `SerialBlas` must put back when its last holder leaves."""
+
     def __init__(self) -> None:
         self.pool = ThreadPoolExecutor(cpu_count(), thread_name_prefix="densitas")
         self.thread = threading.local()
@@ -99,5 +103,6 @@ def for_blocks(function: Callable[[slice], object], count: int, ns_each: float, 
         for start in range(0, count, most):
             function(slice(start, start + most))
         return
-    size = max(1, min(most, -(-count // (2 * cpu_count())), max(16, int(_BLOCK_NS / ns_each))))
+    half_share = math.ceil(count / (2 * cpu_count()))
+    size = min(most, half_share, max(_FEWEST_BLOCK_ITEMS, int(_BLOCK_NS / ns_each)))
     parallel_map(function, (slice(start, start + size) for start in range(0, count, size)))

@@ -1,7 +1,4 @@
-"""Lower triangular matrices: the Cholesky factors of covariances.
-
-The compiled routines work on the leading `size` × `size` corner of their arguments, so that one buffer serves any size.
-"""
+"""Lower triangular matrices: the Cholesky factors of covariances."""
 
 import math
 
@@ -15,9 +12,9 @@ RELATIVE_FLOOR = 1e-9
 
 
 @compiled
-def factorise(matrix: Floats, size: int) -> None:
+def factorise(matrix: Floats) -> None:
     """Overwrite the lower triangle of a covariance with its Cholesky factor."""
-    for i in range(size):
+    for i in range(len(matrix)):
         floor = RELATIVE_FLOOR * matrix[i, i]
         for j in range(i + 1):
             total = matrix[i, j]
@@ -27,10 +24,10 @@ def factorise(matrix: Floats, size: int) -> None:
 
 
 @compiled
-def invert(factor: Floats, size: int, out: Floats) -> None:
+def invert(factor: Floats, out: Floats) -> None:
     """Write the factor's inverse into `out`. Substitution needs no pivots, so columns may be in any units."""
-    for i in range(size):
-        for j in range(size):
+    for i in range(len(factor)):
+        for j in range(len(factor)):
             out[i, j] = 0.0
         out[i, i] = 1 / factor[i, i]
         for k in range(i):
@@ -41,14 +38,15 @@ def invert(factor: Floats, size: int, out: Floats) -> None:
 
 
 @compiled
-def invert_factored(factor: Floats, size: int, out: Floats) -> None:
+def invert_factored(factor: Floats, out: Floats) -> None:
     """Write (L·Lᵀ)⁻¹ into `out`, from L."""
-    invert(factor, size, out)
-    for i in range(size):  # line i of L⁻ᵀ·L⁻¹ needs only lines i and later of L⁻¹, so it can take that line's place
+    invert(factor, out)
+    # Line i of L⁻ᵀ·L⁻¹ needs only lines i and later of L⁻¹, so it can take that line's place.
+    for i in range(len(factor)):
         pivot = out[i, i]
         for j in range(i + 1):
             out[i, j] *= pivot
-        for k in range(i + 1, size):
+        for k in range(i + 1, len(factor)):
             pivot = out[k, i]
             for j in range(i + 1):
                 out[i, j] += pivot * out[k, j]
@@ -61,7 +59,7 @@ def inverses(factors: Floats) -> Floats:
     """The inverse of each of a stack of factors, (K, d, d)."""
     out = np.empty(factors.shape)
     for k in range(len(factors)):
-        invert(factors[k], factors.shape[1], out[k])
+        invert(factors[k], out[k])
     return out
 
 

@@ -11,7 +11,6 @@ collapse onto a few rows.
 Its components borrow from one another: see `priors.py` for the numbers, and `states.py` for the states.
 """
 
-import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -35,6 +34,7 @@ from densitas.numerics.em.expectation import expect, log_constants, sweep
 from densitas.numerics.em.gaps import fill_gaps
 from densitas.numerics.em.maximisation import first_guess, maximise
 from densitas.numerics.em.priors import harmonic_means, nearest_components
+from densitas.numerics.em.start import first_pairs
 from densitas.numerics.em.states import States, add_log_probabilities, maximise_states, redraw_gaps
 from densitas.numerics.states.tree import Tree
 
@@ -55,8 +55,6 @@ _TOLERANCE = 1e-4  # nats a row that count as a gain in one column. Noise grows 
 _WORK_TO_CONVERGE, _FEWEST_STEPS, _FEWEST_STEPS_OF_MANY, _MOST_STEPS = 1e6, 25, 15, 200
 _WORK_WITH_STATES = 2e5  # whose components stand for no true clusters, so that converging gains little
 _PAIRS_PER_ROW = 8  # at most, in reckoning the work of a step
-_STRAY_DISTANCE = 5.0  # standard deviations from the centre, beyond which a row starts with less say
-_MISMATCH = 2.0  # the squared distance between two states, at the start: that of two standardised numbers, on average
 
 
 class Solution(NamedTuple):
@@ -65,34 +63,6 @@ class Solution(NamedTuple):
     components: Components
     dof: float
     factors: Floats  # (factors, K), for the states
-
-
-@compiled
-def _nearest_seeds(values: Floats, states: Ints, mismatches: Floats, weights: Floats, draws: Floats) -> Ints:
-    """Each row's nearest seed. As in k-means++, a seed is drawn in proportion to its distance from those before it."""
-    n = len(weights)
-    labels, nearest, distances, odds = np.zeros(n, np.int64), np.full(n, np.inf), np.zeros(n), np.empty(n)
-    for i in range(n):
-        odds[i] = weights[i]
-    for k in range(len(draws)):
-        seed, left = 0, draws[k] * add_up(odds)
-        while seed < n - 1 and left >= odds[seed]:
-            left -= odds[seed]
-            seed += 1
-        for j in range(len(values)):
-            centre = values[j, seed] if values[j, seed] == values[j, seed] else 0.0
-            for i in range(n):
-                square = (values[j, i] - centre) ** 2
-                distances[i] += square if square == square else 0.0
-        for j in range(len(states)):
-            state, mismatch = states[j, seed], mismatches[j]
-            for i in range(n):
-                distances[i] += mismatch if states[j, i] != state and states[j, i] >= 0 else 0.0
-        for i in range(n):
-            labels[i] = k if distances[i] < nearest[i] else labels[i]
-            nearest[i] = min(nearest[i], distances[i])
-            odds[i], distances[i] = weights[i] * math.sqrt(nearest[i]), 0.0
-    return labels
 
 
 @compiled
@@ -191,14 +161,7 @@ def expectation_maximisation(
     """
     numbers, order = Numbers.of(x)
     states, weights, (d, n) = states[order], weights[order], numbers.values.shape
-    # Each run attends to the discrete columns in its own measure, so that restarts differ, and gain by being averaged.
-    mismatches = _MISMATCH * rng.lognormal(size=int(states.shape[1]))
-    labels = _nearest_seeds(numbers.values, states.T.copy(), mismatches, weights, rng.random(n_components))
-    rows = np.argsort(labels.astype(np.min_scalar_type(n_components)), kind="stable")
-    starts = np.searchsorted(labels[rows], np.arange(n_components + 1))
-    first_dof, distances = dof or _DOFS[_FIRST_DOF], np.nansum(numbers.values**2, axis=0) / _STRAY_DISTANCE**2
-    scaled = weights * (first_dof + d) / (first_dof + np.maximum(distances, d))
-    pairs = Pairs(starts, rows.astype(np.uint32), weights[rows], scaled[rows])
+    pairs = first_pairs(numbers.values, states, weights, n_components, dof or _DOFS[_FIRST_DOF], rng)
 
     columns = d + states.shape[1]
     fewest = _FEWEST_STEPS_OF_MANY if n_components > MANY_COMPONENTS else _FEWEST_STEPS

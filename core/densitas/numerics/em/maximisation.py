@@ -49,8 +49,8 @@ def first_guess(numbers: Numbers, pairs: Pairs, reg_covar: Floats) -> Components
 
 @compiled
 def _shrink_correlations(covariance: Floats, rows: float) -> None:
-    """By the share of them that is sampling noise (Schäfer and Strimmer 2005)."""
-    noise = signal = 1e-300
+    """Shrink a lower triangle's correlations by the share of them that is noise (Schäfer and Strimmer 2005)."""
+    noise = signal = 1e-300  # not 0, which would be divided by itself if there are no correlations
     for i in range(len(covariance)):
         for j in range(i):
             square = covariance[i, j] ** 2 / (covariance[i, i] * covariance[j, j])
@@ -72,13 +72,10 @@ def _scatter(
     for start in range(pairs.starts[k], stop, BLOCK):
         some = slice(start, min(start + BLOCK, stop))
         rows, weight = pairs.rows[some], pairs.scaled_resp[some]
-        block, weighted = (
-            residuals(numbers.values, rows, last.means[k], work),
-            as_matrix(work, TRANSFORMED, d, len(rows)),
-        )
+        block = residuals(numbers.values, rows, last.means[k], work)
         if has_gaps:
             fill_gaps(block, rows, numbers, form, weight[:0], pairs.resp[some], scatter, work)
-        total += add_up(weight)
+        weighted, total = as_matrix(work, TRANSFORMED, d, len(rows)), total + add_up(weight)
         for j in range(d):
             first = second = 0.0
             for a in range(len(weight)):
@@ -139,6 +136,6 @@ def maximise(
             if form == DIAGONAL:
                 whitening[i, i] = 1 / math.sqrt(covariance[i, i])
         if form != DIAGONAL and (form != TIED or k == 0):
-            factorise(covariance, d)
-            invert(covariance, d, whitening)
+            factorise(covariance)
+            invert(covariance, whitening)
     return fit

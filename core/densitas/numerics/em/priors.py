@@ -64,6 +64,6 @@ def harmonic_means(fit: Components, groups: Ints, form: int) -> Floats:
             for i in range(d):
                 out[g, i, i] = 1 / out[g, i, i]
         else:
-            factorise(np.dot(stacked.T, stacked, precision), d)
-            invert_factored(precision, d, out[g])
+            factorise(np.dot(stacked.T, stacked, precision))
+            invert_factored(precision, out[g])
     return out

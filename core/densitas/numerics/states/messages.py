@@ -39,9 +39,16 @@ def _fill(work: Floats, start: int, stop: int, value: float) -> None:
 
 @compiled
 def _take_logs(work: Floats) -> None:
+    """Move the running product into the running logarithm."""
     for k in range(work.shape[1]):
         work[_LOG, k] += log(work[_PRODUCT, k])
         work[_PRODUCT, k] = 1.0
+
+
+@in_order
+def _factor(factors: Floats, line: int, normaliser: int, k: np.uint64) -> float:
+    """Component k's factor for a pair of states. `normaliser` is 0 where each pair has a factor of its own."""
+    return float(factors[line, k] * factors[normaliser, k] if normaliser else factors[line, k])
 
 
 @compiled
@@ -50,13 +57,9 @@ def _multiply(layout: Ints, transitions: Floats, factors: Floats, row: Ints, j: 
     p = row[layout[j, PARENT]] if layout[j, PARENT] >= 0 else 0
     size, stride = layout[j, SIZE], layout[j, STRIDE]
     shared = transitions[layout[j, TRANSITIONS] + p * size + row[j]]
-    line, normaliser = layout[j, FACTORS] + p * stride + row[j], layout[j, FACTORS] + size + p
-    if stride:
-        for k in range(np.uint64(len(out))):
-            out[k] *= shared * factors[line, np.uint64(first) + k]
-    else:
-        for k in range(np.uint64(len(out))):
-            out[k] *= shared * factors[line, np.uint64(first) + k] * factors[normaliser, np.uint64(first) + k]
+    line, normaliser = layout[j, FACTORS] + p * stride + row[j], 0 if stride else layout[j, FACTORS] + size + p
+    for k in range(np.uint64(len(out))):
+        out[k] *= shared * _factor(factors, line, normaliser, np.uint64(first) + k)
 
 
 @compiled
@@ -99,29 +102,34 @@ def _send(
     sent, received = row[sender] if sender >= 0 else 0, row[receiver] if receiver >= 0 else 0
     is_matrix_product = sent < 0 and received < 0 and not stride
     messages = _send_all(layout, transitions, factors, j, upward, first, work) if is_matrix_product else work
-    sources = layout[sender, SIZE] if sent < 0 else sent + 1
+    scale = _SCALES - receiver
     _fill(work, _MESSAGE, _SUM + 1, 0.0)
     for to in range(max(received, 0), layout[receiver, SIZE] if received < 0 else received + 1):
+        belief = layout[receiver, STATES] + to
         for k in range(width if is_matrix_product else 0):
             work[_MESSAGE, k] = messages[to, k]
-        for source in range(max(sent, 0), 0 if is_matrix_product else sources):
+        for source in range(max(sent, 0), 0 if is_matrix_product else layout[sender, SIZE] if sent < 0 else sent + 1):
             p, c = to if upward else source, source if upward else to
             shared, line = transitions[layout[j, TRANSITIONS] + p * size + c], start + p * stride + c
-            belief, normaliser = layout[sender, STATES] + source if sent < 0 else 0, 0 if stride else start + size + p
-            for k in range(np.uint64(width)):
-                component = np.uint64(first) + k
-                term = shared * factors[line, component] * (1.0 if stride else factors[normaliser, component])
-                work[_MESSAGE, k] += term * (work[belief, k] if sent < 0 else 1.0)
-        if received < 0:
-            belief, scale = layout[receiver, STATES] + to, _SCALES - receiver
-            for k in range(width):
-                value = work[belief, k] * work[scale, k] * work[_MESSAGE, k]
-                work[belief, k], work[_SUM, k], work[_MESSAGE, k] = value, work[_SUM, k] + value, 0.0
+            normaliser, source_belief = 0 if stride else start + size + p, layout[sender, STATES] + source
+            if sent < 0:
+                for k in range(np.uint64(width)):
+                    factor = _factor(factors, line, normaliser, np.uint64(first) + k)
+                    work[_MESSAGE, k] += shared * factor * work[source_belief, k]
+            else:  # the message's only term, which goes straight into the belief
+                for k in range(np.uint64(width)):
+                    work[belief, k] *= (
+                        shared * _factor(factors, line, normaliser, np.uint64(first) + k) * work[scale, k]
+                    )
+                    work[_SUM, k] += work[belief, k]
+        for k in range(width if sent < 0 and received < 0 else 0):
+            value = work[belief, k] * work[scale, k] * work[_MESSAGE, k]
+            work[belief, k], work[_SUM, k], work[_MESSAGE, k] = value, work[_SUM, k] + value, 0.0
     total = _SUM if received < 0 else _MESSAGE
     for k in range(width):
         work[_PRODUCT, k] *= work[total, k] * (work[_SCALES - sender, k] if sent < 0 else 1.0)
     for k in range(width if received < 0 else 0):
-        work[_SCALES - receiver, k] = 1 / work[_SUM, k]
+        work[scale, k] = 1 / work[_SUM, k]
 
 
 @on_demand
@@ -169,6 +177,7 @@ def _collect(
 
 @compiled
 def _start_product(work: Floats) -> None:
+    """Set the running product to 1."""
     for k in range(work.shape[1]):
         work[_PRODUCT, k], work[_LOG, k] = 1.0, 0.0
 
@@ -185,6 +194,7 @@ def _is_complete(row: Ints) -> bool:
 def _weigh(
     layouts: Ints, transitions: Floats, factors: Floats, starts: Ints, rows: Ints, out: Floats, in_logs: bool
 ) -> None:
+    """Give `out` each row's probability in each component. A complete row needs no messages."""
     for t in range(len(layouts)):
         layout, first, width = layouts[t], starts[t], starts[t + 1] - starts[t]
         work, roles = _workspace(layout, width)

@@ -20,7 +20,7 @@ ORDER = 7  # line i names the i-th column in an order that has parents first
 _MOST_PAIR_FACTORS = 200  # in each component. More pairs than this are too sparse there to be worth their memory
 _MOST_TRANSITIONS = 250_000  # on one edge: every component pays for them all at each step of EM
 _COUNTING_BUDGET = 10**8  # rows × pairs of columns, about a tenth of a second
-_FEWEST_COUNTED_ROWS = 2000
+_FEWEST_COUNTED_ROWS = 2000  # however many the columns: enough to find the strong edges
 _SMOOTHINGS = (0.01, 0.1, 1.0, 4.0, 16.0, 64.0, 256.0, 2000.0)  # rows' worth of the marginal, tried on each edge
 _PSEUDO_COUNT = 0.5  # for each state of a marginal (Jeffreys' prior)
 
@@ -31,6 +31,9 @@ class Tree(NamedTuple):
     layout: Ints  # (columns, 8), with the fields above
     transitions: Floats
     marginals: Floats  # of every column's states
+
+
+NO_TREE = Tree(np.empty((0, ORDER + 1), np.int64), np.empty(0), np.empty(0))  # for a table with no states
 
 
 @compiled

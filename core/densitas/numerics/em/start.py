@@ -1,0 +1,54 @@
+"""Where a run of EM starts: each row belongs wholly to the nearest of some random rows, the seeds."""
+
+import math
+
+import numpy as np
+
+from densitas.arrays import Floats, Ints
+from densitas.numerics.compiled import compiled
+from densitas.numerics.em.arrays import Pairs, add_up
+
+_STRAY_DISTANCE = 5.0  # standard deviations from the centre, beyond which a row starts with less say
+_MISMATCH = 2.0  # the squared distance between two states, at the start: that of two standardised numbers, on average
+
+
+def first_pairs(
+    values: Floats, states: Ints, weights: Floats, n_components: int, dof: float, rng: np.random.Generator
+) -> Pairs:
+    """One pair for each row. `values` is (d, n) and standardised, and `states` is (n, columns)."""
+    # Each run attends to the discrete columns in its own measure, so that restarts differ, and gain by being averaged.
+    mismatches, d = _MISMATCH * rng.lognormal(size=int(states.shape[1])), len(values)
+    labels = _nearest_seeds(values, states.T.copy(), mismatches, weights, rng.random(n_components))
+    rows = np.argsort(labels.astype(np.min_scalar_type(n_components)), kind="stable")  # small types sort by radix
+    starts = np.searchsorted(labels[rows], np.arange(n_components + 1))
+    distances = np.nansum(values**2, axis=0) / _STRAY_DISTANCE**2
+    scaled = weights * (dof + d) / (dof + np.maximum(distances, d))
+    return Pairs(starts, rows.astype(np.uint32), weights[rows], scaled[rows])
+
+
+@compiled
+def _nearest_seeds(values: Floats, states: Ints, mismatches: Floats, weights: Floats, draws: Floats) -> Ints:
+    """Each row's nearest seed. As in k-means++, a seed is drawn in proportion to its distance from those before it."""
+    n = len(weights)
+    labels, nearest, distances, odds = np.zeros(n, np.int64), np.full(n, np.inf), np.zeros(n), np.empty(n)
+    for i in range(n):
+        odds[i] = weights[i]
+    for k in range(len(draws)):
+        seed, left = 0, draws[k] * add_up(odds)
+        while seed < n - 1 and left >= odds[seed]:
+            left -= odds[seed]
+            seed += 1
+        for j in range(len(values)):
+            centre = 0.0 if math.isnan(values[j, seed]) else values[j, seed]
+            for i in range(n):
+                square = (values[j, i] - centre) ** 2
+                distances[i] += 0.0 if math.isnan(square) else square
+        for j in range(len(states)):
+            state, mismatch = states[j, seed], mismatches[j]
+            for i in range(n):
+                distances[i] += mismatch if states[j, i] != state and states[j, i] >= 0 else 0.0
+        for i in range(n):
+            labels[i] = k if distances[i] < nearest[i] else labels[i]
+            nearest[i] = min(nearest[i], distances[i])
+            odds[i], distances[i] = weights[i] * math.sqrt(nearest[i]), 0.0
+    return labels
