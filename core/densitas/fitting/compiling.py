@@ -7,20 +7,24 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from densitas.densities.kde import KernelDensity
 from densitas.densities.mixture import Mixture
 from densitas.densities.states import StateTrees
+from densitas.densities.warp import Warp
 from densitas.machine import cpu_count
 from densitas.numerics.compiled import when_compiling
 from densitas.numerics.em import compile_optional_steps
+from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.pieces import rising_spline
 from densitas.numerics.states.tree import count_factors, fit_tree
+from densitas.schema.number import NumberColumn
+from densitas.schema.schema import Schema
 from densitas.selection.cross_validation import Progress
 
-_NOTICE = "densitas is compiling its loops. This happens once, and can take 10 to 20 seconds"
 _MANY_COMPONENTS = 64  # enough for a mixture to be weighed the quick way
 
 
@@ -34,7 +38,7 @@ def compiling_notice(progress: Progress) -> Iterator[None]:
         if has_begun:
             return
         has_begun = True  # Numba compiles under a lock, so no other thread is here
-        logging.getLogger("densitas").warning(_NOTICE)
+        _warn_once()
         if cpu_count() > 1:
             with suppress(OSError):  # it only saves time
                 stack.enter_context(_second_process())
@@ -43,6 +47,11 @@ def compiling_notice(progress: Progress) -> Iterator[None]:
 
     with ExitStack() as stack, when_compiling(begin):
         yield
+
+
+@cache
+def _warn_once() -> None:
+    logging.getLogger("densitas").warning("densitas is compiling its loops. This happens once, and takes 10 to 20 s")
 
 
 @contextmanager
@@ -64,10 +73,12 @@ def compile_queries() -> None:
     kernels = KernelDensity(x, np.eye(2), None, None)
     for density in (few, many, kernels):
         density.log_density(x)
-    rising_spline(np.arange(4.0), np.exp)
+    kernel_matrices(x, x, 1.0)
+    unbounded = np.array([[-np.inf, np.inf, 1, 1, 1]])
+    Warp.of(unbounded, [rising_spline(np.arange(4.0), np.exp)]).inverse(x)
     few.log_density(np.full((1, 2), np.nan))
     few.derivatives(x)
-    kernels.derivatives(x)
+    Schema((NumberColumn(), NumberColumn())).encode(x)
 
     tree = fit_tree(states, np.ones(len(x)), np.array([2]), np.zeros((1, 1)))
     compile_optional_steps(tree)

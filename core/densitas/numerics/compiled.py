@@ -1,4 +1,4 @@
-"""The Numba settings, and an exp and a log that vectorise inside compiled loops.
+"""The decorators that compile a function, and an exp and a log that vectorise inside compiled loops.
 
 libm's versions are calls, which keep a loop scalar: about 5 ns each, against under 1 ns for these.
 """

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 
 from densitas.densities.mixture_fitting import fit_mixture, states_of
-from densitas.fitting.compiling import compiling_notice
+from densitas.fitting.compiling import _warn_once, compiling_notice
 from densitas.numerics import em
 from densitas.numerics.em.arrays import prior_rows
 from densitas.numerics.states.tree import fit_tree
@@ -10,6 +10,7 @@ from densitas.numerics.states.tree import fit_tree
 
 def test_a_search_says_once_that_it_is_compiling_and_only_if_it_is(caplog):
     stages = []
+    _warn_once.cache_clear()
     with compiling_notice(lambda _, stage: stages.append(stage)):
         assert not stages
         assert not caplog.messages

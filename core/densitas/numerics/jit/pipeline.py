@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 import numba
-from llvmlite import binding as llvm
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -23,22 +22,11 @@ from densitas.numerics.jit.lowering import ShortLowering
 from densitas.numerics.jit.on_demand import call_on_demand
 
 
-class _Library(JITCodeLibrary):  # type: ignore[misc]
-    """A function's LLVM code, with that of the functions that it calls."""
+class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever copied into its callers, which optimise it and make machine code of it.
 
-    def _optimize_functions(self, module: Any) -> None:
-        """Only tidy each function. Numba would optimise it fully here, and again when its callees have joined it."""
-        module.data_layout = self._codegen._data_layout
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_simplify_cfg_pass()
-        passes.add_refprune_pass()
-        passes.run(module, self._codegen._pass_builder())
-
-
-class _CalleeLibrary(_Library):
-    """Code that is only ever copied into its callers, which optimise it and make machine code of it."""
+    Numba would do both for the function alone too, and so five times over for the deepest of EM's.
+    """
 
     def _optimize_final_module(self) -> None:
         pass
@@ -73,19 +61,17 @@ def _with_memory(context: Any) -> Any:
 
 
 class _Compiler(Compiler):  # type: ignore[misc]
-    library_class = _Library
+    """With the short lowering, and a typing context that remembers."""
 
     def define_pipelines(self) -> list[Any]:
         state, [pipeline] = self.state, super().define_pipelines()
         state.typingctx = _with_memory(state.typingctx)
-        state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
-        state.library.enable_object_caching()
         pipeline.passes = [(_ShortLoweringPass if step is NativeLowering else step, n) for step, n in pipeline.passes]
         pipeline.finalize()
         return [pipeline]
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        """With the garbage collector paused: it would take a tenth of the time, and find little to free."""
+        """With the garbage collector paused: it would take up to a tenth of the time, and find little to free."""
         was_collecting = gc.isenabled()
         gc.disable()
         try:
@@ -96,9 +82,10 @@ class _Compiler(Compiler):  # type: ignore[misc]
 
 
 class _CalleeCompiler(_Compiler):
-    library_class = _CalleeLibrary
+    """For a `_Callee`: it stops short of machine code."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
         result = super().compile_extra(function)
         key = object().__dir__  # Numba finds code by its entry point, which must be a built-in function of its own
