@@ -29,10 +29,11 @@ def outliers(view: View, calibration: Calibration, values: Floats, points: Point
             if not len(rows):
                 continue
             x = values[rows].clip(-FARTHEST, FARTHEST)
-            scores[rows], p_values[rows] = calibration.judge(view, x)
+            scores[rows], p_values[rows], cells = calibration.judge(view, x)
             if len(flagged := np.flatnonzero(p_values[rows] <= rate)):
                 flagged = flagged[np.argsort(-scores[rows[flagged]])]
-                blamed = blame(view, calibration, x[flagged], rate, len(rows) / len(values))
+                their_cells = None if cells is None else cells[flagged]
+                blamed = blame(view, calibration, x[flagged], their_cells, rate, len(rows) / len(values))
                 for row, columns in zip(rows[flagged], blamed, strict=True):
                     strange[row] = [view.columns[j] for j in columns]
     for name, differs in points.off_constant.items():

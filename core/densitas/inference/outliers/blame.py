@@ -24,7 +24,9 @@ def column_quantiles(values: Floats) -> Floats:
     return np.nan_to_num(np.take_along_axis(ordered, places, axis=0))
 
 
-def blame(view: View, calibration: Calibration, x: Floats, rate: float, share: float) -> list[list[int]]:
+def blame(
+    view: View, calibration: Calibration, x: Floats, cells: Floats | None, rate: float, share: float
+) -> list[list[int]]:
     """For each flagged row, its columns to blame, worst first.
 
     First come the values beyond all usual ones. They make their neighbours look wrong too, so they are set aside. If
@@ -33,26 +35,28 @@ def blame(view: View, calibration: Calibration, x: Floats, rate: float, share: f
     Args:
         view, calibration: The model's.
         x: The rows, strangest first.
+        cells: Their cells' surprises, as far as judging them found those.
         rate: At which rows are flagged.
         share: The part of the whole batch that these rows came from, and so of the budget for repairs.
     """
     median, extremity = calibration.quantiles[len(LEVELS) // 2], _extremity(view, calibration.quantiles, x)
     beyond = extremity > _BEYOND
 
-    if (limits := calibration.complete.cell_limits) is None:
+    if cells is None or (limits := calibration.complete.cell_limits) is None:
         evidence = _gains_from_repair(view, calibration, np.where(beyond, median, x), beyond, rate, share)
     else:
         rest, evidence = np.where(beyond, np.nan, x), np.full(x.shape, -np.inf)
         rows = _still_strange(view, calibration, rest, beyond, rate)
-        cells = surprises(view, calibration.gauge.warp, rest[rows], EVERY_ROW).cells
-        assert cells is not None
-        excess = np.maximum(cells - limits, _EXTREME_NATS * (extremity[rows] - 1))
+        stale, cells = rows[(beyond | np.isneginf(cells))[rows].any(axis=1)], cells.copy()
+        if len(stale):  # a value was set aside, or the row did not pass the screen
+            cells[stale] = surprises(view, calibration.gauge.warp, rest[stale], EVERY_ROW).cells
+        excess = np.maximum(cells[rows] - limits, _EXTREME_NATS * (extremity[rows] - 1))
         evidence[rows] = np.nan_to_num(excess, nan=-np.inf)
     helps = (evidence > _SHARE_OF_WORST * evidence.max(axis=1, keepdims=True, initial=0)) & ~beyond
     # The cells beyond come first, furthest first; and a row in which no cell stands out names its worst.
     ranks = np.lexsort((-evidence, -np.where(beyond, extremity, 0)), axis=1)
     chosen = np.take_along_axis(beyond | helps, ranks, axis=1)
-    worst = (extremity if limits is None else evidence).argmax(axis=1).tolist()
+    worst = (extremity if cells is None else evidence).argmax(axis=1).tolist()
     return [order[keep].tolist() or [j] for order, keep, j in zip(ranks, chosen, worst, strict=True)]
 
 
@@ -73,7 +77,7 @@ def _still_strange(view: View, calibration: Calibration, mended: Floats, beyond:
     """The flagged rows that stay so once their values that were `beyond` have been mended."""
     is_strange = np.asarray(~beyond.any(axis=1))
     if len(again := np.flatnonzero(~is_strange & ~np.isnan(mended).all(axis=1))):
-        is_strange[again] = calibration.judge(view, mended[again])[1] <= rate
+        is_strange[again] = calibration.judge(view, mended[again]).p_values <= rate
     return np.flatnonzero(is_strange)
 
 

@@ -1,7 +1,7 @@
 """From a row's signals to one score and its p-value, by what held-out rows gave."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -86,6 +86,14 @@ class OwnRows(Stored, kind="own_rows"):
         return rows, places[rows]
 
 
+class Judgement(NamedTuple):
+    """Of some rows."""
+
+    scores: Floats
+    p_values: Floats
+    cells: Floats | None  # their surprises, as `surprises` gives them
+
+
 @dataclass(frozen=True, eq=False)
 class Calibration(Stored, kind="outlier_calibration"):
     """All that a model keeps in order to judge rows.
@@ -116,8 +124,8 @@ class Calibration(Stored, kind="outlier_calibration"):
         )
         return [(standard, rows) for standard, rows in kinds if len(rows)]
 
-    def judge(self, view: View, values: Floats) -> tuple[Floats, Floats]:
-        """The scores and p-values of rows that each have some cell."""
+    def judge(self, view: View, values: Floats) -> Judgement:
+        """Of rows that each have some cell."""
         blanks, (totals, cells) = np.isnan(values), self.gauge.measure(view, values, self.screen)
         signals = np.zeros((len(values), self.own.signals.shape[1]))
         signals[:, : totals.shape[1]] = totals
@@ -125,6 +133,7 @@ class Calibration(Stored, kind="outlier_calibration"):
             if cells is not None and standard.cell_limits is not None:
                 signals[rows, -1] = worst_cell(cells[rows], standard.cell_limits)
 
+        # A training row has its out-of-fold signals or, if it was never held out, at least loses its own kernel.
         rows, places = self.own.find(values)
         was_held_out = ~np.isnan(self.own.signals[places, 0])
         signals[rows[was_held_out]] = self.own.signals[places[was_held_out]]
@@ -138,4 +147,4 @@ class Calibration(Stored, kind="outlier_calibration"):
         for standard, rows in self._by_standard(blanks):
             scores[rows] = standard.scores(signals[rows])
             p_values[rows] = standard.combined.p_values(scores[rows])
-        return scores, p_values
+        return Judgement(scores, p_values, cells)
