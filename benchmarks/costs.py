@@ -33,6 +33,10 @@ def queries(model: densitas.Model) -> Iterator[tuple[str, Question[Any, Any], An
     for name in description.category_names[:1]:
         yield "predict a category", questions.PREDICT, rows, {"column": name}
     yield "impute", questions.IMPUTE, blanked[: ROWS // 4], {}
+    yield "outliers", questions.OUTLIERS, rows, {}
+    yield "outliers with blanks", questions.OUTLIERS, blanked[: ROWS // 4], {}
+    yield "drift", questions.DRIFT, rows, {}
+    yield "drift with blanks", questions.DRIFT, blanked, {}
     yield "sample", questions.SAMPLE, None, {"n": 20 * ROWS}
     yield "cdf", questions.CDF, rows[:, model.columns.index(number)], {"columns": [number]}
     yield "quantile", questions.QUANTILE, None, {"columns": description.number_names[:1], "probabilities": [0.1, 0.9]}

@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 from densitas import answers
 from densitas.questions.base import EXAMPLE_POINTS, Query, Question
 from densitas.questions.cost import FIRST_USE_SECONDS, Work
-from densitas.questions.outliers import cell_passes
+from densitas.questions.outliers import surprise_derivatives
 from densitas.questions.writing import Table
 from densitas.tables import ReadOptions
 
 _SECONDS_PER_COLUMN = 5e-4  # for its tests
 _SECONDS_PER_CELL = 2e-7  # to count it, and to sum its relations
-_SCORED_ROWS = 5000  # at most so many rows have their cells' surprises found
+_SCORED_ROWS, _SCORED_CELLS = 5000, 200_000  # at most so many have their surprises found, under a mixture
 
 
 class DriftOptions(ReadOptions, frozen=True, defer_build=True):
@@ -68,10 +68,11 @@ class Drift(Question[DriftOptions, answers.Drift]):
 
     def work(self, query: Query[DriftOptions]) -> Work:
         n, width = query.n_points, len(query.columns)
-        return Work(
-            evaluations=0 if query.model.holds_rows else cell_passes(query) * min(n, _SCORED_ROWS),
-            seconds=FIRST_USE_SECONDS + width * (_SECONDS_PER_COLUMN + n * _SECONDS_PER_CELL),
-        )
+        seconds = FIRST_USE_SECONDS + width * (_SECONDS_PER_COLUMN + n * _SECONDS_PER_CELL)
+        if query.model.holds_rows or not n:
+            return Work(seconds=seconds)
+        share = min(n, _SCORED_ROWS, _SCORED_CELLS / width) / n
+        return Work(evaluations=share * n, derivatives=share * surprise_derivatives(query), seconds=seconds)
 
     def to_json(self, result: answers.Drift, query: Query[DriftOptions]) -> dict[str, Any]:
         return asdict(result)

@@ -1,28 +1,53 @@
 """How strange each row is."""
 
+from collections import Counter
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from densitas.answers import Outliers
+from densitas.arrays import Bools
 from densitas.questions.base import EXAMPLE_POINTS, Query, Question
-from densitas.questions.cost import Work
+from densitas.questions.cost import Work, marginalising
 from densitas.questions.options import RowOptions
 from densitas.questions.writing import Figures, Table, floats
 
-_PASSES, _PASSES_PER_CATEGORY = 6, 2  # the numbers' cells are left out all at once, and the categories' one by one
-_FIXED_SECONDS = 0.0025  # of Python, for even one row
-_CONTROL_ROWS = 24  # that are scored for each pattern of blanks
-_MOST_PATTERNS_PER_COLUMN = 200  # a generous bound, since counting the patterns would itself be work
+# What a row takes, in derivatives, as benchmarks/costs.py measures it. A strange row's cells take several times more
+# than an ordinary one's, and an estimate cannot tell which it is, so their figures lie between the two.
+_FOR_CELLS, _FOR_CELLS_PER_LEVEL = 0.8, 0.008
+_FOR_CHEAP_CELLS, _CHEAP_NS = 2.0, 30_000  # a model this cheap measures the cells of ordinary rows too
+_FOR_BLANKS, _PER_BLANK_NUMBER, _PER_BLANK_LEVEL = 0.3, 0.5, 0.04
 _TRIALS_PER_CELL = 13  # to find whom to blame, a sum over rows tries each cell of a flagged row at a few values
+_CONTROL_ROWS = 24  # that are scored for each pattern of blanks
 _SECONDS_PER_ROW = 3e-6  # for its distance from the centres, and its p-value
+_FIXED_SECONDS = 0.0025  # of Python, for even one row
 _NUMBERS_PER_ROW = 6  # three figures, and a list of names that takes the room of three more
+_SAMPLED_ROWS = 1000  # that are searched for patterns of blanks, since an estimate must itself be quick
 
 
-def cell_passes(query: Query[Any]) -> int:
-    """Roughly how many passes over the density a row's surprise and its cells' take."""
-    return _PASSES + _PASSES_PER_CATEGORY * len(query.model.description.category_names)
+def surprise_derivatives(query: Query[Any], rows_per_pattern: int = 0) -> float:
+    """Roughly what the surprises of the rows' cells take, and summing out their blanks.
+
+    `rows_per_pattern` more rows are scored for each pattern of blanks.
+    """
+    assert query.points is not None
+    by_name, gaps = query.model.description.by_name, np.isnan(query.points.values)
+    levels = np.array([len(by_name[name].levels or ()) for name in query.points.columns])
+    for_cells = _FOR_CHEAP_CELLS if query.model.derivatives_cost < _CHEAP_NS else _FOR_CELLS
+    total = 0.0 if query.model.holds_rows else len(gaps) * (for_cells + _FOR_CELLS_PER_LEVEL * levels.sum())
+    if len(gaps := gaps[gaps.any(axis=1)]):
+        each = _FOR_BLANKS + gaps.mean(axis=0) @ np.where(levels, _PER_BLANK_LEVEL * levels, _PER_BLANK_NUMBER)
+        total += each * (len(gaps) + rows_per_pattern * _count_patterns(gaps))
+    return float(total)
+
+
+def _count_patterns(gaps: Bools) -> float:
+    """About how many of these rows differ."""
+    some = gaps[:: 1 + len(gaps) // _SAMPLED_ROWS]
+    counts = np.array(list(Counter(row.tobytes() for row in some).values()))
+    # Their number grows as a power of the rows', and the power is the share of those that were seen once (Heaps' law).
+    return float(len(counts) * (len(gaps) / len(some)) ** (counts == 1).mean())
 
 
 class OutliersOptions(RowOptions, frozen=True, defer_build=True):
@@ -60,15 +85,13 @@ class FindOutliers(Question[OutliersOptions, Outliers]):
         return query.model.outliers(query.points, query.options.rate)
 
     def work(self, query: Query[OutliersOptions]) -> Work:
-        n, width = query.n_points, len(query.columns)
-        flagged = max(n * query.options.rate, 1)
-        passes = n + flagged * width * _TRIALS_PER_CELL if query.model.holds_rows else n * cell_passes(query)
-        partial = 0 if query.points is None else int(np.isnan(query.points.values).any(axis=1).sum())
-        patterns = min(partial, 2 ** min(width, 30), _MOST_PATTERNS_PER_COLUMN * width)
+        n = query.n_points
+        trials = max(n * query.options.rate, 1) * len(query.columns) * _TRIALS_PER_CELL if query.model.holds_rows else 0
         return Work(
-            evaluations=passes + patterns * _CONTROL_ROWS,
+            evaluations=n + trials,
+            derivatives=surprise_derivatives(query, _CONTROL_ROWS),
             numbers=n * _NUMBERS_PER_ROW,
-            seconds=_FIXED_SECONDS + n * _SECONDS_PER_ROW,
+            seconds=_FIXED_SECONDS + n * _SECONDS_PER_ROW + marginalising(query).seconds,  # a tilt's marginals
         )
 
     def to_json(self, result: Outliers, query: Query[OutliersOptions]) -> dict[str, Any]:
