@@ -23,6 +23,8 @@ from densitas.selection.rows import Rows, Stream
 _CLUSTERED_ROWS = 3000  # at most: their 1,000 centres cost a row about as much as a small mixture does
 _CLUSTERED_BESIDE_KERNELS = 600  # a sum over rows is itself much like a distance, and its fit should be quick
 _CELL_LEVEL = 0.99  # the quantile of a column's surprises that is its limit
+# At least so many rows lie past a limit. One that rested on fewer would suit those very rows better than fresh ones.
+_ROWS_PAST_LIMIT = 5
 _FEWEST_COMPLETE = 100  # rows, or half of them, for complete rows to have a standard of their own
 # Failing that, up to this many rows have their blanks drawn, within this much work.
 _COMPLETED_ROWS, _COMPLETING_NS = 1000, 2e8
@@ -80,7 +82,8 @@ class _Sample:
 
     def standard(self, most_units: float) -> Standard:
         """The standard that these rows set, which are worth that many independent ones at most."""
-        limits = None if self.measures.cells is None else cell_quantiles(self.measures.cells, self.weights, _CELL_LEVEL)
+        level = float(np.clip(1 - _ROWS_PAST_LIMIT / len(self.weights), 0.5, _CELL_LEVEL))
+        limits = None if self.measures.cells is None else cell_quantiles(self.measures.cells, self.weights, level)
         return Standard.of(limits, self.signals(limits), self.weights, most_units)
 
 
