@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.densities.base import Density
 from densitas.densities.mixture import Mixture
 from densitas.densities.warp import Warp
 from densitas.inference.view import View
@@ -33,25 +32,13 @@ class Surprises(NamedTuple):
     cells: Floats | None  # (n, d), with NaN for a blank
 
 
-def _is_all_mixtures(density: Density) -> bool:
-    """Mixtures sum out any cells as they go. Other densities build a marginal for each pattern of blanks."""
-    parts: list[Density] = []
-
-    def note(part: Density, x: Floats) -> Floats:
-        parts.append(part)
-        return np.zeros(len(x))
-
-    density.combine(np.full((1, density.n_columns), np.nan), note)
-    return all(isinstance(part, Mixture) for part in parts)
-
-
 def choose_screen(view: View, warp: Warp | None, values: Floats) -> float | None:
     """The `screen` for `surprises` that a model can afford, from some held-out rows.
 
     All numbers' cells together cost about three passes, but each state's costs one or more. Any density but a
     mixture would need a marginal for each column.
     """
-    if len(view.columns) < 2 or not _is_all_mixtures(view.density):
+    if len(view.columns) < 2 or not all(isinstance(part, Mixture) for part in view.density.parts):
         return None
     is_dear = view.density.derivatives_cost > _MOST_UNSCREENED_NS and len(view.columns) <= _MOST_SCREENED_COLUMNS
     if not is_dear and (1 + view.schema.state_sizes / _STATES_PER_PASS).sum() <= _MOST_STATE_PASSES:
