@@ -13,6 +13,7 @@ import densitas
 from benchmarks.harness import data_folder, report
 
 RATE = 0.01
+LEAD = 0.015  # of mean AUC over the neighbours', that is aimed at
 BLANK_SHARE, BLANKED_ROWS = 0.2, 500
 
 
@@ -42,7 +43,7 @@ def main() -> None:
         alarms.append([answer.is_outlier[labels == 0].mean(), blanked.is_outlier.mean()])
         report(f"{path.stem}: AUC", aucs[-1][0], detail=", ".join(f"{name} {auc:.3f}" for name, auc in peers.items()))
     (ours, neighbours, *_), (complete, with_blanks) = np.mean(aucs, axis=0), np.mean(alarms, axis=0)
-    report("mean AUC", ours, at_least=round(neighbours + 0.015, 3), detail=f"neighbours {neighbours:.3f}")
+    report("mean AUC", ours, at_least=neighbours + LEAD, detail=f"neighbours {neighbours:.3f}")
     report(f"false alarms at a rate of {RATE}", complete, at_most=1.5 * RATE)
     report("the same, with a fifth of the cells blank", with_blanks, at_most=1.5 * RATE)
 

@@ -99,10 +99,8 @@ def main() -> None:
     found = [line for name in TABLES for line in alarms(pd.read_csv(data / name), TRIALS)]
     results = pd.DataFrame(found, columns=["change", "ours", "per column", "classifier"]).set_index("change")
     for change, (ours, columns, boosted) in results.groupby("change").mean().iterrows():
-        limit, peers = (
-            3 * RATE if change == "unchanged" else None,
-            f"per column {columns:.2f}, classifier {boosted:.2f}",
-        )
+        limit = 3 * RATE if change == "unchanged" else None  # a hundred-odd batches cannot show a rate more closely
+        peers = f"per column {columns:.2f}, classifier {boosted:.2f}"
         report(f"{change}: share of batches called drifted", ours, at_most=limit, detail=peers)
     ours, *peers = (~results.drop("unchanged")).sum()
     report("misses over the better peer's", ours / min(peers), at_most=0.5, detail=f"{ours} against {peers}")

@@ -25,6 +25,7 @@ _CLUSTERED_BESIDE_KERNELS = 600  # a sum over rows is itself much like a distanc
 _CELL_LEVEL = 0.99  # the quantile of a column's surprises that is its limit
 # At least so many rows lie past a limit. One that rested on fewer would suit those very rows better than fresh ones.
 _ROWS_PAST_LIMIT = 5
+_CONTROL_DRAWS, _ORDINARY_SHARE = 4 * CONTROL_ROWS, 0.9  # controls are picked among the least surprising of these
 _FEWEST_COMPLETE = 100  # rows, or half of them, for complete rows to have a standard of their own
 # Failing that, up to this many rows have their blanks drawn, within this much work.
 _COMPLETED_ROWS, _COMPLETING_NS = 1000, 2e8
@@ -34,7 +35,7 @@ _FEWEST_BLANKED_FOLDS, _BLANKED_SHARE = 5, 0.4  # of many small folds, only some
 _MOST_BLANK_SHARE, _MOST_BLANKS = 0.7, 16  # in a pattern. A row's cost grows as the cube of its blanks
 _NATURAL_ROWS = 400  # of those that have blanks already, at most, since each may have a pattern of its own
 _KEPT_NATURAL = 0.7  # the share of those that lose no more cells
-_MOST_ROWS_PER_UNIT = 10  # A group's rows are strange together, and count as one; but a long run of rows varies within
+_MOST_ROWS_PER_UNIT = 10  # a group's rows are strange together, and count as one; but a long run of rows varies within
 _MARGINALS_NS = 1e8  # that the patterns may cost in marginals, beyond which complete rows' standard has to serve
 
 
@@ -74,7 +75,10 @@ class _Sample:
         return _Sample(self.values[rows], self.measures.take(rows), self.weights[rows])
 
     def signals(self, cell_limits: Floats | None) -> Floats:
-        """Equal rows get equal signals, whichever folds they fell in, or a common row could outrank most of itself."""
+        """The rows' signals, as `Standard` takes them.
+
+        Equal rows get equal signals, whichever folds they fell in, or a common row could outrank most of itself.
+        """
         totals, cells = self.measures
         signals = totals if cells is None or cell_limits is None else np.c_[totals, worst_cell(cells, cell_limits)]
         copies = np.unique(row_hashes(self.values), return_inverse=True)[1]
@@ -158,9 +162,9 @@ def _some_values(rows: Rows, most: int) -> Floats:
 
 def _controls(whole: View, warp: Warp | None, rng: np.random.Generator) -> Floats:
     """Draws from the model, evenly spread over all but the strangest tenth, one of which could sway their mean."""
-    draws = whole.sample(4 * CONTROL_ROWS, rng)
+    draws = whole.sample(_CONTROL_DRAWS, rng)
     order = np.argsort(surprises(whole, warp, draws).rows)
-    return draws[order[np.linspace(0, 0.9 * len(draws), CONTROL_ROWS).astype(np.int64)]]
+    return draws[order[np.linspace(0, _ORDINARY_SHARE * len(draws), CONTROL_ROWS).astype(np.int64)]]
 
 
 def _completed(judges: Sequence[_Judge], rows: Rows) -> _Sample:
@@ -202,7 +206,7 @@ def _blanked(fold: ScoredFold, share: float, phase: float, rng: np.random.Genera
     lose from one cell to most of them. The fold has this `share` of all rows, and its `phase` staggers its patterns.
     """
     (n, d), natural = fold.values.shape, np.asarray(np.isnan(fold.values).any(axis=1))
-    most = min(_BLANKED_ROWS, _NATURAL_ROWS / max(natural.mean(), 1e-9)) if _has_many_patterns(fold) else _BLANKED_ROWS
+    most = min(_BLANKED_ROWS, _NATURAL_ROWS / natural.mean()) if _has_many_patterns(fold) else _BLANKED_ROWS
     rows = rng.permutation(n)[: int(np.ceil(share * most))]
     count = int(np.ceil(share * _PATTERNS))
     shares = _MOST_BLANK_SHARE * ((np.arange(count) + phase) / count) ** 2  # a few blanks are commoner than many

@@ -95,6 +95,14 @@ def test_the_distance_follows_the_change_and_not_the_rows(model, rng):
     assert distance(4000, 0) < 0.12 < distance(4000, 1) < distance(400, 100) == pytest.approx(1)
 
 
+def test_blocks_do_not_change_the_answer(model, rng, monkeypatch):
+    batch = orders(400, rng)
+    whole = [(column.p_value, column.distance) for column in model.drift(batch | {"tip": 2 * batch["tip"]}).columns]
+    monkeypatch.setattr("densitas.inference.drift.BLOCK_CELLS", 1000)
+    in_blocks = model.drift(batch | {"tip": 2 * batch["tip"]}).columns
+    np.testing.assert_allclose([(column.p_value, column.distance) for column in in_blocks], whole)
+
+
 def test_a_batch_with_no_category_is_judged_by_its_numbers(model, rng):
     batch = {name: column for name, column in orders(400, rng).items() if name not in ("shop", "paid")}
     answer = model.drift(batch)

@@ -45,10 +45,8 @@ def taxis():
     return densitas.fit(rides(1500, 0), "mixture", QUICK)
 
 
-def test_a_level_never_seen_is_flagged_in_an_otherwise_ordinary_row():
-    table = rides(1500, 0) | {
-        "street": np.random.default_rng(0).integers(0, 150, 1500).astype(str).astype(object) + "th"
-    }
+def test_a_level_never_seen_is_flagged_in_an_otherwise_ordinary_row(rng):
+    table = rides(1500, 0) | {"street": [f"{k}th" for k in rng.integers(0, 150, 1500)]}
     rows = {name: column[:40] for name, column in table.items()} | {"borough": ["Atlantis"] * 40}
     answer = densitas.fit(table, "mixture", QUICK).outliers(rows)
     assert answer.is_outlier.all() and all("borough" in names for names in answer.strange_columns)
@@ -129,6 +127,17 @@ def test_three_strays_outrank_the_ordinary_rows_of_their_own_table(rng):
 def test_a_common_level_is_never_flagged(rng):
     model = densitas.fit({"level": rng.choice(list("abc"), 600, p=[0.6, 0.35, 0.05])}, "mixture")
     assert model.outliers({"level": list("abcd")}).is_outlier.tolist() == [False, False, False, True]
+
+
+def test_blocks_do_not_change_the_answer(taxis, monkeypatch):
+    fresh = rides(60, 1)
+    fresh["distance"][::3], fresh["fare"][::7] = np.nan, 900
+    whole = taxis.outliers(fresh)
+    for module in ("", ".signals"):
+        monkeypatch.setattr(f"densitas.inference.outliers{module}.BLOCK_CELLS", 100)
+    in_blocks = taxis.outliers(fresh)
+    assert in_blocks.outlier_score == pytest.approx(whole.outlier_score, abs=1e-3)
+    assert in_blocks.strange_columns == whole.strange_columns
 
 
 def test_a_rows_answer_does_not_depend_on_its_batch(taxis):

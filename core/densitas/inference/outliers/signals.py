@@ -43,7 +43,7 @@ class Gauge(Stored, kind="outlier_gauge"):
     controls: Floats
 
     def measure(self, view: View, values: Floats, screen: float | None = None, own: Ints | None = None) -> Measures:
-        """`screen` and `own` are as for `surprises`."""
+        """The rows' measures under the view's density. `screen` and `own` are as for `surprises`."""
         return self.with_distances(surprises(view, self.warp, values, screen, own), values)
 
     def with_distances(self, found: Surprises, values: Floats) -> Measures:
@@ -68,10 +68,11 @@ class Gauge(Stored, kind="outlier_gauge"):
             blanked = np.where(patterns[block, None], np.nan, self.controls)
             found = self.measure(view, blanked.reshape(-1, d)).totals.reshape(len(blanked), len(self.controls), -1)
             means.append(np.where(found < UNREACHED, found, typical).mean(axis=1))
-        whole, expected = np.split(np.concatenate(means), [1])
+        whole, expected = np.split(np.concatenate(means), [1])  # the controls' mean totals: complete, and with blanks
+        # The share that each pattern leaves of the cells that each total is over.
         spans: list[slice | Ints] = [slice(None)] if self.centres is None else [slice(None), self.centres.columns]
         shares = np.column_stack([1 - patterns[1:, span].mean(axis=1) for span in spans])
-        expected += (typical - whole) * shares
+        expected += (typical - whole) * shares  # real rows differ from the model's draws, by as much in each cell
         totals = totals.copy()
         deviations = (totals[partial] - expected[index]) / np.sqrt(np.where(shares > 0, shares, np.inf))[index]
         totals[partial] = np.minimum(typical + deviations, UNREACHED)

@@ -33,8 +33,10 @@ class ScoreTail(Stored, kind="score_tail"):
     @cached_property
     def _pareto(self) -> tuple[int, float]:
         """The place of the score at which the tail starts, and its scale."""
-        least = 0.999 * self.survival[-1] * (_EMPIRICAL_ROWS + 1) / 2  # the last row's p-value is 2/(n + 1)
+        # The k-th row from the top has the p-value (k + 1)/(n + 1). A thousandth is allowed for rounding.
+        least = 0.999 * self.survival[-1] * (_EMPIRICAL_ROWS + 1) / 2
         last = max(int((self.survival >= least).sum()) - 1, 0)
+        # The scale is an exponential's, from the median of the top 1.5·√n scores: enough to be steady, yet in the tail.
         top = self.scores[max(0, last - 3 * int(np.sqrt(len(self.scores)) / 2 + 1)) :]
         median_excess = float(np.median(top[1:] - top[0])) if len(top) > 1 else 0.0
         return last, max(median_excess / np.log(2), _LEAST_TAIL_SCALE)
