@@ -73,13 +73,16 @@ def _misfits(warp: Warp | None, screen: float | None, folds: Sequence[ScoredFold
         return None
     parts = [fold.surprises.cells for fold in folds if fold.surprises.cells is not None]
     cells, weights = np.concatenate(parts), np.concatenate([fold.weights for fold in folds])
-    return Misfits.of(warp, screen, cell_quantiles(cells, weights, MISFIT_LEVEL), cells, weights)
+    groups, held_out = folds[0].fold.test.source.groups, np.concatenate([one.fold.test.index for one in folds])
+    limits = cell_quantiles(cells, weights, MISFIT_LEVEL)
+    return Misfits.of(warp, screen, limits, cells, weights, None if groups is None else groups[held_out])
 
 
 def _reference(rows: Rows, description: Description, misfits: Misfits | None) -> Reference:
     source = rows.source
     drawn, weights = rows.draw(int(np.clip(_REFERENCE_CELLS / len(description.names), *_REFERENCE_ROWS)))
-    return Reference.of(source.schema, source.values[rows.index[drawn]], weights, dropped_share(description), misfits)
+    values, groups = source.values[rows.index[drawn]], None if rows.groups is None else rows.groups[drawn]
+    return Reference.of(source.schema, values, weights, dropped_share(description), misfits, groups)
 
 
 def _if_finite(value: float) -> float | None:

@@ -81,6 +81,28 @@ def test_a_broken_relation_is_named_beside_a_changed_column(model, rng):
     assert {"tip"} < drifted(model.drift(batch | {"tip": batch["tip"] + 5})) <= {"tip", "size", "price"}
 
 
+def visits(n, rng):
+    """Ten in a row for each patient, whose pulse alone is new each time."""
+    height, weight, town, is_untested = (
+        np.repeat(cells, 10)
+        for cells in (*rng.normal(size=(2, n // 10)), rng.zipf(2, n // 10).clip(max=40), rng.random(n // 10) < 0.2)
+    )
+    return {
+        "height": height + 0.1 * rng.normal(size=n),
+        "weight": height + weight + 0.1 * rng.normal(size=n),
+        "town": np.array([f"town {k}" for k in town]),
+        "pulse": np.where(is_untested, np.nan, rng.normal(size=n)),
+    }
+
+
+def test_new_subjects_are_no_drift_but_a_change_in_them_is(rng):
+    model = densitas.fit(visits(1000, rng), "mixture", QUICK | {"components": 1})
+    assert sum(model.drift(visits(400, rng), rate=0.02).drifted for _ in range(25)) <= stats.binom.ppf(0.995, 25, 0.02)
+    batch = visits(400, rng)
+    for name, shift in ("height", 1.5), ("pulse", 0.5):
+        assert drifted(model.drift(batch | {name: batch[name] + shift})) == {name}
+
+
 def test_the_design_effect_of_copies_is_their_number(rng):
     values = np.c_[rng.normal(size=500).repeat(4), rng.normal(size=2000), np.full(2000, 0.1)]
     assert design_effects(values, np.ones(2000), np.arange(2000) // 4 * 7) == pytest.approx([4, 1, 1], rel=0.15)
