@@ -42,6 +42,7 @@ class LearntNumber:
     point_masses: Floats | None = None  # (m, 2): a value and its width, to report
     heaps: Floats | None = None  # (m, 2): the cells of the values that may be favoured, on the number's line
     spikes: Floats | None = None  # (2, m): the ends of the point masses that are not states, on the number's line
+    lone_values: Floats | None = None  # if it is all point masses: those that only one row, or one group, has
 
 
 class NumberEvidence:
@@ -123,17 +124,17 @@ class NumberEvidence:
     def as_states(self, groups: Ints | None) -> LearntNumber:
         """With each of its few values a point mass."""
         values, counts = self._distinct
-        steps, widths = self._exact_cells
+        (steps, widths), recurrences = self._exact_cells, self._recurrences(groups)
         column = NumberColumn(
             bounds=self.bounds,
             masses=values,
             mass_widths=widths,
             has_number=False,
-            unseen=unseen_probability(counts, self._recurrences(groups)),
+            unseen=unseen_probability(counts, recurrences),
             centre=float(values[np.searchsorted(np.cumsum(counts), counts.sum() / 2)]),
             steps=steps,
         )
-        return LearntNumber(column)
+        return LearntNumber(column, lone_values=values[recurrences == 1])
 
     def as_number(self, masses_are_states: bool, groups: Ints | None) -> LearntNumber:
         """With its steps, its point masses and its support.

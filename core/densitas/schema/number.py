@@ -151,6 +151,13 @@ class NumberColumn(Stored, kind="number_column"):
         """With no number: the scale of the Cauchy density, about `centre`, of a value at none of the masses."""
         return float(np.median(np.abs(self.masses - self.centre)) + self.mass_widths.min())
 
+    def nearest_unseen(self, x: Floats) -> Floats:
+        """With no number: the nearest values that are at none of the masses; or `x`, if the bounds leave none."""
+        beside = np.r_[self.masses - self.mass_widths, self.masses + self.mass_widths]
+        is_free = (np.abs(beside[:, None] - self.masses) > self.mass_widths / 2).all(axis=1)
+        free = beside[is_free & (self.bounds[0] <= beside) & (beside <= self.bounds[1])]
+        return free[np.abs(x[:, None] - free).argmin(axis=1)] if len(free) else x
+
     def unseen_derivatives(self, x: Floats) -> tuple[Floats, Floats]:
         """The first and second derivatives of the logarithm of that Cauchy density."""
         distance = (self.to_number(x.clip(-FARTHEST, FARTHEST)) - self.centre) / self.unseen_scale

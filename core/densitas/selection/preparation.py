@@ -122,7 +122,8 @@ class Preparation:
             values=self.values[taken],
             log_terms=log_terms,
             find_groups=partial(_groups_of, self._dependence, taken),
-            lone_levels={j: lone for j, (_, lone) in self._categories.items()},
+            lone_values={j: lone.astype(np.float64) for j, (_, lone) in self._categories.items()}
+            | {j: own.lone_values for j, (own, _) in learnt.items() if own.lone_values is not None},
             x=x,
             spikes=[np.empty((2, 0)) if own.spikes is None else own.spikes for own, _ in with_number.values()],
             heaps=[np.empty((0, 2)) if own.heaps is None else own.heaps for own, _ in with_number.values()],

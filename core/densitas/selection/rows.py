@@ -20,7 +20,7 @@ from densitas.densities.warped import behind
 from densitas.numerics.states.tree import Tree, count_factors, edge_gains, fit_tree
 from densitas.numerics.statistics import effective_size, robust_scale, systematic
 from densitas.reports import PointMass
-from densitas.schema import Schema
+from densitas.schema import NumberColumn, Schema
 from densitas.schema.learning import NumberEvidence
 from densitas.selection.collinearity import thicknesses
 from densitas.selection.heaps import fit_heaps
@@ -58,7 +58,9 @@ class Source:
     x: Floats  # their batch, with ties spread
     log_terms: Floats  # what the schema adds to a row's log-density
     find_groups: Callable[[], Ints | None]  # a fit with no search may never need them
-    lone_levels: Mapping[int, Ints]  # for each category, by its place: the levels that only one row or group has
+    lone_values: Mapping[
+        int, Floats
+    ]  # for each column that is all states, by its place: those of only one row or group
     spikes: list[Floats]  # (2, m): both ends of each point mass that is not a state
     heaps: list[Floats]  # (m, 2): both ends of each cell that may be a heap
     evidence: list[NumberEvidence]
@@ -136,10 +138,13 @@ class Rows:
 
     @property
     def fresh_values(self) -> Floats:
-        """The rows as they were sent, and as a model that never saw them would read them: a lone level is unseen."""
+        """The rows as they were sent, and as a model that never saw them would read them: a lone value is unseen."""
         values = self.source.values[self.index]
-        for j, levels in self.source.lone_levels.items():
-            values[np.isin(values[:, j], levels), j] = self.source.schema.columns[j].n_states
+        for j, lone in self.source.lone_values.items():
+            column, rows = self.source.schema.columns[j], np.isin(values[:, j], lone)
+            values[rows, j] = (
+                column.nearest_unseen(values[rows, j]) if isinstance(column, NumberColumn) else column.n_states
+            )
         return values
 
     def rng(self, *purpose: int) -> np.random.Generator:

@@ -95,3 +95,12 @@ def test_a_subjects_own_values_are_not_taken_for_common_ones(r):
     assert len(height.cells) == len(rows.source.heaps[0]) == 0
     assert town.unseen == pytest.approx(0.25, abs=0.01)
     assert ((rows.fresh_values[:, 1] == town.n_states) == (who >= 15)).all()
+
+
+def test_a_few_valued_numbers_lone_value_is_unseen_when_it_is_held_out(r):
+    grades = np.r_[r.integers(0, 3, 200), 3, 7]
+    rows = training_rows({"grade": grades, "pulse": r.normal(size=202)}, all_states=[0])
+    schema = rows.source.schema
+    states = schema.encode(rows.fresh_values)[0][:, schema.places[0, 1]]
+    assert (np.isnan(states) == (grades > 2)).all()
+    assert np.abs(rows.fresh_values[:, 0] - grades).max() == 1
