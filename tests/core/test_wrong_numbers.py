@@ -83,3 +83,12 @@ def test_a_date_is_given_as_a_date(r):
     model = densitas.fit(table, "mixture", {"components": 1}, columns=["t", "y"])
     for date in (np.datetime64("2024-01-05"), "2024-01-05", pd.Timestamp("2024-01-05"), datetime.date(2024, 1, 5)):
         assert model.quantile([0.5], given={"t": date})[0] == pytest.approx(4, abs=0.1)
+
+
+@pytest.mark.parametrize("bandwidth", [1.0, [0.5, 1.0, 2.0, 4.0], "scott"])
+def test_counts_as_weights_under_a_given_bandwidth(r, bandwidth):
+    values, counts = np.unique(r.poisson(30, 600), return_counts=True)
+    weighted = densitas.fit(values, "kde", {"bandwidth": bandwidth}, weights=counts)
+    repeated = densitas.fit(values.repeat(counts), "kde", {"bandwidth": bandwidth})
+    assert weighted.density(values) == pytest.approx(repeated.density(values))
+    assert weighted.outliers([30, 50]).p_value == pytest.approx(repeated.outliers([30, 50]).p_value)

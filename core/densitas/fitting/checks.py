@@ -15,6 +15,7 @@ from densitas.machine import cpu_count, memory_bytes
 from densitas.numerics.statistics import effective_size
 from densitas.options import FitOptions
 from densitas.schema.number import wrap
+from densitas.schema.repeats import rows_of_counts
 from densitas.selection.estimator import MemoryNeed, Method
 from densitas.selection.folds import FEWEST_EFFECTIVE_ROWS, FEWEST_SEARCH_ROWS
 
@@ -86,9 +87,8 @@ def _check_size(dataset: Dataset, method: Method, options: FitOptions) -> None:
         raise InputError(
             f"the data has {n} rows of {d} columns, and looks transposed: transpose it, so that each row is one sample"
         )
-    is_textbook = method.takes_rows_as_sent(transforms(method, options))  # or else whole weights stand for repeats
-    counted = weights.sum() if weights is not None and not is_textbook and not (weights % 1).any() else None
-    if (n if counted is None else counted) < fewest:
+    counted = rows_of_counts(weights, d, as_sent=method.takes_rows_as_sent(transforms(method, options)))
+    if (n if counted is None else len(counted)) < fewest:
         way_out = "" if is_fixed else ", or fix every parameter (for kde, give params.bandwidth)"
         needs = "a fit" if is_fixed else f"a search with {options.cv.folds} folds"
         raise InputError(f"too few rows: {n} usable, and {needs} needs at least {fewest}; send more rows{way_out}")

@@ -10,6 +10,7 @@ from densitas.numerics.statistics import row_hashes, systematic
 from densitas.schema.learning import NumberEvidence
 
 _MOST_CELLS = 4_000_000  # that counts are spelt out into; beyond it they are scaled down, or kept as weights
+_MOST_ROWS_AS_SENT = 20_000  # that they are spelt out into for a textbook estimate, in which each row costs every query
 _SCALED_ROWS = 100_000  # that they are scaled down to, if that leaves enough rows a count
 _ROWS_PER_COUNT = 20  # on average, that scaled-down counts must keep, or rounding them would distort the small ones
 _GROUPS_JUDGED = 200  # of repeated rows: enough to tell most from few
@@ -21,10 +22,15 @@ _SPARSE = 10  # times the distinct rows, that a table's columns could combine in
 _FEWEST_DISTINCT = 10  # rows, under which their repeats are all that there is to learn from
 
 
-def rows_of_counts(weights: Floats, width: int) -> Ints | None:
-    """If the weights are counts: the rows' numbers, each as often as it occurred."""
+def rows_of_counts(weights: Floats | None, width: int, as_sent: bool) -> Ints | None:
+    """If the weights are counts: the rows' numbers, each as often as it occurred.
+
+    Rows that are to stay `as_sent` are never scaled down, so large counts of them are kept as weights.
+    """
+    if weights is None or not np.array_equal(weights, np.rint(weights)):
+        return None
     total, most = weights.sum(), _MOST_CELLS // width
-    if not np.array_equal(weights, np.rint(weights)):
+    if as_sent and total > min(most, _MOST_ROWS_AS_SENT):
         return None
     if total <= most:
         return np.repeat(np.arange(len(weights)), weights.astype(np.int64))

@@ -2,7 +2,7 @@
 
 Shuffled folds put a row's near-twins on both sides of the split, so the search would learn the twins as fine detail,
 and the held-out figures would not hold on fresh rows. Twins may be neighbours in the table, as in a time series, or
-anywhere in it, as when a copy was saved with other rounding.
+anywhere in it, as when a copy was saved with other rounding, or a subject's visits are sorted by date.
 """
 
 from collections.abc import Mapping
@@ -14,6 +14,7 @@ import numpy as np
 from densitas.arrays import Floats, Ints
 from densitas.schema.learning import NumberEvidence
 from densitas.selection.serial import serial_blocks
+from densitas.selection.subjects import find_subjects
 from densitas.selection.twins import find_twins
 
 _FEWEST_ROWS = 40  # under which neither kind of dependence can be told from chance
@@ -38,6 +39,8 @@ class Dependence:
             [j not in self.numbers or self.numbers[j].is_few_valued for j in range(len(is_category))]
         )
         blocks, twins = serial_blocks(self.values, is_category, is_discrete), self._twins()
+        if blocks is None and twins is None:
+            twins = find_subjects(self.values, self.numbers)
         if twins is None or any(_are_levels(twins, self.values[:, j]) for j in np.flatnonzero(is_category)):
             return blocks
         if blocks is None:

@@ -28,7 +28,7 @@ class Preparation:
         bounds: Each column's (lower, upper).
         periods: The (start, end) of the columns that wrap round, by their places.
         transforms: Whether to learn steps, point masses and supports, and to spread ties.
-        merges_copies: Whether counts and repeated rows are to be made alike.
+        merges_copies: Whether rows that repeat beyond chance are to become one, of more weight.
         least_kappa: The least distance over which a warp opens a bound.
         seed: Of every random choice in the fit.
     """
@@ -47,7 +47,7 @@ class Preparation:
         self._least_kappa, self.transforms, self.seed = least_kappa, transforms, seed
         self._learnt: dict[tuple[int, bool, bool], tuple[LearntNumber, Floats | None]] = {}
         self.values, self._weights, self._groups = dataset.values, dataset.weights, dataset.groups
-        counted = None if self._weights is None or not merges_copies else rows_of_counts(self._weights, len(bounds))
+        counted = rows_of_counts(self._weights, len(bounds), as_sent=not merges_copies)
         self._take(slice(None) if counted is None else counted, self._weights if counted is None else None)
         if merges_copies and (copies := find_copies(self.values, self.numbers)):
             self._take(copies[0], np.bincount(copies[1], self._weights).astype(float))

@@ -58,9 +58,7 @@ class Source:
     x: Floats  # their batch, with ties spread
     log_terms: Floats  # what the schema adds to a row's log-density
     find_groups: Callable[[], Ints | None]  # a fit with no search may never need them
-    lone_values: Mapping[
-        int, Floats
-    ]  # for each column that is all states, by its place: those of only one row or group
+    lone_values: Mapping[int, Floats]  # for each column that is all states, by place: those of only one row or group
     spikes: list[Floats]  # (2, m): both ends of each point mass that is not a state
     heaps: list[Floats]  # (m, 2): both ends of each cell that may be a heap
     evidence: list[NumberEvidence]

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from densitas.schema.learning import NumberEvidence
+from densitas.selection.subjects import find_subjects
 from tests.core.selection.helpers import training_rows
 
 
@@ -104,3 +106,36 @@ def test_a_few_valued_numbers_lone_value_is_unseen_when_it_is_held_out(r):
     states = schema.encode(rows.fresh_values)[0][:, schema.places[0, 1]]
     assert (np.isnan(states) == (grades > 2)).all()
     assert np.abs(rows.fresh_values[:, 0] - grades).max() == 1
+
+
+def visits(r, counts, blank=0.0):
+    """Each subject's rows, shuffled. Only the pressure changes from one to the next."""
+    who, k = r.permutation(np.repeat(np.arange(len(counts)), counts)), len(counts)
+    table = {
+        "sex": r.choice(["f", "m"], k)[who],
+        "age": r.integers(20, 80, k)[who],
+        "height": np.where(r.random(len(who)) < blank, np.nan, r.normal(170, 9, k).round(1)[who]),
+        "pressure": r.normal(120, 12, k)[who] + r.normal(0, 8, len(who)),
+    }
+    return table, who
+
+
+@pytest.mark.parametrize(
+    ("k", "least", "most", "blank"), [(80, 8, 8, 0), (200, 3, 3, 0), (90, 6, 10, 0), (80, 8, 8, 0.05)]
+)
+def test_subjects_are_found_by_the_cells_that_they_repeat(r, k, least, most, blank):
+    table, who = visits(r, r.integers(least, most + 1, k), blank)
+    groups = training_rows(table).groups
+    assert together(groups, who) > 0.85
+    assert len(np.unique(groups)) > k / 2
+
+
+def test_stations_that_rows_are_drawn_from_and_designed_grids_are_not_subjects(r):
+    for mean in (2, 4, 8, 20):
+        table = visits(r, r.poisson(mean, 150))[0]
+        values = np.column_stack([table[name] for name in ("age", "height", "pressure")])
+        assert (
+            find_subjects(values, dict(enumerate(NumberEvidence(x, (-np.inf, np.inf), None) for x in values.T))) is None
+        )
+    dose, hour = r.permutation(np.mgrid[:40, :6].reshape(2, -1).T.repeat(3, axis=0)).T
+    assert training_rows({"dose": dose, "hour": hour, "response": r.normal(dose, 5)}).groups is None
