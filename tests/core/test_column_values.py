@@ -91,3 +91,13 @@ def test_bearings_wrap_round(r, method):
     north, again = model.density([0, 360])
     assert north == again == pytest.approx(0.0133, rel=0.1)
     assert model.density(np.arange(360)).sum() == pytest.approx(1, abs=0.002)
+
+
+def test_blanks_that_depend_on_another_column_do_not_bias_a_table_with_a_category():
+    """The category splits the rows among components, and those at high x see hardly any y."""
+    r = np.random.default_rng(1)
+    x = r.normal(size=1500)
+    y, side = x + r.normal(0, 0.5, 1500), np.where(x + r.normal(0, 0.5, 1500) > 0, "high", "low")
+    table = {"x": x, "y": np.where(r.random(1500) < 1 / (1 + np.exp(-3 * x)), np.nan, y), "side": side}
+    model = densitas.fit(table, "mixture", {"components": 8, "covariance": "full", "warp": "linear", "restarts": 6})
+    assert model.quantile([0.1, 0.5, 0.9], columns="y") == pytest.approx(np.quantile(y, [0.1, 0.5, 0.9]), abs=0.2)

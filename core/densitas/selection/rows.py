@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Floats, Ints, has_nan
 from densitas.densities.base import Density
 from densitas.densities.heaped import Heaped
 from densitas.densities.mixture import Mixture
@@ -30,7 +30,7 @@ _SUMMARY_ROWS = 100_000  # that warps, heaps and trees are fitted to: more would
 # The background is this much wider than the rows, with these degrees of freedom, and has the weight of half a row.
 _BACKGROUND_WIDTH, _BACKGROUND_DOF, _BACKGROUND_ROWS, _MOST_BACKGROUND = 1.5, 4, 0.5, 0.002
 _BACKGROUND_SUMMARY_ROWS = 10_000  # which place its centre and its width to about 1%
-_CLUSTER_ROWS, _MOST_CLUSTERS = 2000, 6  # of the small mixture that gives the shape of a kernel
+_CLUSTER_ROWS, _MOST_CLUSTERS = 2000, 6  # of the small mixtures that give a kernel its shape, and gaps a guess
 _CLUSTER_DOF = 15  # of its components: nearly Gaussian, but not stretched by a stray row
 _INSET_SAMPLES = 4000  # enough to place a quantile of 0.3%
 
@@ -114,10 +114,15 @@ class Rows:
         """How many of the batch's columns are states."""
         return int(self.x.shape[1]) - self.n_numbers
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether any number is unobserved."""
+        return has_nan(self.x[:, : self.n_numbers])
+
     @property
     def is_plain(self) -> bool:
         """Whether the batch is all numbers, and has no gap."""
-        return not self.n_states and not np.isnan(self.x).any()
+        return not (self.n_states or self.has_gaps)
 
     @property
     def is_bounded(self) -> bool:
@@ -275,6 +280,13 @@ class WarpedRows:
             *self.draw(_CLUSTER_ROWS), size, rows.rng(Stream.CLUSTER_SHAPE), dof=_CLUSTER_DOF
         ).pooled_covariance
         return np.asarray(covariance + 1e-10 * np.diag(np.diag(covariance)))
+
+    @cached_property
+    def gaussian(self) -> Mixture:
+        """One Gaussian over the numbers, gaps and all. It is fitted as a Student-t, which stray rows do not stretch."""
+        z, weights = self.draw(_CLUSTER_ROWS)
+        fitted = fit_mixture(z[:, : self.rows.n_numbers], weights, 1, self.rows.rng(Stream.CLUSTER_SHAPE))
+        return fitted.widened(1.0, np.inf)
 
     def unwarp(self, latent: Density, is_final: bool = False) -> Density:
         """The density of the batch, from one of `z`. A final one has its bounds' insets fitted to it."""

@@ -41,4 +41,6 @@ def run_em(warped: WarpedRows, components: int, covariance: Covariance, dof: flo
     rows = warped.rows
     z, weights = warped.draw(MOST_ROWS if components > 1 else _MOST_ROWS_OF_ONE, run, components)
     rng = rows.rng(components, run, *f"{warped.kind} {covariance}".encode())
-    return fit_mixture(z, weights, components, rng, covariance, dof, rows.source.resolutions, _tree(rows, run, rng))
+    guesses_gaps = rows.has_gaps and components > 1 and rows.n_numbers > 1 and not has_too_many_gaps(rows, 1)
+    tree, gaussian = _tree(rows, run, rng), warped.gaussian if guesses_gaps else None
+    return fit_mixture(z, weights, components, rng, covariance, dof, rows.source.resolutions, tree, gaussian)

@@ -34,7 +34,7 @@ from densitas.numerics.em.expectation import expect, log_constants, sweep
 from densitas.numerics.em.gaps import fill_gaps
 from densitas.numerics.em.maximisation import first_guess, maximise
 from densitas.numerics.em.priors import harmonic_means, nearest_components
-from densitas.numerics.em.start import first_pairs
+from densitas.numerics.em.start import first_pairs, with_gaps_guessed
 from densitas.numerics.em.states import States, add_log_probabilities, maximise_states, redraw_gaps
 from densitas.numerics.states.tree import Tree
 
@@ -86,6 +86,7 @@ def _likelier_dof(numbers: Numbers, pairs: Pairs, distances: Floats, index: int,
 @compiled
 def _iterate(
     numbers: Numbers,
+    guessed: Numbers,
     states: States,
     weights: Floats,
     pairs: Pairs,
@@ -100,12 +101,13 @@ def _iterate(
 ) -> tuple[Components, float]:
     """Alternate M and E steps, from the first `pairs`. Returns the components and their degrees of freedom.
 
-    A `dof` of 0 is chosen along the way. Each line of `groups` names components that share a prior.
+    The first means are those of the `guessed` numbers. A `dof` of 0 is chosen along the way.
+    Each line of `groups` names components that share a prior.
     """
     d, size, chooses_dof = len(numbers.values), len(pairs.starts) - 1, dof == 0
     highest = _HIGHEST_DOF_OF_MANY if size > MANY_COMPONENTS else len(_DOFS) - 1
     dof_index = min(_FIRST_DOF, highest)
-    fit, priors, log_densities = first_guess(numbers, pairs, reg_covar), np.empty((0, d, d)), np.empty(0)
+    fit, priors, log_densities = first_guess(guessed, pairs, reg_covar), np.empty((0, d, d)), np.empty(0)
     has_states = len(states.layout) > 0
     best, stalls, step = -np.inf, 0, 0
     while True:
@@ -144,6 +146,7 @@ def compile_optional_steps(tree: Tree) -> None:
 
 def expectation_maximisation(
     x: Floats,
+    predicted: Floats | None,
     states: Ints,
     weights: Floats,
     tree: Tree,
@@ -155,13 +158,15 @@ def expectation_maximisation(
 ) -> Solution:
     """One run of EM, from a random start.
 
-    `x` is (n, d), standardised, with NaN for an unobserved number. `states` is (n, columns), with −1 for one.
+    `x` is (n, d), standardised, with NaN for an unobserved number. `predicted` has a guess at every cell from the
+    rest of its row, if the gaps are to start from those. `states` is (n, columns), with −1 for an unobserved one.
     `weights` sum to the effective number of rows. `reg_covar` is added to each column's variances. With no `dof`, the
     degrees of freedom are fitted too.
     """
     numbers, order = Numbers.of(x)
     states, weights, (d, n) = states[order], weights[order], numbers.values.shape
     pairs = first_pairs(numbers.values, states, weights, n_components, dof or _DOFS[_FIRST_DOF], rng)
+    guessed = numbers if predicted is None else with_gaps_guessed(numbers, predicted[order].T, pairs)
 
     columns = d + states.shape[1]
     fewest = _FEWEST_STEPS_OF_MANY if n_components > MANY_COMPONENTS else _FEWEST_STEPS
@@ -170,5 +175,7 @@ def expectation_maximisation(
     discrete, tolerance = States.of(tree, states, n_components, rng), _TOLERANCE * columns**1.5
     one_group, work = np.arange(n_components)[None], np.empty((len(WORK_LINES), d * max(d, BLOCK)))
     form, dof = _FORMS[covariance], float(dof or 0)
-    fit, dof = _iterate(numbers, discrete, weights, pairs, one_group, form, dof, reg_covar, work, steps, tolerance, rng)
+    fit, dof = _iterate(
+        numbers, guessed, discrete, weights, pairs, one_group, form, dof, reg_covar, work, steps, tolerance, rng
+    )
     return Solution(fit, dof, np.exp(discrete.log_factors.T))

@@ -6,7 +6,7 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.numerics.compiled import compiled
-from densitas.numerics.em.arrays import Pairs, add_up
+from densitas.numerics.em.arrays import Numbers, Pairs, add_up
 
 _STRAY_DISTANCE = 5.0  # standard deviations from the centre, beyond which a row starts with less say
 _MISMATCH = 2.0  # the squared distance between two states, at the start: that of two standardised numbers, on average
@@ -24,6 +24,24 @@ def first_pairs(
     distances = np.nansum(values**2, axis=0) / _STRAY_DISTANCE**2
     scaled = weights * (dof + d) / (dof + np.maximum(distances, d))
     return Pairs(starts, rows.astype(np.uint32), weights[rows], scaled[rows])
+
+
+def with_gaps_guessed(numbers: Numbers, predicted: Floats, pairs: Pairs) -> Numbers:
+    """With each gap at its `predicted` value, (d, n), moved by the mean residual of its component's observed cells.
+
+    EM hardly moves a mean whose cells are nearly all blank. If that started among the observed cells, blanks that
+    depend on another column would bias the fit.
+    """
+    size, values = len(pairs.starts) - 1, numbers.values.copy()
+    labels = np.empty(len(pairs.rows), np.int64)
+    labels[pairs.rows] = np.repeat(np.arange(size), np.diff(pairs.starts))
+    for cells, guesses in zip(values, predicted, strict=True):
+        if (is_gap := np.isnan(cells)).any():
+            residuals = np.where(is_gap, 0, cells - guesses).clip(-_STRAY_DISTANCE, _STRAY_DISTANCE)
+            # As if from one more cell, with no residual.
+            shifts = np.bincount(labels, residuals, size) / (np.bincount(labels, ~is_gap, size) + 1)
+            cells[is_gap] = (guesses + shifts[labels])[is_gap]
+    return numbers._replace(values=values)
 
 
 @compiled
