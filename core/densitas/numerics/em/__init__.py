@@ -101,7 +101,7 @@ def _iterate(
 ) -> tuple[Components, float]:
     """Alternate M and E steps, from the first `pairs`. Returns the components and their degrees of freedom.
 
-    The first means are those of the `guessed` numbers. A `dof` of 0 is chosen along the way.
+    The first M step is on the `guessed` numbers. A `dof` of 0 is chosen along the way.
     Each line of `groups` names components that share a prior.
     """
     d, size, chooses_dof = len(numbers.values), len(pairs.starts) - 1, dof == 0
@@ -113,7 +113,7 @@ def _iterate(
     while True:
         dof = _DOFS[dof_index] if chooses_dof else dof
         is_last, is_sweep = step == steps or stalls == _PATIENCE, step in _SWEEPS
-        fit = maximise(numbers, pairs, fit, form, reg_covar, priors, work)
+        fit = maximise(numbers if step else guessed, pairs, fit, form, reg_covar, priors, work)
         if has_states:
             maximise_states(states, pairs, step in _TUNINGS or is_last)
         if is_last:
@@ -166,7 +166,7 @@ def expectation_maximisation(
     numbers, order = Numbers.of(x)
     states, weights, (d, n) = states[order], weights[order], numbers.values.shape
     pairs = first_pairs(numbers.values, states, weights, n_components, dof or _DOFS[_FIRST_DOF], rng)
-    guessed = numbers if predicted is None else with_gaps_guessed(numbers, predicted[order].T, pairs)
+    guessed = numbers if predicted is None else with_gaps_guessed(numbers, predicted[order].T, pairs, rng)
 
     columns = d + states.shape[1]
     fewest = _FEWEST_STEPS_OF_MANY if n_components > MANY_COMPONENTS else _FEWEST_STEPS

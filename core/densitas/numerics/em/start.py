@@ -26,22 +26,26 @@ def first_pairs(
     return Pairs(starts, rows.astype(np.uint32), weights[rows], scaled[rows])
 
 
-def with_gaps_guessed(numbers: Numbers, predicted: Floats, pairs: Pairs) -> Numbers:
+def with_gaps_guessed(numbers: Numbers, predicted: Floats, pairs: Pairs, rng: np.random.Generator) -> Numbers:
     """With each gap at its `predicted` value, (d, n), moved by the mean residual of its component's observed cells.
 
-    EM hardly moves a mean whose cells are nearly all blank. If that started among the observed cells, blanks that
-    depend on another column would bias the fit.
+    EM hardly moves a component whose cells are nearly all blank. If that started from its observed cells alone, blanks
+    that depend on another column would bias the fit. It keeps its first spread too, so its gaps get noise.
     """
-    size, values = len(pairs.starts) - 1, numbers.values.copy()
+    sizes, values = np.diff(pairs.starts), numbers.values.copy()
     labels = np.empty(len(pairs.rows), np.int64)
-    labels[pairs.rows] = np.repeat(np.arange(size), np.diff(pairs.starts))
+    labels[pairs.rows] = np.repeat(np.arange(len(sizes)), sizes)
     for cells, guesses in zip(values, predicted, strict=True):
-        if (is_gap := np.isnan(cells)).any():
-            residuals = np.where(is_gap, 0, cells - guesses).clip(-_STRAY_DISTANCE, _STRAY_DISTANCE)
-            # As if from one more cell, with no residual.
-            shifts = np.bincount(labels, residuals, size) / (np.bincount(labels, ~is_gap, size) + 1)
-            cells[is_gap] = (guesses + shifts[labels])[is_gap]
-    return numbers._replace(values=values)
+        gaps, seen = np.flatnonzero(np.isnan(cells)), np.flatnonzero(~np.isnan(cells))
+        if not len(gaps):
+            continue
+        residuals = (cells - guesses)[seen].clip(-_STRAY_DISTANCE, _STRAY_DISTANCE)
+        counts = np.bincount(labels[seen], minlength=len(sizes))
+        shifts = np.bincount(labels[seen], residuals, len(sizes)) / (counts + 1)  # as if one more cell had no residual
+        noise = rng.choice(residuals - shifts[labels[seen]], len(gaps)) if len(seen) else rng.standard_normal(len(gaps))
+        own = labels[gaps]
+        cells[gaps] = guesses[gaps] + shifts[own] + noise * (1 - counts[own] / sizes[own])
+    return Numbers.of(values.T)[0]
 
 
 @compiled
