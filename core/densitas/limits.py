@@ -15,3 +15,4 @@ class Limits(BaseModel, frozen=True):
 
 DEFAULT_LIMITS = Limits()
 LARGEST_VALUE = 1e100  # in a training table: its square, and sums of those, are still floats
+DEFAULT_GRID_SIZE, MAX_GRID_SIZE = {1: 512, 2: 128}, {1: 100_000, 2: 1024}  # on each axis, by the number of columns

@@ -242,7 +242,8 @@ class Model:
         """Whether the rows, as a batch, still look like the training rows; by how much not; and in which columns.
 
         It sees shifted values, new levels, more or fewer blanks, and relations that change while each column looks the
-        same. A share `rate` of unchanged batches is called drifted too, if their rows are independent.
+        same. A share `rate` of unchanged batches is called drifted too, if their rows come as the training rows did:
+        independently, or in groups such as repeated subjects.
         """
         check_rate(rate)
         read, values = self._read_whole(points)

@@ -1,4 +1,4 @@
-"""The first search after an install has to compile. It says so, and shares the work with a second process."""
+"""The first fit after an install has to compile. It says so, and shares the work with a second process."""
 
 import logging
 import subprocess
@@ -30,8 +30,8 @@ _MANY_COMPONENTS = 64  # enough for a mixture to be weighed the quick way
 
 @contextmanager
 def compiling_notice(progress: Progress) -> Iterator[None]:
-    """Around a search. If it has to compile, another process fills the cache on disk with what it will need later."""
-    searcher, has_begun = threading.current_thread(), False
+    """Around a fit. If it has to compile, another process fills the cache on disk with what it will need later."""
+    fitter, has_begun = threading.current_thread(), False
 
     def begin() -> None:
         nonlocal has_begun
@@ -42,7 +42,7 @@ def compiling_notice(progress: Progress) -> Iterator[None]:
         if cpu_count() > 1:
             with suppress(OSError):  # it only saves time
                 stack.enter_context(_second_process())
-        if threading.current_thread() is searcher:  # the callback may cancel the fit, by raising
+        if threading.current_thread() is fitter:  # the callback may cancel the fit, by raising
             progress(0.0, "compiling")
 
     with ExitStack() as stack, when_compiling(begin):
@@ -57,7 +57,7 @@ def _warn_once() -> None:
 @contextmanager
 def _second_process() -> Iterator[None]:
     path = [str(folder) for folder in sys.path]
-    program = f"import sys; sys.path[:] = {path!r}; import {__name__} as module; module.compile_queries()"
+    program = f"import sys; sys.path[:] = {path!r}; import {__name__} as module; module.compile_ahead()"
     quiet = subprocess.DEVNULL
     with subprocess.Popen([sys.executable, "-P", "-c", program], stdin=quiet, stdout=quiet, stderr=quiet) as process:
         try:
@@ -66,7 +66,7 @@ def _second_process() -> Iterator[None]:
             process.kill()
 
 
-def compile_queries() -> None:
+def compile_ahead() -> None:
     """Compile what a default fit needs besides EM on complete numbers. What every table needs comes first."""
     x, states = np.random.default_rng(0).random((_MANY_COMPONENTS, 2)), np.zeros((_MANY_COMPONENTS, 1), np.int64)
     few, many = Mixture.round(x[:2], np.ones(2), 5), Mixture.round(x, np.ones(2), 5)

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Mapping
-from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from densitas.columns import Dataset, read_dataset
 from densitas.errors import InputError
 from densitas.estimators import method_of
 from densitas.fitting.checks import bounds_of, check, periods_of, transforms
-from densitas.fitting.compiling import compile_queries, compiling_notice
+from densitas.fitting.compiling import compile_ahead, compiling_notice
 from densitas.fitting.validation import validate
 from densitas.inference.view import View
 from densitas.labels import LONGEST_LABEL
@@ -106,7 +105,7 @@ def fit_dataset(dataset: Dataset, options: FitOptions, progress: Progress | None
         if progress is not None:
             progress(done, stage)
 
-    with nullcontext() if method.is_fixed else compiling_notice(report), SerialBlas():
+    with compiling_notice(report), SerialBlas():
         report(0.0, "preparing")
         preparation = Preparation(
             dataset,
@@ -192,7 +191,7 @@ def warm_up() -> None:
     model = fit(mixed, "mixture", {"components": [2], "covariance": "full", "warp": "linear", "tries": 1})
     model.predict(model.sample(2, seed=0), "a")
     model.outliers(model.impute(mixed).rows)
-    compile_queries()
+    compile_ahead()
     for method, params in (("ame", {"s": 1.0, "lambda": 1.0}), ("kde", {"bandwidth": 1.0})):
         model = fit(x[:4], method, params, transform="auto", bounds={"x0": [0, None]})
         model.derivatives(x * 1e3)

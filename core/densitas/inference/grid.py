@@ -11,10 +11,9 @@ from densitas.arrays import Floats
 from densitas.errors import InputError, LimitError
 from densitas.inference.axes import axis_of
 from densitas.inference.view import View
+from densitas.limits import DEFAULT_GRID_SIZE, MAX_GRID_SIZE
 
-DEFAULT_SIZE = {1: 512, 2: 128}  # points on each axis, by the number of columns
-MAX_SIZE = {1: 100_000, 2: 1024}
-_MOST_POINTS = MAX_SIZE[2] ** 2  # which only categories of very many levels can pass
+_MOST_POINTS = MAX_GRID_SIZE[2] ** 2  # which only categories of very many levels can pass
 # The mass of a 95% region has a standard error of 0.15% with the most samples, and 0.3% with the fewest. A costly
 # density gets as many as can be scored in that time.
 _FEWEST_SAMPLES, _MOST_SAMPLES, _SAMPLING_NANOSECONDS = 5_000, 20_000, 1e8
@@ -27,11 +26,13 @@ def grid(view: View, size: int | None, mass: Sequence[float] | Floats) -> Grid:
     dimension = len(view.columns)
     if dimension > 2:
         raise InputError(f"a grid covers one or two columns, not {dimension}; choose them with columns or given")
-    size = DEFAULT_SIZE[dimension] if size is None else size
+    size = DEFAULT_GRID_SIZE[dimension] if size is None else size
     if not isinstance(size, Integral) or size < 2:
         raise InputError("size: must be a whole number, 2 or more")
-    if size > MAX_SIZE[dimension]:
-        raise LimitError(f"size: this grid can have at most {MAX_SIZE[dimension]:,} points on an axis, not {size:,}")
+    if size > MAX_GRID_SIZE[dimension]:
+        raise LimitError(
+            f"size: this grid can have at most {MAX_GRID_SIZE[dimension]:,} points on an axis, not {size:,}"
+        )
     masses = _checked_masses(mass)
 
     marginals = [view.marginal([name]) for name in view.columns]

@@ -90,7 +90,7 @@ def _batch_surprises(view: View, warp: Warp | None, batch: Floats, log_density: 
     parts = np.zeros((len(batch), batch.shape[1] + 1))
     parts[:, :-1] = view.density.log_densities_without_each(batch) - log_density[:, None]
     if warp is not None:
-        jets = np.ones((len(batch), 3, view.density.n_numbers))
-        warp.forward(batch, jets)
-        parts[:, : view.density.n_numbers] += np.log(jets[:, 0])
+        derivatives = np.ones((len(batch), 3, view.density.n_numbers))
+        warp.forward(batch, derivatives)
+        parts[:, : view.density.n_numbers] += np.log(derivatives[:, 0])
     return parts

@@ -261,7 +261,7 @@ def _derivatives(tree: KernelTree, code: int, tail: Tail, inverse_widths: Floats
     """Add to `out` each point's first derivatives, its second ones, and its sum."""
     centres, rates, d = tree.centres, tree.rates, x.shape[1]
     leaves, terms = np.empty(len(rates), np.int64), np.empty(rates.shape[1])
-    is_flat, cumulative = bool(0), int(_NO_COLUMN)  # as literals, they would have their callees compiled again
+    is_flat, cumulative = False, _NO_COLUMN
     for i in range(len(x)):
         point = x[i]
         count, _ = _find_leaves(tree, is_flat, inverse_widths, point, cumulative, leaves)

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field
 
 from densitas import answers
-from densitas.limits import Limits
+from densitas.limits import DEFAULT_GRID_SIZE, Limits
 from densitas.plots.layout import FEWEST_PIXELS, MOST_COLUMNS, MOST_PIXELS, PAIR_SAMPLES
 from densitas.questions.base import PictureQuestion, Query, Question, check_length
 from densitas.questions.cost import Work, view_seconds
@@ -16,7 +16,6 @@ from densitas.questions.options import Cell, NoOptions, Numbers, ViewOptions
 from densitas.questions.writing import Figures, Table, floats, whole_rows
 
 # What the answers take, in round figures. The code that gives them is not imported here, as that would load Numba.
-_USUAL_GRID_SIZES = {1: 512, 2: 128}  # points along an axis, by the number of columns
 _AXIS_SECONDS = 0.01  # to place one axis
 _CDF_EVALUATIONS = 8000  # to tabulate one number's cdf
 _LEVEL_EVALUATIONS = 10_000  # the samples whose densities set the levels of two columns' regions
@@ -108,7 +107,7 @@ def _axis_lengths(query: Query[GridOptions]) -> list[int]:
     """The most points on each axis. Without `columns`, a grid covers the numbers, if there are any."""
     names = (query.columns if query.options.columns else query.number_columns or query.columns)[:2]
     levels = [query.model.description.by_name[name].levels for name in names]
-    return [len(own) if own else query.options.size or _USUAL_GRID_SIZES[len(names)] for own in levels]
+    return [len(own) if own else query.options.size or DEFAULT_GRID_SIZE[len(names)] for own in levels]
 
 
 class Mode(BaseModel, defer_build=True):

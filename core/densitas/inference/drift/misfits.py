@@ -15,7 +15,7 @@ from densitas.schema.number import FARTHEST
 from densitas.stored import Stored
 
 MISFIT_LEVEL = 0.95  # the quantile of a column's held-out surprises at which a cell starts to be a misfit
-_FULL_MISFIT = 3.0  # nats past that, at which it is wholly one: so a few wild rows do not rule
+_FULL_MISFIT = 3.0  # nats past that, at which it is wholly one: so a few stray rows do not rule
 # A row that is unlike any other falls to the broadest component, in which even its sound cells fit worse than usual.
 # So a cell is a misfit only if it is at least this share as far past its limit as the row's worst.
 _SHARE_OF_WORST = 0.5
@@ -49,7 +49,7 @@ class Misfits(Stored, kind="misfits"):
         limits: Floats,
         cells: Floats,
         weights: Floats,
-        groups: Ints | None = None,
+        groups: Ints | None,
     ) -> Self:
         """From the surprises of held-out rows' cells, the rows' weights in any scale, and their groups."""
         weights = weights * (effective_size(weights) / weights.sum())

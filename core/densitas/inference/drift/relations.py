@@ -18,7 +18,7 @@ _ROWS_PER_FEATURE = 5  # at least, or the regressions would be mostly noise
 _MOST_LEVELS, _RAREST_LEVEL = 6, 0.03  # of one category, that are features. A batch holds too few of any rarer level
 _RIDGE = 1e-3  # of a feature's variance: it keeps an exact relation from making the regressions singular
 _LEAST_RESIDUAL = 0.03  # of a feature's deviation. A finer scale would test the rounding of the normal scores
-_FARTHEST_RESIDUAL = 2.5  # times the typical one: where a residual is clipped, so that a few wild rows do not rule
+_FARTHEST_RESIDUAL = 2.5  # times the typical one: where a residual is clipped, so that a few stray rows do not rule
 _RELATED = 0.1  # the least correlation, or partial correlation, at which one column's change may show in another
 
 
