@@ -23,7 +23,7 @@ from densitas_service.client import Client
 from tests.harness import COMMAND, Server
 
 WAYS = ("library", "http", "client", "command")
-MOST_SECONDS = 60  # a batch that the model's own estimate puts above this is skipped
+MOST_SECONDS, TRIAL_ROWS = 10, 40  # a batch is not run if so many of its rows show that it would take longer
 BLANK_SHARE = 0.1  # of the cells, for impute
 Runs = dict[str, Callable[[], object]]
 
@@ -72,25 +72,43 @@ def command_runs(path: Path, x: pd.DataFrame, blanked: pd.DataFrame, number: str
     return {question: partial(run, [COMMAND, question, path, *rest]) for question, rest in flags.items()}
 
 
+def slow_questions(model: densitas.Model, x: pd.DataFrame, blanked: pd.DataFrame, number: str) -> dict[str, str]:
+    """The questions that would take too long on these rows, each with its time on a few of them."""
+    if len(x) <= TRIAL_ROWS:
+        return {}
+    few, more = (python_runs(model, x[:n], blanked[:n], number) for n in (TRIAL_ROWS // 2, TRIAL_ROWS))
+    each = {
+        name: (best_seconds(more[name], 2, 1) - best_seconds(run, 2, 1)) / (TRIAL_ROWS // 2)
+        for name, run in few.items()
+    }
+    return {name: f"[{1e3 * s:.1f} a row]" for name, s in each.items() if s * len(x) > MOST_SECONDS}
+
+
+def milliseconds(name: str, run: Callable[[], object]) -> str:
+    """The best of a few runs. A model remembers its modes, so they get one."""
+    return f"{1e3 * best_seconds(run, 1 if name == 'modes' else 3, budget=0.3):,.1f}"
+
+
 def time_cell(server: Server, path: Path, table: pd.DataFrame, method: str, arguments: argparse.Namespace) -> None:
     with Client(server.url) as client:
         remote, seconds = timed(partial(client.fit, table, method, progress=False))
         print(f"  {method}: fitted in {seconds:.2f} s", flush=True)
         remote.save(path)
         model = densitas.load(path)
-        for count, way in itertools.product(arguments.points, arguments.ways):
-            if count * model.derivatives_cost * 1e-9 > MOST_SECONDS:
-                continue
+        number = model.description.number_names[0]
+        for count in arguments.points:
             x = pd.DataFrame(model.sample(count, seed=1), columns=model.columns).infer_objects()
             blanked = x.mask(np.random.default_rng(0).random(x.shape) < BLANK_SHARE)
-            runs = {
-                "library": partial(python_runs, model),
-                "client": partial(python_runs, remote),
-                "http": partial(http_runs, server, remote.id),
-                "command": partial(command_runs, path),
-            }[way](x, blanked, model.description.number_names[0])
-            times = (f"{name} {1e3 * best_seconds(run, 3, budget=0.3):,.1f}" for name, run in runs.items())
-            print(f"    {count:>7,} by {way:<8} ms:", ", ".join(times), flush=True)
+            too_slow = slow_questions(model, x, blanked, number)
+            for way in arguments.ways:
+                runs = {
+                    "library": partial(python_runs, model),
+                    "client": partial(python_runs, remote),
+                    "http": partial(http_runs, server, remote.id),
+                    "command": partial(command_runs, path),
+                }[way](x, blanked, number)
+                times = (f"{name} {too_slow.get(name) or milliseconds(name, run)}" for name, run in runs.items())
+                print(f"    {count:>7,} by {way:<8} ms:", ", ".join(times), flush=True)
         remote.delete()
 
 
