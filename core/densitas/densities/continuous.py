@@ -19,6 +19,13 @@ _BINS = 384  # in all, at most: each costs one evaluation of the density a row
 _BLOCK_POINTS = 200_000  # evaluated at once, which bounds the memory
 
 
+def patterns_of(x: Floats) -> Iterator[tuple[Ints, Ints]]:
+    """For each pattern of gaps in a batch: the rows that have it, and its observed columns."""
+    patterns, index = np.unique(~np.isnan(x), axis=0, return_inverse=True)
+    rows = np.split(np.argsort(index, kind="stable"), np.cumsum(np.bincount(index))[:-1])
+    return zip(rows, map(np.flatnonzero, patterns), strict=True)
+
+
 class ContinuousDensity(Density):
     """A density of numbers alone. A subclass answers for complete rows, and the rest follows from its marginals."""
 
@@ -38,10 +45,8 @@ class ContinuousDensity(Density):
 
     def _by_pattern(self, x: Floats) -> Iterator[tuple[Ints, Ints, Density]]:
         """For each pattern of gaps that leaves some cell observed: its rows, its columns, and their marginal."""
-        patterns, index = np.unique(~np.isnan(x), axis=0, return_inverse=True)
-        order = np.argsort(index, kind="stable")
-        for pattern, rows in zip(patterns, np.split(order, np.cumsum(np.bincount(index))[:-1]), strict=True):
-            if len(columns := np.flatnonzero(pattern)):
+        for rows, columns in patterns_of(x):
+            if len(columns):
                 yield rows, columns, self._marginal_of(tuple(columns.tolist()))
 
     def log_density(self, x: Floats) -> Floats:

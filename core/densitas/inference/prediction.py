@@ -20,6 +20,7 @@ from densitas.schema import NumberColumn
 _BLOCK_NS = 6e6
 _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 256, 8192  # under the first, Python's overhead would show
 _BLOCK_FIGURES = 500_000  # of a block's quantiles or probabilities, each of which has a dozen working copies
+_BLOCK_KERNELS = 2_000_000  # that a block's rows may keep between them, since each may keep all of a KDE's: 100 MB
 _DIRECTIONS = 16  # the quantiles that are averaged, to find the side of a circle on which a distribution lies
 _LEAST_DRAW = 1e-12  # keeps a draw off the quantile at 0, which may be infinite
 
@@ -76,7 +77,8 @@ def impute(view: View, values: Floats, rng: np.random.Generator | None) -> Float
 def _blocks(view: View, values: Floats, rows: Ints, width: int) -> Iterator[Ints]:
     """`rows` in blocks of bounded memory. Those that lack the same numbers go together, to share a marginal."""
     size = int(np.clip(_BLOCK_NS / view.cost, _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS))
-    size = max(min(size, _BLOCK_FIGURES // max(width, 1)), 1)
+    kernels = sum(part.kernels for part in view.density.parts if part.is_smooth)  # compact ones are summed on demand
+    size = max(min(size, _BLOCK_FIGURES // max(width, 1), _BLOCK_KERNELS // max(kernels, 1)), 1)
     if len(rows) > size and (count := len(view.schema.numbers)):
         batches = (view.schema.encode(values[rows[some]])[0] for some in view.blocks(len(rows)))
         gaps = np.concatenate([np.packbits(np.isnan(batch[:, :count]), axis=1) for batch in batches])

@@ -57,7 +57,7 @@ def test_a_row_left_out_is_as_if_it_were_never_there():
     assert KernelDensity(x, factor).log_density_without_own(x[rows], rows) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("n", [50, 30_000], ids=["held whole", "made block by block"])
+@pytest.mark.parametrize("n", [50, 30_000], ids=["in one block", "in many"])
 def test_each_rows_own_conditional_is_exact(n):
     """The kernels are a thin ridge, which no grid along the column would resolve."""
     rng, factor = np.random.default_rng(0), np.array([[0.2, 0], [0.2, 0.001]])
@@ -70,3 +70,15 @@ def test_each_rows_own_conditional_is_exact(n):
     assert evidence[69] == pytest.approx(expected)
     cdf = stats.norm.cdf(quantiles[0], conditional.rows[:, 0], conditional.factor[0, 0]) @ conditional.weights
     assert cdf == pytest.approx(0.1, abs=1e-4)
+
+
+def test_conditionals_under_any_gaps_are_those_of_the_same_mixture():
+    rng = np.random.default_rng(0)
+    factor, weights = np.tril(rng.uniform(0.2, 0.6, (3, 3))), rng.dirichlet(np.ones(60))
+    kde = KernelDensity(rng.normal(size=(60, 3)), factor, weights, rng.uniform(0.5, 2, 60))
+    x = np.where(rng.random((40, 3)) < 0.5, np.nan, kde.sample(40, rng))
+    (found, evidence), (expected, its_evidence) = (one.predict_number(x, 1) for one in (kde, kde.as_mixture()))
+    rows, levels = np.arange(40), rng.uniform(0.01, 0.99, 40)
+    assert np.isnan(x[:, [0, 2]]).all(axis=1).any()
+    assert evidence == pytest.approx(its_evidence, abs=1e-9)
+    assert found.quantile(rows, levels) == pytest.approx(expected.quantile(rows, levels), abs=1e-6)

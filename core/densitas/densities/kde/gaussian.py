@@ -1,7 +1,6 @@
 """A Gaussian kernel density estimate: p(x) = Σₐ weightₐ·N(x; rowₐ, widthₐ²·H)."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,13 +9,16 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Derivatives, without
-from densitas.densities.continuous import ContinuousDensity
-from densitas.densities.distributions import Distributions
+from densitas.densities.continuous import ContinuousDensity, patterns_of
+from densitas.densities.distributions import Distributions, Interleaved, StudentMixtures
 from densitas.densities.kde.base import KernelSum
 from densitas.densities.mixture import Mixture
-from densitas.numerics.kernel import TILE_ROWS, Sources
+from densitas.numerics.components import responsibilities
+from densitas.numerics.kernel import TILE_ROWS, Sources, kernel_matrices
 from densitas.numerics.lattice import Lattice
+from densitas.numerics.parallel import for_blocks
 from densitas.numerics.statistics import log_sum_exp
+from densitas.numerics.student import keep_leading
 from densitas.numerics.triangular import inverses, refactor
 
 LATTICE_ROWS = 50_000  # in two columns, beyond which a lattice's speed is worth its error of 1e-4 nats
@@ -26,8 +28,8 @@ _FARTHEST = 1e150  # bandwidths: its square is still a float
 _CENTRE_ROWS = 500  # whose median is taken off the rows, so that a far origin costs no digits
 _MOST_OWN_SHARE = 0.9  # of the density at a row, that can be taken off as its own kernel's before digits cancel
 _LEAST_WEIGHT = 1e-300  # of the largest, under which a conditional drops a kernel
-_BLOCK_PAIRS = 2_000_000  # of a row and a kernel, whose conditionals are held at once: about 100 MB
-_MOST_MIXTURE_FLOATS = 10_000_000  # in all of the kernels' matrices, of which a prediction makes four copies
+_BLOCK_PAIRS = 50_000  # of a row and a kernel, that are weighed at once: their four matrices are near the L2 cache
+_CONDITIONAL_NS = 6  # for each such pair
 _ONE_SCALE = np.ones(1)
 
 
@@ -143,40 +145,38 @@ class KernelDensity(KernelSum, ContinuousDensity, kind="kde"):
         return density, float(log_sum_exp(log_weights)) + known._log_constant
 
     def as_mixture(self) -> Mixture:
-        """The same density, with a matrix for each kernel. That takes more memory, and answers row by row sooner."""
+        """The same density, with a matrix for each kernel. That takes more memory, and can join other mixtures."""
         factors = self.factor * self.row_widths[:, None, None]
         return Mixture(np.log(self.row_weights), self.rows, factors, np.full(len(self.rows), np.inf))
 
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
-        """Exactly, as a mixture does, unless a matrix for each kernel would take too much memory."""
-        if self.rows.size * self.n_numbers > _MOST_MIXTURE_FLOATS:
-            return super().predict_number(x, column)
-        mixture, block_rows = self.as_mixture(), max(1, _BLOCK_PAIRS // len(self.rows))
-        if len(x) <= block_rows:
-            return mixture.predict_number(x, column)
-        return _BlockwiseConditionals(mixture, x, column, block_rows), self.log_density(without(x, column))
+        """Exactly. Each row may keep every kernel, so callers ask for few rows at a time."""
+        x, log_evidence, parts, numbers = without(x, column), np.empty(len(x)), [], []
+        for rows, given in patterns_of(x):
+            part, log_evidence[rows] = self._conditionals(x[np.ix_(rows, given)], given, column)
+            parts.append(part)
+            numbers.append(rows)
+        return Interleaved(parts, numbers), log_evidence
 
+    def _conditionals(self, values: Floats, given: Ints, column: int) -> tuple[Distributions, Floats]:
+        """Every kernel's conditional is a normal, and they all have the same regression on the `given` columns."""
+        known, p, size = self.marginal(given), len(given), len(self.rows)
+        *slopes, scale = refactor(self.factor, np.r_[given, column])[-1]
+        points, sources = known._whiten(values), known._whiten(known.rows)
+        height = min(max(_BLOCK_PAIRS // size, 1), len(values))
+        intercepts = np.tile(self.rows[:, column] - sources @ slopes, (height, 1))
+        variances = np.tile((scale * self.row_widths) ** 2, (height, 1))
+        log_heights, rates = self._log_heights(p), -0.5 / self.row_widths**2
+        log_sums, blocks, zeros = np.empty(len(values)), {}, np.zeros(max(size, height), np.int64)
 
-@dataclass(frozen=True)
-class _BlockwiseConditionals(Distributions):
-    """One column's distribution given each row of `given`. They are too large to keep, so each block is made anew."""
+        def work(rows: slice) -> None:
+            terms = kernel_matrices(points[rows], sources, 0.0)[1] if p else np.zeros((len(points[rows]), size))
+            terms *= rates
+            terms += log_heights
+            responsibilities(terms, log_sums[rows])
+            kept = blocks[rows.start] = keep_leading(terms, intercepts, variances, zeros, zeros)
+            kept.locations[:] += np.repeat(points[rows] @ slopes, np.diff(kept.starts))
 
-    mixture: Mixture
-    given: Floats
-    column: int
-    block_rows: int
-
-    def _ask(self, ask: Callable[[Distributions, Ints, Floats], Floats], rows: Ints, arguments: Floats) -> Floats:
-        distinct, numbers = np.unique(rows, return_inverse=True)
-        out = np.empty(len(rows))
-        for start in range(0, len(distinct), self.block_rows):
-            block = self.mixture.predict_number(self.given[distinct[start : start + self.block_rows]], self.column)[0]
-            at = np.flatnonzero((start <= numbers) & (numbers < start + self.block_rows))
-            out[at] = ask(block, numbers[at] - start, arguments[at])
-        return out
-
-    def cdf(self, rows: Ints, x: Floats) -> Floats:
-        return self._ask(lambda block, own, x: block.cdf(own, x), rows, x)
-
-    def quantile(self, rows: Ints, levels: Floats) -> Floats:
-        return self._ask(lambda block, own, levels: block.quantile(own, levels), rows, levels)
+        for_blocks(work, len(values), _CONDITIONAL_NS * size, height)
+        normals = StudentMixtures.join([blocks[start] for start in sorted(blocks)], np.array([np.inf]))
+        return normals, log_sums + known._log_constant
