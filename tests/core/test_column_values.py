@@ -101,3 +101,13 @@ def test_blanks_that_depend_on_another_column_do_not_bias_a_table_with_a_categor
     table = {"x": x, "y": np.where(r.random(1500) < 1 / (1 + np.exp(-3 * x)), np.nan, y), "side": side}
     model = densitas.fit(table, "mixture", {"components": 8, "covariance": "full", "warp": "linear", "restarts": 6})
     assert model.quantile([0.1, 0.5, 0.9], columns="y") == pytest.approx(np.quantile(y, [0.1, 0.5, 0.9]), abs=0.2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_values_that_drive_another_column_keep_their_order_among_clusters(seed):
+    r, ages = np.random.default_rng(seed), [1, 3, 7, 14, 28, 56, 90, 180, 365]
+    recipes, which, habits = r.normal(size=(30, 3)), r.integers(0, 30, 600), r.dirichlet(np.full(9, 0.15), 30)
+    days = np.array([r.choice(ages, p=habits[recipe]) for recipe in which])  # each recipe is tested at a few ages
+    rows = np.c_[recipes[which] + r.normal(0, 0.1, (600, 3)), days, np.log(days) + r.normal(0, 0.7, 600)]
+    model, rows[:, 3] = densitas.fit(rows, "mixture"), r.choice(ages, 600)
+    assert np.abs(model.predict(rows, "x4").prediction - np.log(rows[:, 3])).mean() < 0.6

@@ -6,6 +6,7 @@ can drive another in a straight line, as a count or a designed grid does. Small 
 
 import numpy as np
 
+from densitas.arrays import Floats
 from densitas.estimators.mixture.runs import has_too_many_gaps, run_em
 from densitas.numerics.em import Covariance
 from densitas.numerics.parallel import parallel_map
@@ -20,8 +21,9 @@ _MOST_SINGLE_TRIALS = 8  # columns that are tried one at a time. More are tried 
 _ROWS_PER_COMPONENT = (400, 40)  # of the two mixtures whose average is scored: a simple one and a rich one
 # What a number must gain over states, whose probabilities sum to exactly 1: nats a row, and in all.
 _LEAST_GAIN, _LEAST_TOTAL_GAIN = 0.02, 3.0
-# What it may lose instead, from this many values: their order is worth more to predictions than the joint score shows.
-_WORTH_OF_ORDER, _FEWEST_ORDERED = 0.05, 6
+# From this many values a number may lose instead, since their order is worth more to predictions than the joint score
+# shows. The most is about twice the noise in that score, on a small table of tight clusters.
+_FEWEST_ORDERED, _LEAST_WORTH_OF_ORDER, _MOST_WORTH_OF_ORDER = 6, 0.05, 0.5
 
 
 def choose_schema(preparation: Preparation) -> Rows:
@@ -34,20 +36,30 @@ def choose_schema(preparation: Preparation) -> Rows:
     n = len(preparation.values)
     some = np.sort(np.random.default_rng(preparation.seed).choice(n, min(n, _TRIAL_ROWS), replace=False))
     least_gain = max(_LEAST_GAIN, _LEAST_TOTAL_GAIN / min(n, _HELD_OUT_ROWS))
-    is_beside_numbers = len(numbers) > len(few)
-    is_ordered = {j: is_beside_numbers and numbers[j].n_values >= _FEWEST_ORDERED for j in few}
+    bonuses = dict.fromkeys(doubtful, -least_gain)
+    if len(numbers) > len(few) and (ordered := [j for j in doubtful if numbers[j].n_values >= _FEWEST_ORDERED]):
+        as_numbers = preparation.rows(masses_are_states=True, all_states=few - set(ordered), some=some)
+        bonuses |= zip(ordered, _worth_of_order(as_numbers, ordered).tolist(), strict=True)
     scores: dict[frozenset[int], float] = {}
 
     def attempt(*choices: frozenset[int]) -> None:
         new = [states for states in dict.fromkeys(choices) if states not in scores]
         trials = [preparation.rows(masses_are_states=True, all_states=states, some=some) for states in new]
         for states, score in zip(new, parallel_map(_held_out_score, trials), strict=True):
-            scores[states] = score + sum(_WORTH_OF_ORDER if is_ordered[j] else -least_gain for j in few - states)
+            scores[states] = score + sum(bonuses[j] for j in few - states)
 
     singles = doubtful if len(doubtful) <= _MOST_SINGLE_TRIALS else []
     attempt(few, few - set(doubtful), *(few - {j} for j in singles))
     attempt(few - {j for j in singles if scores[few - {j}] > scores[few]})
     return preparation.rows(masses_are_states=True, all_states=max(scores, key=scores.__getitem__))
+
+
+def _worth_of_order(rows: Rows, columns: list[int]) -> Floats:
+    """In nats, what each of `columns` adds to the rest of them in a linear regression of the other numbers."""
+    covariance, own = rows.warped("power").gaussian.pooled_covariance, rows.source.schema.places[columns, 0]
+    given_all, given_own = np.diag(np.linalg.inv(covariance))[own], np.diag(np.linalg.inv(covariance[np.ix_(own, own)]))
+    information = (np.log(given_all / given_own) - (len(covariance) - len(own)) / len(rows)) / 2  # less chance's share
+    return np.asarray((_LEAST_WORTH_OF_ORDER + information.clip(0)).clip(max=_MOST_WORTH_OF_ORDER))
 
 
 def _held_out_score(rows: Rows) -> float:
