@@ -28,7 +28,7 @@ _MILD_UNEVENNESS = 0.25  # under which q₀'s own samples are worth four fifths 
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
 _SPARE_SHARE, _SPARE_DRAWS = 1.1, 50  # drawn beyond what rejection should need, so that one batch is usually enough
 _BATCH_FLOATS, _FLOATS_PER_DRAW = 4e6, 20  # that a batch may hold, and that each draw needs beside its columns
-_VIEW_NS_PER_DRAW, _VIEW_EVALUATIONS_PER_DRAW = 2500, 4  # of a marginal: the fit of its kernels, and the points scored
+_VIEW_NS_PER_DRAW, _VIEW_EVALUATIONS_PER_DRAW = 5000, 8  # of a marginal: the fit of its kernels, and the points scored
 _GLANCED_DRAWS = 50  # which tell a slight tilt from a strong one soon enough for an estimate of cost
 
 _MARGINAL_ORDER, _MARGINAL_NS = 6, 1e9  # of the quadrature behind a marginal of two columns, and its budget of work

@@ -1,5 +1,6 @@
 """Estimates of a question's time and memory, by which a service places it, or refuses it before it starts."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +25,9 @@ _SECONDS_PER_DRAWN_CELL = 2e-7  # to draw it, to undo its warp, and to round it
 _CONDITIONAL_EVALUATIONS = 4  # for a mixture to weigh its components, and to pick those that matter
 _QUANTILE_EVALUATIONS = 1.2  # and to solve for each quantile
 _GAPPY_CONDITIONAL_DERIVATIVES = 2.5  # if other cells are missing, since each component then has to marginalise them
-_DERIVATIVES_PER_BLANK_LEVEL = 0.2  # to sum over each level of a category that a row lacks
-_KERNEL_CONDITIONAL_DERIVATIVES = 2  # for a sum over training rows, and as much again for each quantile
+_DERIVATIVES_PER_BLANK_LEVEL = 0.1  # to sum over each level of a category that a row lacks
+# For a sum over training rows, and as much again for each quantile. Compact kernels are summed anew for each cdf.
+_SMOOTH_KERNEL_DERIVATIVES, _COMPACT_KERNEL_DERIVATIVES = 0.8, 5
 _TILT_CONDITIONAL_EVALUATIONS = 384  # a density with no closed form is tabulated along the column
 # A mild tilt answers a complete row in about a third of that time, and a strong one does not. Finding out which it is
 # would take too long for an estimate, so this lies between the two.
@@ -77,7 +79,7 @@ def marginalising(query: "Query[Any]") -> Work:
     """The log-densities of the cells that the query's rows have."""
     gaps, levels = _gaps(query)
     if _integrated_share(query.model):
-        return Work(evaluations=len(gaps), seconds=_patterns(gaps) * view_seconds(query.model))
+        return Work(evaluations=len(gaps), seconds=count_patterns(gaps) * view_seconds(query.model))
     gappy = int(gaps.any(axis=1).sum())
     return Work(len(gaps) - gappy, gappy + float(gaps.sum(axis=0) @ levels) * _DERIVATIVES_PER_BLANK_LEVEL)
 
@@ -92,10 +94,12 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
     if share := _integrated_share(model):
         gappy, asked_columns = int(per_row[is_gappy].sum()), 1 if column else int(gaps.any(axis=0).sum())
         tabulated = _TILT_CONDITIONAL_EVALUATIONS * (gappy + (count - gappy) * _COMPLETE_ROW_SHARE)
-        marginals = _patterns(gaps[is_gappy]) + asked_columns * (1 if gappy else _COMPLETE_ROW_SHARE)
+        marginals = count_patterns(gaps[is_gappy]) + asked_columns * (1 if gappy else _COMPLETE_ROW_SHARE)
         return Work(mixture_evaluations + tabulated * share, seconds=marginals * view_seconds(model))
     if model.holds_rows:
-        return Work(derivatives=count * _KERNEL_CONDITIONAL_DERIVATIVES * (1 + quantiles), seconds=view_seconds(model))
+        is_smooth = all(part.is_smooth for part in model.view().density.parts)
+        each = (1 + quantiles) * (_SMOOTH_KERNEL_DERIVATIVES if is_smooth else _COMPACT_KERNEL_DERIVATIVES)
+        return Work(derivatives=count * each, seconds=max(count_patterns(gaps), 1) * view_seconds(model))
     derivatives = int(per_row[is_gappy].sum()) * _GAPPY_CONDITIONAL_DERIVATIVES
     derivatives += float(np.einsum("n,nc,c->", per_row, gaps, levels)) * _DERIVATIVES_PER_BLANK_LEVEL
     if column is not None:  # a category's own levels are summed over too
@@ -110,6 +114,16 @@ def drawing(model: "Model", rows: int, width: int) -> Work:
     return Work(evaluations=proposals, numbers=rows * width, seconds=seconds)
 
 
+def count_patterns(gaps: Bools) -> float:
+    """About how many ways to lack cells the rows have."""
+    if not len(gaps := gaps[gaps.any(axis=1)]):
+        return 0
+    some = gaps[:: 1 + len(gaps) // _SAMPLED_ROWS]
+    counts = np.array(list(Counter(row.tobytes() for row in some).values()))
+    # Their number grows as a power of the rows', and the power is the share of those that were seen once (Heaps' law).
+    return float(len(counts) * (len(gaps) / len(some)) ** (counts == 1).mean())
+
+
 def _integrated_share(model: "Model") -> float:
     """The share of its cost that is due to parts with no closed form, such as a tilt, alone or in a stack."""
     return sum(part.cost for part in model.view().density.parts if not part.has_closed_form) / model.cost
@@ -121,12 +135,6 @@ def _gaps(query: "Query[Any]", without: str | None = None) -> tuple[Bools, Ints]
     names, by_name = query.points.columns, query.model.description.by_name
     gaps = np.isnan(query.points.values) & np.array([name != without for name in names])
     return gaps, np.array([len(by_name[name].levels or ()) for name in names])
-
-
-def _patterns(gaps: Bools) -> int:
-    """About how many ways to lack cells the rows have, each of which needs its own marginal."""
-    some = gaps[:: 1 + len(gaps) // _SAMPLED_ROWS]
-    return len({row.tobytes() for row in some[some.any(axis=1)]})
 
 
 def _model_seconds(work: Work, model: "Model") -> float:

@@ -1,15 +1,13 @@
 """How strange each row is."""
 
-from collections import Counter
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from densitas.answers import Outliers
-from densitas.arrays import Bools
 from densitas.questions.base import EXAMPLE_POINTS, Query, Question
-from densitas.questions.cost import Work, marginalising
+from densitas.questions.cost import Work, count_patterns, marginalising
 from densitas.questions.options import RowOptions
 from densitas.questions.writing import Figures, Table, floats
 
@@ -23,7 +21,6 @@ _CONTROL_ROWS = 24  # that are scored for each pattern of blanks
 _SECONDS_PER_ROW = 3e-6  # for its distance from the centres, and its p-value
 _FIXED_SECONDS = 0.0025  # of Python, for even one row
 _NUMBERS_PER_ROW = 6  # three figures, and a list of names that takes the room of three more
-_SAMPLED_ROWS = 1000  # that are searched for patterns of blanks, since an estimate must itself be quick
 
 
 def surprise_derivatives(query: Query[Any], rows_per_pattern: int = 0) -> float:
@@ -38,16 +35,8 @@ def surprise_derivatives(query: Query[Any], rows_per_pattern: int = 0) -> float:
     total = 0.0 if query.model.holds_rows else len(gaps) * (for_cells + _FOR_CELLS_PER_LEVEL * levels.sum())
     if len(gaps := gaps[gaps.any(axis=1)]):
         each = _FOR_BLANKS + gaps.mean(axis=0) @ np.where(levels, _PER_BLANK_LEVEL * levels, _PER_BLANK_NUMBER)
-        total += each * (len(gaps) + rows_per_pattern * _count_patterns(gaps))
+        total += each * (len(gaps) + rows_per_pattern * count_patterns(gaps))
     return float(total)
-
-
-def _count_patterns(gaps: Bools) -> float:
-    """About how many of these rows differ."""
-    some = gaps[:: 1 + len(gaps) // _SAMPLED_ROWS]
-    counts = np.array(list(Counter(row.tobytes() for row in some).values()))
-    # Their number grows as a power of the rows', and the power is the share of those that were seen once (Heaps' law).
-    return float(len(counts) * (len(gaps) / len(some)) ** (counts == 1).mean())
 
 
 class OutliersOptions(RowOptions, frozen=True, defer_build=True):
