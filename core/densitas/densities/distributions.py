@@ -114,6 +114,16 @@ class AveragedDistributions(Distributions):
         return out
 
     def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        """A row with one member gets that member's own answer, as it would in a batch that needed no other."""
+        out, is_shared = np.empty(len(rows)), np.ones(len(rows), bool)
+        for member, is_sole in zip(self.members, self.weights == 1, strict=True):
+            if is_sole.any() and len(own := np.flatnonzero(is_sole[rows] & is_shared)):
+                out[own], is_shared[own] = member.quantile(rows[own], levels[own]), False
+        if is_shared.any():
+            out[is_shared] = self._solve(rows[is_shared], levels[is_shared])
+        return out
+
+    def _solve(self, rows: Ints, levels: Floats) -> Floats:
         guesses, inward = self.rough_quantile(rows, levels), np.where(levels < 0.5, _PROBE, -_PROBE)
         scales = np.abs(self.rough_quantile(rows, expit(logit(levels) + inward)) - guesses) / _PROBE
         return solve_rising(lambda at, x: self.cdf(rows[at], x), levels, guesses, scales, self.tolerance)

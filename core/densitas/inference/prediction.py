@@ -1,6 +1,6 @@
 """Each row's distribution in one column, given its other cells; and the filling of blanks from it."""
 
-from collections.abc import Iterator
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +11,19 @@ from densitas.densities.base import without
 from densitas.densities.distributions import AveragedDistributions, Distributions
 from densitas.inference.column_distribution import ColumnDistribution
 from densitas.inference.view import View
-from densitas.numerics.parallel import SerialBlas
+from densitas.machine import cpu_count
+from densitas.numerics.parallel import SerialBlas, parallel_map
 from densitas.numerics.statistics import log_sum_exp
 from densitas.schema import NumberColumn
 
-# The rows whose conditionals are held at once. A row may keep every component of a mixture, whose cost is a few
+# The rows whose conditionals a core holds at once. A row may keep every component of a mixture, whose cost is a few
 # nanoseconds for each; so a block of this cost holds some tens of megabytes at worst.
 _BLOCK_NS = 6e6
-_FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 256, 8192  # under the first, Python's overhead would show
-_BLOCK_FIGURES = 500_000  # of a block's quantiles or probabilities, each of which has a dozen working copies
-_BLOCK_KERNELS = 2_000_000  # that a block's rows may keep between them, since each may keep all of a KDE's: 100 MB
+_FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 256, 5000  # under the first, Python's overhead would show
+_BLOCK_FIGURES = (
+    500_000  # quantiles or probabilities in the blocks held at once, each of which has a dozen working copies
+)
+_BLOCK_KERNELS = 2_000_000  # that those blocks' rows may keep between them, since each may keep all of a KDE's: 100 MB
 _DIRECTIONS = 16  # the quantiles that are averaged, to find the side of a circle on which a distribution lies
 _LEAST_DRAW = 1e-12  # keeps a draw off the quantile at 0, which may be infinite
 
@@ -42,19 +45,22 @@ def predict(view: View, values: Floats, j: int, probabilities: Floats) -> Predic
     n, column = len(values), view.schema.columns[j]
     width = len(probabilities) if isinstance(column, NumberColumn) else column.n_states
     out = Predicted(np.empty(n), np.empty((n, width)), np.full(n, np.nan), np.full(n, np.nan))
+
+    def fill(rows: Ints) -> None:
+        some = values[rows]
+        conditionals, log_evidence = _conditionals(view, some, j)
+        is_possible = log_evidence > -np.inf
+        known = np.flatnonzero(is_possible & ~np.isnan(some[:, j]))
+        if isinstance(conditionals, ColumnDistribution):
+            out.prediction[rows], out.distribution[rows] = _median_and_quantiles(conditionals, probabilities)
+            out.cdf[rows[known]] = conditionals.cdf(known, some[known, j])
+        else:
+            out.prediction[rows], out.distribution[rows] = _likeliest(conditionals), conditionals
+        out.log_density[rows[known]] = view.log_density(some[known]) - log_evidence[known]
+        out.prediction[rows[~is_possible]] = out.distribution[rows[~is_possible]] = np.nan
+
     with SerialBlas():
-        for rows in _blocks(view, values, np.arange(n), max(width, column.n_states)):
-            some = values[rows]
-            conditionals, log_evidence = _conditionals(view, some, j)
-            is_possible = log_evidence > -np.inf
-            known = np.flatnonzero(is_possible & ~np.isnan(some[:, j]))
-            if isinstance(conditionals, ColumnDistribution):
-                out.prediction[rows], out.distribution[rows] = _median_and_quantiles(conditionals, probabilities)
-                out.cdf[rows[known]] = conditionals.cdf(known, some[known, j])
-            else:
-                out.prediction[rows], out.distribution[rows] = _likeliest(conditionals), conditionals
-            out.log_density[rows[known]] = view.log_density(some[known]) - log_evidence[known]
-            out.prediction[rows[~is_possible]] = out.distribution[rows[~is_possible]] = np.nan
+        parallel_map(fill, _blocks(view, values, np.arange(n), max(width, column.n_states), cpu_count()))
     return out
 
 
@@ -74,16 +80,16 @@ def impute(view: View, values: Floats, rng: np.random.Generator | None) -> Float
     return filled
 
 
-def _blocks(view: View, values: Floats, rows: Ints, width: int) -> Iterator[Ints]:
-    """`rows` in blocks of bounded memory. Those that lack the same numbers go together, to share a marginal."""
+def _blocks(view: View, values: Floats, rows: Ints, width: int, at_once: int = 1) -> list[Ints]:
+    """`rows` in even blocks of bounded memory. Those that lack the same numbers go together, to share a marginal."""
     size = int(np.clip(_BLOCK_NS / view.cost, _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS))
     kernels = sum(part.kernels for part in view.density.parts if part.is_smooth)  # compact ones are summed on demand
-    size = max(min(size, _BLOCK_FIGURES // max(width, 1), _BLOCK_KERNELS // max(kernels, 1)), 1)
+    size = max(min(size, _BLOCK_FIGURES // max(width * at_once, 1), _BLOCK_KERNELS // max(kernels * at_once, 1)), 1)
     if len(rows) > size and (count := len(view.schema.numbers)):
         batches = (view.schema.encode(values[rows[some]])[0] for some in view.blocks(len(rows)))
         gaps = np.concatenate([np.packbits(np.isnan(batch[:, :count]), axis=1) for batch in batches])
         rows = rows[np.lexsort(gaps.T)]
-    return (rows[start : start + size] for start in range(0, len(rows), size))
+    return np.array_split(rows, math.ceil(len(rows) / size)) if len(rows) else []
 
 
 def _conditionals(view: View, values: Floats, j: int) -> tuple[Conditionals, Floats]:

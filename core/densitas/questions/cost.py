@@ -19,6 +19,7 @@ _BYTES_PER_NUMBER = 40  # in an array, in a working copy, and as text
 _SECONDS_PER_NUMBER = 2e-8  # to copy it, and to write it as text
 _SECONDS_PER_KERNEL = 1e-8  # to lay out a KDE's rows, which any question may be the first to need
 _VIEW_SECONDS = 0.002  # to read `given`, and to select a schema's columns
+_PATTERN_SECONDS = 0.001  # to lay out a KDE's rows for one pattern of blanks
 _PROPOSALS_PER_DRAW = 8  # from a density with no closed form, each of which is evaluated
 _SECONDS_PER_DRAWN_CELL = 2e-7  # to draw it, to undo its warp, and to round it
 # What one row's conditional takes, as benchmarks/costs.py measures it.
@@ -99,7 +100,7 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
     if model.holds_rows:
         is_smooth = all(part.is_smooth for part in model.view().density.parts)
         each = (1 + quantiles) * (_SMOOTH_KERNEL_DERIVATIVES if is_smooth else _COMPACT_KERNEL_DERIVATIVES)
-        return Work(derivatives=count * each, seconds=max(count_patterns(gaps), 1) * view_seconds(model))
+        return Work(derivatives=count * each, seconds=view_seconds(model) + count_patterns(gaps) * _PATTERN_SECONDS)
     derivatives = int(per_row[is_gappy].sum()) * _GAPPY_CONDITIONAL_DERIVATIVES
     derivatives += float(np.einsum("n,nc,c->", per_row, gaps, levels)) * _DERIVATIVES_PER_BLANK_LEVEL
     if column is not None:  # a category's own levels are summed over too
