@@ -20,9 +20,7 @@ from densitas.schema import NumberColumn
 # nanoseconds for each; so a block of this cost holds some tens of megabytes at worst.
 _BLOCK_NS = 6e6
 _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 256, 5000  # under the first, Python's overhead would show
-_BLOCK_FIGURES = (
-    500_000  # quantiles or probabilities in the blocks held at once, each of which has a dozen working copies
-)
+_BLOCK_FIGURES = 500_000  # quantiles or probabilities in the blocks held at once. Each has a dozen working copies
 _BLOCK_KERNELS = 2_000_000  # that those blocks' rows may keep between them, since each may keep all of a KDE's: 100 MB
 _DIRECTIONS = 16  # the quantiles that are averaged, to find the side of a circle on which a distribution lies
 _LEAST_DRAW = 1e-12  # keeps a draw off the quantile at 0, which may be infinite
