@@ -19,7 +19,8 @@ MISSING = (
     r"|#{3,}|#(?i:n/?[abdv]|[a-z¡¿À-я/0]+[!?]))"
 )
 
-SPACERS = " '’\u00a0\u2009\u202f"  # between thousands, whatever the decimal mark
+_NEVER_DECIMAL = "，٬"  # the full-width comma and Arabic's mark of thousands
+SPACERS = " '’\u00a0\u2009\u202f" + _NEVER_DECIMAL  # between thousands, whatever the decimal mark
 CURRENCIES = "$€£¥₹₩₽"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+|[dD][+-][0-9]+)?"
 _SPACED = rf"[1-9][0-9]{{0,2}}(?:[{SPACERS}][0-9]{{3}})+"
@@ -60,6 +61,8 @@ TO_ASCII: dict[int, int | None] = {}
 TO_ASCII |= {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("٫٬٪￥−‐‑", ".,%¥---")
 TO_ASCII |= dict.fromkeys(map(ord, "\u200e\u200f"))  # the marks of direction, which are not seen
 TO_ASCII |= {zero + digit: ord("0") + digit for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}
+# The same for a value, in which an ASCII comma could be taken for a decimal mark.
+VALUE_TO_ASCII = {code: plain for code, plain in TO_ASCII.items() if chr(code) not in _NEVER_DECIMAL}
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH_NAME = rf"(?i:(?:{'|'.join(MONTHS)})[a-z]{{0,6}})"
@@ -102,7 +105,7 @@ def spelling_of(cell: object) -> Spelling:
         return "text"
     if _is_plain(cell):
         return "number"
-    if _is_missing(cell := cell if cell.isascii() else cell.translate(TO_ASCII)):
+    if _is_missing(cell := cell if cell.isascii() else cell.translate(VALUE_TO_ASCII)):
         return "missing"
     if number := _remarked_number(cell):
         return "number" if _is_no_unit(number["after"]) else "measure"

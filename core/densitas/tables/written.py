@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from densitas.arrays import Bools, Floats
 from densitas.tables.cells import Cells
-from densitas.tables.spelling import MISSING, PADDING, TO_ASCII
+from densitas.tables.spelling import MISSING, PADDING, VALUE_TO_ASCII
 
 
 class Written:
@@ -17,7 +17,7 @@ class Written:
         text = pc.utf8_trim(column.text().fill_null(""), PADDING + '"')
         if not pc.all(pc.string_is_ascii(text)).as_py():
             distinct = text.dictionary_encode()
-            text = pa.array([cell.translate(TO_ASCII) for cell in distinct.dictionary.to_pylist()], text.type)
+            text = pa.array([cell.translate(VALUE_TO_ASCII) for cell in distinct.dictionary.to_pylist()], text.type)
             text = text.take(distinct.indices)
         is_marked = pc.is_in(text, pa.array(column.reading.missing_words, text.type))
         present = ~(matches(text, MISSING) | np.asarray(is_marked))

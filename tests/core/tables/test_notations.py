@@ -55,6 +55,20 @@ def test_each_notation_gives_its_numbers_in_fits_and_queries(cells, numbers, uni
         assert ask(dataset, [cell]).values[0, 0] == pytest.approx(number, rel=1e-15)
 
 
+@pytest.mark.parametrize("cell", ["１，２３４", "١٬٢٣٤"])
+def test_other_scripts_marks_of_thousands_are_never_decimal(cell):
+    for data in (as_file([cell, "567"], ";"), as_file([cell, "567"], "\t"), {"v": [cell, "567"]}, f"v\n{cell}\n567\n"):
+        dataset = read(data)
+        assert (columns_of(dataset)["v"], dataset.description.warnings) == ([1234, 567], [])
+
+
+def test_a_full_width_comma_in_a_cell_is_no_decimal_comma():
+    cells = ["3", "１，２", "5"]
+    for data in (as_file(cells, ";"), {"v": cells}):
+        with pytest.raises(InputError, match="'1，2' is not a number"):
+            read(data)
+
+
 def test_typed_durations_are_the_same_seconds():
     spans = [datetime.timedelta(seconds=seconds) for seconds in (2186, 92.25, 90_000)]
     frame = pd.DataFrame({"v": spans})

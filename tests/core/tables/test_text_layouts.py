@@ -17,6 +17,9 @@ NAMED = {
     "tabs and decimal commas": "a\tb\n1,5\t4\n2,25\t5,5\n30\t-6\n",
     "spaces and decimal commas": "a b\n1,5 4\n2,25 5,5\n30 -6\n",
     "quoted decimal commas": 'a,b\n"1,5",4\n"2,25","5,5"\n30,-6\n',
+    "full-width commas": ("a,b\n" + BODY).replace(",", "，"),
+    "full-width semicolons": ("a,b\n" + BODY).replace(",", "；"),
+    "commas of both widths": "a,b\n1.5，4\n2.25,5.5\n３０，－６\n",
     "doubled tabs": "a\tb\n1.5\t\t4\n2.25\t5.5\n30\t\t\t-6\n",
     "aligned": "     a     b\n   1.5   4.0\n  2.25   5.5\n    30    -6  \n",
     "markdown": "```\n| a | b |\n|---|--:|\n| 1.5 | 4 |\n| 2.25 | 5.5 |\n| 30 | -6 |\n```\n",
@@ -151,6 +154,21 @@ def test_names_are_tidied_and_made_distinct():
 def test_an_unnamed_first_column_of_measurements_is_kept():
     assert columns_of(read(",b\n" + BODY)) == {"x0": A, "b": B}
     assert ignored(read(NAMED["pandas' index"])) == {"x0": "a row index"}
+
+
+@pytest.mark.parametrize("header", ["", "身高，体重\n"])
+@pytest.mark.parametrize("rows", [[[1, 2], [3, 4], [7, 5]], [[170, 165], [180, 172], [168, 140]]])
+def test_a_full_width_comma_parts_whole_numbers(header, rows):
+    dataset = read(header + "".join(f"{a}，{b}\n" for a, b in rows))
+    assert dataset.values.tolist() == rows
+    assert ask(dataset, "１，２").values.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize(
+    "text", ["k,a\n甲，乙,1\n甲，乙,5\n丙，丁,2\n丙，丁,4\n", 'k，a\n"甲，乙"，1\n"甲，乙"，5\n"丙，丁"，2\n']
+)
+def test_a_full_width_comma_may_be_part_of_a_level(text):
+    assert read(text, whole_table=True).description.columns[0].levels == ["甲，乙", "丙，丁"]
 
 
 def test_skipped_lines_are_reported():

@@ -29,9 +29,12 @@ class Separator:
     mark: str
     aligned: bool = False
     keeps_tabs: bool = False  # inside cells, where spaces part them
+    full_width: str = ""  # the form of the mark that Chinese and Japanese keyboards type, if that parts cells too
 
     def squeeze(self, text: str) -> str:
         """`text` with one mark between cells."""
+        if self.full_width:
+            return re.sub(f'("[^"\n]*")|{self.full_width}', lambda found: found[1] or self.mark, text)
         if not self.aligned:
             return text
         if self.mark == " " and not self.keeps_tabs:
@@ -77,6 +80,7 @@ class Separator:
 
 _COMMA, _SPACES, _ONE_COLUMN = Separator(","), Separator(" ", aligned=True), Separator("\x1f")
 _MARKS = [_COMMA, Separator(";"), Separator("\t"), Separator("|")]
+_FULL_WIDTH = [Separator(",", full_width="，"), Separator(";", full_width="；")]
 _BLANKS = [_SPACES, Separator(" ", aligned=True, keeps_tabs=True), Separator("\t", aligned=True), Separator(" ")]
 
 
@@ -93,10 +97,10 @@ def choose_separator(text: str, reading: Reading) -> Separator:
             return separator
     scores: dict[Separator, float] = {}
     samples: dict[Separator, list[Row]] = {}
-    for separator in (*_MARKS, *_BLANKS, _ONE_COLUMN):
+    for separator in (*_MARKS, *_FULL_WIDTH, *_BLANKS, _ONE_COLUMN):
         if separator is _SPACES and max(scores.values()) > _CONVINCING:
             break
-        if separator.mark in head or separator.aligned or separator in (_COMMA, _ONE_COLUMN):
+        if (separator.full_width or separator.mark) in head or separator.aligned or separator in (_COMMA, _ONE_COLUMN):
             sample, trust = list[Row](), 1.0
             try:
                 sample.extend(separator.sample(head))
