@@ -70,8 +70,9 @@ def without_sentinels(values: Floats, reading: Reading) -> Floats:
     """`values` with NaN for each number that `missing` names; a copy, if there is one."""
     marks = []
     for mark in reading.missing:
-        with suppress(ValueError):
+        with suppress(ValueError), np.errstate(over="ignore"):
             number = float(mark)
-            # A file in single precision holds the nearest float32. "inf" stands for either sign.
-            marks += [number, float(np.float32(number))] if abs(number) < 1e38 else [number, -number]
+            marks += [number, -number] if np.isinf(number) else [number]  # "inf" stands for either sign
+            if np.isfinite(single := np.float32(number)):  # which is what a file in single precision holds
+                marks.append(float(single))
     return np.where(marked, np.nan, values) if marks and (marked := np.isin(values, marks)).any() else values

@@ -97,6 +97,16 @@ def test_sentinels_are_numbers_or_words():
     assert read(np.float32([1, 2, -99.9]), missing=-99.9).description.rows == 2
 
 
+@pytest.mark.parametrize("fill", [1e38, -3.4e38, -3.4028235e38])
+def test_the_largest_fill_values_are_found_in_single_precision(fill):
+    assert read(np.float32([1, 2, fill]), missing=fill).values[:, 0].tolist() == [1, 2]
+
+
+def test_only_infinity_stands_for_both_signs():
+    assert read([1, 2, np.inf, -np.inf], missing="inf").values[:, 0].tolist() == [1, 2]
+    assert read([1, 2, 1e99, -1e99], missing=1e99).values[:, 0].tolist() == [1, 2, -1e99]
+
+
 @pytest.mark.parametrize(
     "stray", ["abc", "ca. 5", "<<5", "12abc", "1.2.3", "1,5", "5%", "1_0", "0x1F", "(5", "--5", "true", "2024-01-05"]
 )
