@@ -87,7 +87,8 @@ def scene_of(
     if unscaled := [label(frame.name) for frame in frames if frame.name in (layout.log or ()) and not _is_log(frame)]:
         notes.append(f"too few values for a log scale: {', '.join(unscaled)}")
     if rows is not None and (arrangement != "pair" or isinstance(shown[pairs[0]], Regions)):
-        notes += _row_notes(description, view.columns, len(rows))
+        dots = [len(panel.rows) for panel in shown.values() if isinstance(panel, Regions) and panel.rows is not None]
+        notes += _row_notes(description, view.columns, min(dots, default=len(rows)))
     is_sampled = any(isinstance(panel, Regions) and not panel.is_exact for panel in shown.values())
     if is_sampled and not is_heatmap and any(isinstance(frame, NumberFrame) and frame.marked for frame in frames):
         notes.append("regions leave the point masses out")

@@ -124,6 +124,12 @@ def test_a_corner_plots_regions_hold_their_mass():
     assert is_inside.mean(axis=0) == pytest.approx(MASSES, abs=0.02)
 
 
+@pytest.mark.parametrize(("count", "is_sample"), [(1000, False), (1500, True)])
+def test_a_corner_plot_says_when_its_dots_are_a_sample(count, is_sample):
+    model = bumps(np.random.default_rng(0).normal(size=(count, 3)), 0.4)
+    assert any("a sample of" in note for note in scene(model).notes) == is_sample
+
+
 def test_a_number_against_a_category_is_its_conditional_at_each_level():
     violins = only_panel(rides(), ["payment", "tip"])
     for level, quartiles, zeros in zip(
