@@ -27,6 +27,11 @@ class LevelFrame:
     levels_left_out: int = 0
 
     @property
+    def is_hours(self) -> bool:
+        """Whether these are a timestamp's hours. The only other cycle is its weekdays."""
+        return self.order == "cycle" and self.labels[0].isdigit()
+
+    @property
     def limits(self) -> tuple[float, float]:
         """The ends of the axis."""
         return -0.6, len(self.values) - 0.4
@@ -81,21 +86,26 @@ class NumberFrame:
         ends = [self.start, self.stop, *(spike.place + side for spike in self.marked for side in (-room, room))]
         return min(ends), max(ends)
 
+    @property
+    def _unit(self) -> float:
+        """The values' units in one place, on a scale that is not logarithmic."""
+        return DAY if self.scale == "time" else 1.0
+
     def on_scale(self, values: Floats) -> Floats:
         """Where values fall on the scale, within the frame or not. It is NaN for one that has no logarithm."""
         if self.scale == "log":
             return np.log10(np.where(values > 0, values, np.nan))
-        return (values - self.origin) / (DAY if self.scale == "time" else 1)
+        return (values - self.origin) / self._unit
 
     def values_at(self, places: Floats) -> Floats:
         """The inverse of `on_scale`."""
-        return 10**places if self.scale == "log" else places * (DAY if self.scale == "time" else 1) + self.origin
+        return 10**places if self.scale == "log" else places * self._unit + self.origin
 
     def stretch(self, places: Floats) -> Floats:
         """The values' units in one unit of the page, by which a density is multiplied to keep its area there."""
         if self.scale == "log":
             return np.asarray(np.log(10) * 10**places)
-        return np.full(len(places), DAY if self.scale == "time" else 1.0)
+        return np.full(len(places), self._unit)
 
     def unrolled(self, values: Floats) -> Floats:
         """A periodic column's values, moved by whole turns into the one that starts with the frame."""

@@ -117,11 +117,7 @@ def _exact_pair(view: View, x: Frame, y: Frame, rows: Floats | None) -> Panel | 
 
 def _label_length(frame: Frame) -> int:
     """Of a category's longest level. Numbers and hours count as 0, since they read as well across the page."""
-    if (
-        isinstance(frame, NumberFrame)
-        or frame.order == "number"
-        or (frame.order == "cycle" and frame.labels[0].isdigit())
-    ):
+    if isinstance(frame, NumberFrame) or frame.order == "number" or frame.is_hours:
         return 0
     return max(map(len, frame.labels))
 

@@ -82,7 +82,7 @@ def mark(axis: Axis, frame: Frame, inches: float, label_width: int) -> None:
         return
     labels = frame.labels if is_across else [label(text, label_width) for text in frame.labels]
     stride = _stride(frame, inches) if is_across else math.ceil(_LINE_INCHES * len(labels) / inches)
-    if stride > 1 and is_across and frame.order == "cycle" and not labels[0].isdigit():
+    if stride > 1 and is_across and frame.order == "cycle" and not frame.is_hours:
         letters = max(int(inches / len(labels) / CHARACTER_INCHES) - 1, 1)
         labels, stride = [text[: min(letters, 3)] for text in labels], 1  # Mon, Mo or M
     if frame.order == "commonest":  # no level can be told from its neighbours, so the text shrinks instead

@@ -28,7 +28,8 @@ class Cells:
     """
 
     def __init__(self, table: Table, index: int, name: str, reading: Reading) -> None:
-        self.table, self.name, self.reading, values = table, name, reading, table.columns[index]
+        self.table, self.name, self.reading = table, name, reading
+        values = table.columns[index]
         self.arrow_type = str(getattr(values, "type", ""))  # as it came, such as "duration[s]"
         self.values: Any = _simplified(values) if self.arrow_type else values
         self.is_plain = isinstance(self.values, np.ndarray)
@@ -76,8 +77,8 @@ class Cells:
         present = len(sample) - seen["blank"] - seen["missing"]
         if 2 * seen["date"] > present:
             return "time"
-        flags = words["true"] + words["false"]
-        if 2 * flags > present or (flags and flags + words["1"] + words["0"] == present):
+        booleans = words["true"] + words["false"]
+        if 2 * booleans > present or (booleans and booleans + words["1"] + words["0"] == present):
             return "boolean"
         return "number" if seen["number"] or seen["measure"] or seen["duration"] or not present else "text"
 

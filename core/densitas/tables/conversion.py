@@ -26,7 +26,7 @@ class Numbers(NamedTuple):
 
 def as_numbers(cells: Cells, kind: NumberKind | None = None, unit: str | None = None) -> Numbers:
     """The numbers in a column that must have them. In a query, `kind` and `unit` are those of the model's column."""
-    if cells.is_plain:  # a time or a flag may always be sent as its number
+    if cells.is_plain:  # a time or a boolean may always be sent as its number
         return Numbers(cells.values, "number", "s" if cells.arrow_type.startswith("duration") else None)
     from densitas.tables.numbers import WrittenNumbers
     from densitas.tables.times import read_times
@@ -39,7 +39,7 @@ def as_numbers(cells: Cells, kind: NumberKind | None = None, unit: str | None = 
         held = "dates" if content == "time" else "values that are not numbers"
         raise InputError(f"column {shown(cells.name)} holds {held}; send numbers there")
     if (kind == "boolean" and content != "number") or (kind is None and content == "boolean"):
-        return Numbers(Written(cells).flags(), "boolean")
+        return Numbers(Written(cells).booleans(), "boolean")
     written = WrittenNumbers(cells, (unit or "") if kind else None)
     return Numbers(written.convert(), "number", written.unit)
 

@@ -29,10 +29,10 @@ class WrittenNumbers(Written):
         super().__init__(column)
         self.unit: str | None = None
         self.units: list[str] = []  # all that are written, if the cells are nothing but numbers and units
-        self.seconds: Floats | None = (
-            None  # if the cells are durations. If not, each has `digits` and may be `negative`
-        )
-        self.flagged = self.censored = self.scaled = np.zeros(len(self.text), dtype=bool)
+        # Durations have `seconds`. Any other number has `digits`, and may be `negative`.
+        self.seconds: Floats | None = None
+        self.suffixes: pa.Array | None = None  # each cell's multiplier, such as K, if the column has those
+        self.flagged = self.censored = np.zeros(len(self.text), dtype=bool)
         self.is_number = matches(self.text, f"[-+]?{ANY_DIGITS}")
         if self.is_number.all():
             self.negative, self.digits = np.asarray(pc.starts_with(self.text, "-")), pc.utf8_ltrim(self.text, "-+")
@@ -61,14 +61,14 @@ class WrittenNumbers(Written):
         """One letter on every number is a unit, as in 300K, and among other letters it is part of a code, as in 12B."""
         if not (scaled := matches(text, _SCALED)).any():
             return text
-        number, self.suffixes, rest = groups(text, _SCALED)
-        suffixes, is_money = set(self.suffixes.unique().to_pylist()) - {""}, matches(text, f".*[{CURRENCIES}].*").any()
+        number, suffix, rest = groups(text, _SCALED)
+        suffixes, is_money = set(suffix.unique().to_pylist()) - {""}, matches(text, f".*[{CURRENCIES}].*").any()
         is_mixed = len(suffixes) > 1 or (not scaled.all() and matches(text, r".*([kK]|\..*[^0-9])").any())
         is_code = matches(text.filter(~scaled), ".*[0-9] ?[A-Za-z]").any()
         is_likely = self.column.reading.trained_on or (not is_code and (is_mixed or is_money))
         if not is_likely or (suffixes <= {"m", "b"} and not is_money):  # which alone may be metres or bytes
             return text
-        self.scaled = scaled
+        self.suffixes = suffix
         return pc.if_else(scaled, _joined(number, rest), text)
 
     def _take_apart(self, text: pa.Array, expected: str | None) -> None:
@@ -127,9 +127,10 @@ class WrittenNumbers(Written):
             digits = pc.replace_substring(digits, ",", ".")
             if matches(digits, f".*[{SPACERS}dD].*").any():
                 digits = pc.replace_substring_regex(pc.replace_substring_regex(digits, "[dD]", "e"), f"[{SPACERS}]", "")
-        for exponent, suffixes in _EXPONENTS.items() if self.scaled.any() else ():  # as text, so that 1.1k is 1100
-            has_it = matches(self.suffixes, suffixes) & matches(digits, "[0-9.]+")
-            digits = pc.if_else(has_it, _joined(digits, pa.scalar(exponent, digits.type)), digits)
+        if self.suffixes is not None:
+            for exponent, suffixes in _EXPONENTS.items():  # as text, so that 1.1k is exactly 1100
+                has_it = matches(self.suffixes, suffixes) & matches(digits, "[0-9.]+")
+                digits = pc.if_else(has_it, _joined(digits, pa.scalar(exponent, digits.type)), digits)
         if self.unit == "%":
             self.column.note("holds percentages, read as fractions: 25% is 0.25.")
         numbers = digits.cast(pa.float64()).to_numpy()

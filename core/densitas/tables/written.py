@@ -35,7 +35,7 @@ class Written:
         column[self.rows] = values
         return column
 
-    def flags(self) -> Floats:
+    def booleans(self) -> Floats:
         """1 for true and 0 for false, in each row."""
         is_true, is_false = matches(self.text, "(?i:true)|1"), matches(self.text, "(?i:false)|0")
         self.require(is_true | is_false, "is not true or false; correct it, or name it in `missing`")

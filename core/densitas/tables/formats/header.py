@@ -79,8 +79,10 @@ def without_comments(rows: list[Row]) -> list[Row]:
 
 
 def _judge_columns(rows: list[Row], reading: Reading, aligned: bool) -> Layout:
-    for row in rows if (marks := reading.missing_words) else ():
-        row.spellings = ["missing" if cell in marks else seen for cell, seen in zip(row, row.spellings, strict=True)]
+    if marks := reading.missing_words:
+        for row in rows:
+            cells = zip(row, row.spellings, strict=True)
+            row.spellings = ["missing" if cell in marks else spelling for cell, spelling in cells]
     valued = without_comments([row for row in rows if any(spelling in VALUES for spelling in row.spellings)])
     width = usual_width(row.spellings for row in valued) or commonest_length(without_comments(rows))
     body = [row for row in valued or without_comments(rows) if len(row) == width]

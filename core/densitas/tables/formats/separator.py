@@ -48,9 +48,9 @@ class Separator:
 
         def lines() -> Iterator[str]:
             for match in re.finditer(r".*\n|.+", text):
-                line = self.squeeze(match[0])
+                squeezed = self.squeeze(match[0])
                 # A comment's quotes need not pair.
-                span.append(line.replace('"', "") if line.startswith("# ") and not span else line)
+                span.append(squeezed.replace('"', "") if squeezed.startswith("# ") and not span else squeezed)
                 yield span[-1]
 
         dialect: Any = {"delimiter": self.mark, "skipinitialspace": self.mark != " "}
@@ -78,7 +78,8 @@ class Separator:
                 return
 
 
-_COMMA, _SPACES, _ONE_COLUMN = Separator(","), Separator(" ", aligned=True), Separator("\x1f")
+_COMMA, _SPACES = Separator(","), Separator(" ", aligned=True)
+_ONE_COLUMN = Separator("\x1f")  # a mark that no text holds, so that each line is one cell
 _MARKS = [_COMMA, Separator(";"), Separator("\t"), Separator("|")]
 _FULL_WIDTH = [Separator(",", full_width="，"), Separator(";", full_width="；")]
 _BLANKS = [_SPACES, Separator(" ", aligned=True, keeps_tabs=True), Separator("\t", aligned=True), Separator(" ")]
@@ -90,11 +91,8 @@ def choose_separator(text: str, reading: Reading) -> Separator:
     if options.separator is not None:
         return _SPACES if options.separator in (" ", "space") else Separator(options.separator.replace("tab", "\t"))
     head = text[:_SAMPLE_CHARACTERS]
-    for separator in (_ONE_COLUMN, *_MARKS) if reading.trained_on else ():  # as a query's header often settles it
-        names = next(csv.reader([head[:_LONGEST_HEADER].partition("\n")[0]], delimiter=separator.mark), [])
-        may_be_aligned = separator.mark == "\t" and "\t\t" in head
-        if names and reading.known_names.issuperset(map(folded, names)) and not may_be_aligned:
-            return separator
+    if reading.trained_on and (known := _shown_by_names(head, reading)):
+        return known
     scores: dict[Separator, float] = {}
     samples: dict[Separator, list[Row]] = {}
     for separator in (*_MARKS, *_FULL_WIDTH, *_BLANKS, _ONE_COLUMN):
@@ -121,6 +119,17 @@ def choose_separator(text: str, reading: Reading) -> Separator:
     # These are words, with at most some digits inside them.
     evenest = max((mark for mark in _MARKS if mark in samples), key=lambda mark: _evenness(samples[mark]))
     return next((even for even in (evenest, best) if _evenness(samples[even])[0] >= _REGULAR_SHARE), _COMMA)
+
+
+def _shown_by_names(head: str, reading: Reading) -> Separator | None:
+    """The separator that parts a query's first line into nothing but the training table's names, if one does."""
+    first_line = head[:_LONGEST_HEADER].partition("\n")[0]
+    for separator in (_ONE_COLUMN, *_MARKS):
+        names = next(csv.reader([first_line], delimiter=separator.mark), [])
+        may_be_aligned = separator.mark == "\t" and "\t\t" in head
+        if names and reading.known_names.issuperset(map(folded, names)) and not may_be_aligned:
+            return separator
+    return None
 
 
 def _splits_quotes(row: Row) -> bool:

@@ -33,7 +33,7 @@ from densitas.tables.table import Reading, Table, too_many_rows
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]  # a few names and labels cannot tell more apart
 _PIECE = 2**20  # characters enough that a call of pyarrow pays, and few enough that the csv module is soon done
 _MOST_THREADS = 8  # beyond this, they wait for the one that decodes the text
-_WIDE = 25  # for each such number of columns, fewer rows are looked at to tell a footer from them
+_WIDE = 25  # columns. A wider table is searched for its footer over fewer rows, so that the cost stays the same
 _CELL_LINES = 100  # a quote that stays open for longer is taken for a stray one
 _JSON_IN_TEXT = re.compile(r'(?:(?://|/\*|#|```).*\n)*+\s*(?:\[\s*[\[{]|\{\s*"|\[\s*-?[0-9.]+,)')
 _CONTROLS = re.compile("[\x01-\x08\x0e-\x19\x1c\x1d\ufffd]")
