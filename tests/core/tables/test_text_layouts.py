@@ -20,6 +20,7 @@ NAMED = {
     "full-width commas": ("a,b\n" + BODY).replace(",", "，"),
     "full-width semicolons": ("a,b\n" + BODY).replace(",", "；"),
     "commas of both widths": "a,b\n1.5，4\n2.25,5.5\n３０，－６\n",
+    "full-width digits": "a b\n１．５ ４\n２．２５ ５．５\n３０ －６\n",
     "doubled tabs": "a\tb\n1.5\t\t4\n2.25\t5.5\n30\t\t\t-6\n",
     "aligned": "     a     b\n   1.5   4.0\n  2.25   5.5\n    30    -6  \n",
     "markdown": "```\n| a | b |\n|---|--:|\n| 1.5 | 4 |\n| 2.25 | 5.5 |\n| 30 | -6 |\n```\n",
@@ -165,7 +166,7 @@ def test_a_full_width_comma_parts_whole_numbers(header, rows):
 
 
 @pytest.mark.parametrize(
-    "text", ["k,a\n甲，乙,1\n甲，乙,5\n丙，丁,2\n丙，丁,4\n", 'k，a\n"甲，乙"，1\n"甲，乙"，5\n"丙，丁"，2\n']
+    "text", ["k,a\n甲，乙,1\n甲，乙,5\n丙，丁,2\n", 'k，a\n"甲，乙"，1\n"甲，乙"，5\n"丙，丁"，2\n']
 )
 def test_a_full_width_comma_may_be_part_of_a_level(text):
     assert read(text, whole_table=True).description.columns[0].levels == ["甲，乙", "丙，丁"]

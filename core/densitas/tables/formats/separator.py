@@ -11,7 +11,7 @@ from densitas.errors import InputError
 from densitas.tables.formats.header import commonest_length, usual_width, without_comments
 from densitas.tables.formats.layout import SAMPLE_ROWS, Row
 from densitas.tables.names import folded
-from densitas.tables.spelling import PADDING, VALUES
+from densitas.tables.spelling import PADDING, TO_ASCII, VALUES
 from densitas.tables.table import Reading
 
 _SAMPLE_CELLS, _FEWEST_ROWS = 5000, 20  # a wide table shows its layout in fewer rows
@@ -122,14 +122,21 @@ def choose_separator(text: str, reading: Reading) -> Separator:
 
 
 def _shown_by_names(head: str, reading: Reading) -> Separator | None:
-    """The separator that parts a query's first line into nothing but the training table's names, if one does."""
+    """The separator that parts a query's first line into nothing but the training table's names, if that settles it."""
     first_line = head[:_LONGEST_HEADER].partition("\n")[0]
     for separator in (_ONE_COLUMN, *_MARKS):
         names = next(csv.reader([first_line], delimiter=separator.mark), [])
-        may_be_aligned = separator.mark == "\t" and "\t\t" in head
-        if names and reading.known_names.issuperset(map(folded, names)) and not may_be_aligned:
-            return separator
+        if names and reading.known_names.issuperset(map(folded, names)):
+            may_be_aligned = separator.mark == "\t" and "\t\t" in head
+            may_be_mixed = any(
+                twin.mark == separator.mark and _follows_digit(twin.full_width, head) for twin in _FULL_WIDTH
+            )
+            return None if may_be_aligned or may_be_mixed else separator
     return None
+
+
+def _follows_digit(mark: str, text: str) -> bool:
+    return any(before[-1:].isdigit() for before in text.split(mark)[:-1])
 
 
 def _splits_quotes(row: Row) -> bool:
@@ -174,4 +181,5 @@ def _score(separator: Separator, rows: list[Row], head: str, decimal: str | None
 
 
 def _digits(rows: Iterable[Iterable[str]]) -> int:
-    return sum(map("".join(map("".join, rows)).count, "0123456789"))
+    text = "".join(map("".join, rows)).translate(TO_ASCII)
+    return sum(map(text.count, "0123456789"))
