@@ -120,7 +120,7 @@ class FitJob:
                 if ended := catalog.finish(connection, self._id, "ready", fraction=1.0, **reports):
                     catalog.count(connection, "fit_milliseconds", round(1000 * outcome.seconds))
                     leftovers.remove(connection, key)
-                else:  # a delete may have taken it off the list before it was written
+                else:  # no model will hold it, so it is due at once
                     leftovers.add(connection, key)
                 fields |= {"status": "ready" if ended else "stopped", "seconds": round(outcome.seconds, 3)}
         log.info("fit ended", extra=fields)

@@ -39,21 +39,23 @@ class Stores:
         """Delete the files that one model has no more use for."""
         with self.transaction() as connection:
             found = leftovers.of_model(connection, model_id)
-        self._discard(found)
+        self._discard(found, time.time())
 
     def sweep(self, alone: bool = False) -> None:
         """Delete what crashes and outages left behind. If no other process runs (`alone`), no writer is waited for."""
+        moment = math.inf if alone else time.time()
         with self.transaction() as connection:
-            found = leftovers.due(connection, math.inf if alone else time.time())
-        self._discard(found)
+            found = leftovers.due(connection, moment)
+        self._discard(found, moment)
         if found:
             log.info("swept leftover files", extra={"files": len(found)})
 
-    def _discard(self, found: dict[str, str | None]) -> None:
-        for key, checksum in found.items():
+    def _discard(self, found: list[leftovers.Leftover], moment: float) -> None:
+        for key, due_at, checksum in found:
             if not checksum or key != artifact_key(model_of(key), checksum):  # two workers may have made the same file
                 self.files.delete(key)
-            self.reserve.despite_full_disk(partial(self._forget, key))
+            if due_at <= moment:  # or else it may yet be written, so it stays listed for a sweep
+                self.reserve.despite_full_disk(partial(self._forget, key))
 
     def _forget(self, key: str) -> None:
         with self.transaction() as connection:

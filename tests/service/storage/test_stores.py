@@ -20,10 +20,14 @@ def submit(registry):
     return registry.submit(read_dataset(rows(), FitOptions()), FitOptions()).id
 
 
-def write(stores, key):
-    """As a writer that dies before its model holds the file."""
+def announce(stores, key):
     with stores.transaction() as connection:
         leftovers.add(connection, key, leftovers.WRITING_SECONDS)
+
+
+def write(stores, key):
+    """As a writer that dies before its model holds the file."""
+    announce(stores, key)
     stores.files.put(key, b".")
 
 
@@ -67,4 +71,34 @@ def test_the_artifacts_of_runs_that_died_are_swept_or_go_with_their_model(idle_r
     assert {path.name for path in folder.glob("*.joblib")} == {artifact_key(model_id, checksum) for checksum in kept}
     assert (folder / rows_key(model_id)).exists() == (status == "queued")
     idle_registry.delete(model_id)
+    assert list(folder.glob("*.*")) == []
+
+
+@pytest.mark.parametrize("end", ["cancel", "delete"])
+def test_an_artifact_that_lands_after_its_model_has_ended_is_swept(idle_registry, folder, end):
+    stores, model_id = idle_registry.stores, submit(idle_registry)
+    key = artifact_key(model_id, OWN)
+    announce(stores, key)
+    getattr(idle_registry, end)(model_id)
+    stores.files.put(key, b".")  # and then its worker is killed
+    stores.sweep(alone=True)
+    assert list(folder.glob("*.*")) == []
+
+
+def test_an_artifact_that_lands_during_its_models_delete_is_swept(idle_registry, folder, monkeypatch):
+    stores, model_id = idle_registry.stores, submit(idle_registry)
+    key, delete = artifact_key(model_id, OWN), stores.files.delete
+    announce(stores, key)
+
+    def delete_too_early(name):
+        delete(name)
+        if name == key:
+            stores.files.put(key, b".")
+            with stores.transaction() as connection:
+                leftovers.add(connection, key)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(stores.files, "delete", delete_too_early)
+        idle_registry.delete(model_id)
+    stores.sweep()
     assert list(folder.glob("*.*")) == []
