@@ -23,6 +23,7 @@ from densitas_service.client.connection import Connection
 from densitas_service.client.encoding import NPY, array_in, spelled, with_options, with_rows
 from densitas_service.http import schemas
 from densitas_service.progress import progress_bar
+from densitas_service.records import UNFINISHED
 
 Columns = Sequence[str] | str | None
 Given = Mapping[str, Any] | None
@@ -94,7 +95,7 @@ class RemoteModel:
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         with progress_bar(progress) as report:
             info = self.info()
-            while info.status in ("queued", "running"):
+            while info.status in UNFINISHED:
                 report(info.progress.fraction, info.progress.stage)
                 if time.monotonic() >= deadline:
                     raise TimeoutError(f"model {info.id} is still {info.status}; wait again, or cancel it")

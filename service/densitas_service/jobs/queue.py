@@ -19,7 +19,7 @@ _POLL_SECONDS = 5.0  # a worker is woken for each fit, so polling only makes up 
 # A look at the queue can come too early: before DBOS has freed the place of a fit that ended, or while another worker
 # has the queue locked. So each wake-up is repeated after these pauses.
 _ECHO_SECONDS = (0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64)
-_PIPE_BYTES = 2**16
+_PIPE_BYTES = 2**16  # all that a pipe holds, so that one read takes every wake-up
 
 # A pipe shared with every process forked from this one. A byte in it wakes this machine's worker.
 _wake_reader, _wake_writer = os.pipe()

@@ -26,6 +26,7 @@ log = logging.getLogger("densitas.server")
 
 # macOS's BLAS, Accelerate, runs on libdispatch, which does not work in a child forked after its first use.
 _FORKS_AFTER_BLAS = sys.platform != "darwin"
+_BACKLOG = 2048  # uvicorn's own: callers wait here while the HTTP processes start
 
 
 def serve(settings: Settings) -> None:
@@ -44,7 +45,7 @@ def serve(settings: Settings) -> None:
         stack.callback(listener.close)  # before the children drain, so that new callers are refused and do not hang
         roles = [Role("http", partial(run_api, settings, listener))] * settings.workers
         roles += _fit_roles(settings, unused=[listener, *lock])
-        listener.listen(2048)
+        listener.listen(_BACKLOG)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         log.info(f"serving on http://{host}:{settings.port}")
         supervisor.keep_running(roles)

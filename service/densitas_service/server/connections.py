@@ -12,7 +12,7 @@ from densitas_service.http.capacity import MOST_OPEN_REQUESTS
 _MOST_FILES = 16_384  # an idle connection takes about 10 KB, so this also bounds their memory
 _CONNECTION_SHARE = 0.75  # of the files; the rest are for the database, the storage, uploads and child processes
 _FEWEST_OTHER_FILES = 192  # what those need under load, however low the limit
-_FEWEST_CONNECTIONS = 16
+_FEWEST_CONNECTIONS = 16  # so that a limit too low for those still lets a few callers in
 _BUSY_SHARE = 0.75  # of the connections; the rest give a new caller time to speak before it is the longest idle
 
 

@@ -18,7 +18,7 @@ from densitas_service.storage.files import Files, artifact_key, checksum, model_
 from densitas_service.storage.setup import explaining_failures, migrate, migrate_queue, paired_files
 
 _FILES_AT_ONCE = 4  # hides S3's latency; each is held in memory
-_ROWS_AT_ONCE = 200
+_ROWS_AT_ONCE = 200  # bounds the memory, as a model's row holds all its columns' levels
 _SNAPSHOT_SECONDS = 24 * 3600  # the snapshot stays open while the files are copied. It holds up no request
 _NOT_COPIED = (schema.deployment.name, schema.leftovers.name)
 

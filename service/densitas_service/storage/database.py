@@ -19,7 +19,8 @@ WAL_BYTES = 2**20
 
 _BACKENDS = ("postgres", "postgresql", "sqlite")
 _OLDEST_SQLITE = (3, 35)  # the first with RETURNING
-_SQLITE_PAGE_BYTES = 4096
+_SQLITE_PAGE_BYTES = 4096  # SQLite's default
+_SQLITE_WAIT_SECONDS = 30  # for the write lock: outlasts the supervisor's wait to replace a frozen holder
 # FULL syncs each commit, so that an accepted fit outlives a power cut.
 _SQLITE_SESSION = (
     "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
@@ -71,7 +72,8 @@ def create_engine(settings: Settings) -> sa.Engine:
             f"this Python has SQLite {sqlite3.sqlite_version}, and the service needs {_OLDEST_SQLITE[0]}."
             f"{_OLDEST_SQLITE[1]} or newer; use another Python, or set DENSITAS_DATABASE_URL to Postgres"
         )
-    engine = sa.create_engine(url, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"})
+    arguments = {"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": "IMMEDIATE"}
+    engine = sa.create_engine(url, hide_parameters=True, connect_args=arguments)
     sa.event.listen(engine, "connect", lambda connection, _: connection.executescript(_SQLITE_SESSION))
     return engine
 

@@ -10,8 +10,8 @@ from densitas_service.storage.database import reaching_database
 
 Channel = Literal["densitas_fits", "densitas_changes"]
 
-_QUIET_SECONDS = 5.0  # how late a change is seen if its notice is lost, or its maker is of a release that sends none
-_RECONNECT_SECONDS = 0.25
+_QUIET_SECONDS = 5.0  # how late a change is seen if its notice is lost
+_RECONNECT_SECONDS = 0.25  # short, as no notice is heard meanwhile
 
 
 def send(connection: sa.Connection, channel: Channel) -> None:

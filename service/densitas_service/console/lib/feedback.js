@@ -2,12 +2,11 @@
 
 import { byId, element, replace } from "./dom.js";
 
-export const isAbort = (error) => error.name === "AbortError";
 export const failure = (error) => element("p", { className: "error", role: "alert" }, error.message);
 
 // Show `error` in the notice that stays on screen however the page is scrolled; or with no error, hide that.
 export function notify(error) {
-  if (error && isAbort(error)) return;
+  if (error?.name === "AbortError") return;
   byId("notice-text").textContent = error?.message ?? "";
   byId("notice-key").hidden = error?.status !== 401;
   byId("notice").hidden = !error;

@@ -7,7 +7,7 @@ import { counted, figure, nats, signedNats, wholePercentages } from "../lib/form
 import { picture } from "./picture.js";
 
 const EFFORT = ["restarts", "tries"]; // parameters that say how hard a candidate was fitted, and not what it is
-const DEFAULTS = [false, "auto", "rkhs"];
+const DEFAULTS = [false, "auto", "rkhs"]; // values that go without saying
 
 function settings(params) {
   return Object.entries(params)

@@ -28,7 +28,7 @@ export function outliers(model, rerun) {
       const isFlagged = cells[flag] === "true";
       flagged += isFlagged;
       kept.push({ number: ++total, cells, isFlagged, score: asScore(cells[score]) });
-      if (kept.length > 20 * ROWS_SHOWN) kept = strangest(kept);
+      if (kept.length > 20 * ROWS_SHOWN) kept = strangest(kept); // seldom, since each time is a sort
     }
 
     const own = headings.slice(0, placeOf("row", headings)); // the answer starts by numbering the rows

@@ -36,7 +36,7 @@ def upgrade() -> None:
 
 
 def _holds_rows(summary: str | None) -> bool | None:
-    """Until now, any member but a mixture was a sum over training rows."""
+    """In a model of format 1, any member but a mixture is a sum over training rows."""
     if summary is None:
         return None
     chosen = json.loads(summary)
