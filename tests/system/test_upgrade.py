@@ -1,27 +1,17 @@
 """The first release's deployment, on Postgres, opens whole."""
 
-import json
-import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-
 import psycopg
 import pytest
 
 from tests.fits import rows
 from tests.harness import Server, command
+from tests.service.storage.helpers import unpack_format
 
 pytestmark = pytest.mark.system
 
-FORMAT_1 = Path(__file__).parents[1] / "service/storage/format_1"
-
 
 def test_a_postgres_database_of_the_first_release_is_migrated(tmp_path, postgres):
-    shutil.copytree(FORMAT_1 / "models", tmp_path / "old/models")
-    with closing(sqlite3.connect(tmp_path / "old/densitas.sqlite")) as database:
-        database.executescript((FORMAT_1 / "database.sql").read_text())
-    url, expected = postgres.new_database(), json.loads((FORMAT_1 / "answers.json").read_text())
+    url, expected = postgres.new_database(), unpack_format(1, tmp_path / "old")
     restored = command("restore", tmp_path / "old", data_dir=tmp_path / "new", database_url=url)
     assert restored.returncode == 0, restored.stderr
     with psycopg.connect(url) as connection:  # a restore leaves the tables as that release made them

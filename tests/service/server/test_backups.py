@@ -1,7 +1,5 @@
-import shutil
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -12,8 +10,7 @@ from densitas_service.server.backups import back_up, restore
 from densitas_service.settings import Settings
 from densitas_service.storage.files import Files
 from densitas_service.storage.setup import prepare
-
-FORMAT_1 = Path(__file__).parents[1] / "storage/format_1"
+from tests.service.storage.helpers import unpack_format
 
 
 def query(folder, statement):
@@ -24,9 +21,7 @@ def query(folder, statement):
 @pytest.fixture
 def live(tmp_path):
     """The first release's data folder, with five ready models and a queued one."""
-    shutil.copytree(FORMAT_1 / "models", tmp_path / "live/models")
-    with closing(sqlite3.connect(tmp_path / "live/densitas.sqlite")) as database:
-        database.executescript((FORMAT_1 / "database.sql").read_text())
+    unpack_format(1, tmp_path / "live")
     (tmp_path / "live/api-key").write_text("key\n")
     return Settings(data_dir=tmp_path / "live")
 

@@ -1,25 +1,15 @@
-import json
-import shutil
-import sqlite3
-from contextlib import closing
 from io import BytesIO
-from pathlib import Path
 
 import pytest
 
 import densitas
 from tests.fits import ask, quick_log_density, rows
 from tests.harness import Server
-
-FIXTURE = Path(__file__).with_name("format_1")
+from tests.service.storage.helpers import unpack_format
 
 
 def test_the_first_releases_models_answer_as_they_did_and_its_queued_fit_runs(tmp_path):
-    shutil.copytree(FIXTURE / "models", tmp_path / "models")
-    with closing(sqlite3.connect(tmp_path / "densitas.sqlite")) as database:
-        database.executescript((FIXTURE / "database.sql").read_text())
-    expected = json.loads((FIXTURE / "answers.json").read_text())
-
+    expected = unpack_format(1, tmp_path)
     with Server(tmp_path) as server:
         for alias, log_density in expected["log_density"].items():
             answer = server.http.post(f"/models/{alias}/density", json={"points": expected["points"]})
