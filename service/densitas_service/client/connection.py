@@ -9,7 +9,7 @@ import httpx
 from densitas.errors import DensitasError, InputError, LimitError
 from densitas_service.errors import ConflictError, NotFoundError, QueueFullError, UnavailableError
 
-_PAUSES = (0.5, 1.0, 2.0, 4.0)  # seconds before each retry; together they outlast a restart of the service
+_PAUSES = (0.5, 1.0, 2.0, 4.0)  # seconds before each retry; together they outlast a quick restart
 _TRY_AGAIN = (429, 502, 503, 504)  # a full queue; and a service, or a proxy before it, that is busy or restarting
 _CONNECT_SECONDS = 10  # to connect, however long an answer may take
 
