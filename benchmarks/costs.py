@@ -67,6 +67,8 @@ def main() -> None:
         "kde": (numbers[:2000], "kde"),
         "compact kde": (numbers[:2000], "kde", {"kernel": "epanechnikov"}),
         "sme": (numbers[:300, :3], "sme"),
+        "ame": (numbers[:1000], "ame"),
+        "a strong tilt": (numbers[:1000], "ame", {"base": "gaussian"}),
     }
     for kind, arguments in fits.items():
         model = densitas.fit(*arguments)

@@ -16,3 +16,6 @@ class Limits(BaseModel, frozen=True):
 DEFAULT_LIMITS = Limits()
 LARGEST_VALUE = 1e100  # in a training table: its square, and sums of those, are still floats
 DEFAULT_GRID_SIZE, MAX_GRID_SIZE = {1: 512, 2: 128}, {1: 100_000, 2: 1024}  # on each axis, by the number of columns
+# A tilt's marginal of so many columns is fitted once. In more, its few kernels would miss most of a strong tilt, so
+# each row's gaps are integrated out instead.
+MOST_FITTED_COLUMNS = 2

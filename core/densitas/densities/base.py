@@ -121,6 +121,10 @@ class Density(Stored, ABC):
         """The same, but blurred along numeric `columns` where heaped values would otherwise show as a comb."""
         return self
 
+    def thinned(self) -> "Density":
+        """Nearly the same, but quicker to ask, if it has very many kernels. It is for a picture or a first pass."""
+        return self
+
     @property
     def kernels(self) -> int:
         """How many training rows it holds, each under a kernel."""
@@ -130,6 +134,11 @@ class Density(Stored, ABC):
     def derivatives_cost(self) -> float:
         """Rough nanoseconds of `derivatives` a row. They take a KDE's exact sum, even where its values do not."""
         return 4 * max(self.cost, self.kernels)
+
+    @property
+    def gap_cost(self) -> float:
+        """Rough nanoseconds of `log_density` for a row with gaps of its own."""
+        return self.derivatives_cost
 
     @property
     def view_cost(self) -> float:

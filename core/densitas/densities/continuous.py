@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
@@ -26,6 +27,16 @@ def patterns_of(x: Floats) -> Iterator[tuple[Ints, Ints]]:
     return zip(rows, map(np.flatnonzero, patterns), strict=True)
 
 
+class Answers(Protocol):
+    """What answers for some of a density's rows: usually their marginal."""
+
+    def log_density(self, x: Floats) -> Floats:
+        """As for `Density`."""
+
+    def derivatives(self, x: Floats) -> Derivatives:
+        """As for `Density`."""
+
+
 class ContinuousDensity(Density):
     """A density of numbers alone. A subclass answers for complete rows, and the rest follows from its marginals."""
 
@@ -43,7 +54,7 @@ class ContinuousDensity(Density):
             lambda columns: self if len(columns) == self.n_numbers else self.marginal(np.array(columns))
         )
 
-    def _by_pattern(self, x: Floats) -> Iterator[tuple[Ints, Ints, Density]]:
+    def _by_pattern(self, x: Floats) -> Iterator[tuple[Ints, Ints, Answers]]:
         """For each pattern of gaps that leaves some cell observed: its rows, its columns, and their marginal."""
         for rows, columns in patterns_of(x):
             if len(columns):
@@ -68,7 +79,8 @@ class ContinuousDensity(Density):
 
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
         """By evaluating the density along the column, for each row."""
-        edges = self._bin_edges(column)
+        if (edges := self._known_edges.get(column)) is None:
+            edges = self._known_edges[column] = self._bin_edges(column)
         middles, log_widths = edges[:-1] + np.diff(edges) / 2, np.log(np.diff(edges))
         cumulative, log_evidence = np.zeros((len(x), len(edges))), np.empty(len(x))
         x = without(x, column)
@@ -80,6 +92,10 @@ class ContinuousDensity(Density):
             log_evidence[rows] = log_sum_exp(log_masses.T)
             cumulative[rows, 1:] = np.cumsum(np.exp(log_masses - log_evidence[rows, None]), axis=1)
         return Histograms(edges, cumulative / cumulative[:, -1:]), log_evidence
+
+    @cached_property
+    def _known_edges(self) -> dict[int, Floats]:
+        return {}
 
     def _bin_edges(self, column: int) -> Floats:
         quantiles = self._marginal_of((column,)).distribution().quantile(np.zeros(len(_LEVELS), np.int64), _LEVELS)

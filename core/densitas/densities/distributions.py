@@ -13,9 +13,11 @@ from densitas.arrays import Floats, Ints
 from densitas.numerics import student
 from densitas.numerics.parallel import for_blocks
 from densitas.numerics.roots import solve_rising
+from densitas.numerics.statistics import log_sum_exp
 
 _COMPONENT_NS = 3  # to read one component's cdf off its table
 _ROW_TOLERANCE = 5e-4  # for a row's own quantiles. One more step then brings them as near as the cdf's tables are
+_LEAST_LEVEL = 1e-15  # that a reweighted distribution's base is asked for
 _PROBE = 0.5  # log-odds, across which the slope of a cdf is guessed: about as far as a guess may be from its quantile
 
 
@@ -91,6 +93,28 @@ class Histograms(Distributions):
         low, high = self.cumulative[rows, above - 1], self.cumulative[rows, above]
         shares = ((levels - low) / np.maximum(high - low, 1e-300)).clip(0, 1)
         return np.asarray(self.edges[above - 1] + shares * np.diff(self.edges)[above - 1])
+
+
+@dataclass(frozen=True)
+class Reweighted(Distributions):
+    """Distributions under which the cdf of `base` at a value is not uniform, but follows `levels`."""
+
+    base: Distributions
+    levels: Histograms
+
+    @classmethod
+    def of(cls, base: Distributions, edges: Floats, log_ratios: Floats) -> tuple[Self, Floats]:
+        """`base` times a ratio in each bin between its levels `edges`, (bins, n); and log of each row's mean ratio."""
+        log_masses = log_ratios + np.log(np.diff(edges))[:, None]
+        log_means = log_sum_exp(log_masses)
+        cumulative = np.pad(np.cumsum(np.exp(log_masses - log_means).T, axis=1), ((0, 0), (1, 0)))
+        return cls(base, Histograms(edges, cumulative / cumulative[:, -1:])), log_means
+
+    def cdf(self, rows: Ints, x: Floats) -> Floats:
+        return self.levels.cdf(rows, self.base.cdf(rows, x))
+
+    def quantile(self, rows: Ints, levels: Floats) -> Floats:
+        return self.base.quantile(rows, self.levels.quantile(rows, levels).clip(_LEAST_LEVEL, 1 - _LEAST_LEVEL))
 
 
 @dataclass(frozen=True)

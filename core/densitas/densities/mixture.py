@@ -14,6 +14,7 @@ from densitas.densities.distributions import Distributions, Interleaved, Student
 from densitas.densities.states import StateTrees
 from densitas.densities.weighing import Places, Weighed, Weigher
 from densitas.numerics import components, student
+from densitas.numerics.completions import complete, normal_scores
 from densitas.numerics.statistics import log_sum_exp, robust_scale
 from densitas.numerics.triangular import inverses, refactor
 
@@ -158,6 +159,20 @@ class Mixture(Density, kind="mixture"):
         if self.states is not None:
             draws = np.hstack([draws, self.states.sample(np.repeat(np.arange(len(counts)), counts), rng)])
         return np.take(draws, rng.permutation(n), axis=0)
+
+    def completions(self, x: Floats, count: int) -> tuple[Floats, Floats]:
+        """For a mixture of numbers alone: an even `count` of draws for each row's gaps; and its `log_density`.
+
+        The draws are (count, n, d), and are spread evenly over the row's conditional, to integrate with.
+        """
+        out, log_density = np.empty((count, *x.shape)), np.empty(len(x))
+        parameters = self.means, self._weigher.precisions, self.dofs, normal_scores(count // 2, self.n_numbers)
+
+        def take(rows: Places, weights: Weighed) -> None:
+            out[:, rows], log_density[rows] = complete(x[rows], weights.resp, *parameters), weights.log_density
+
+        self._weigher.weigh(x, take, resp=True)
+        return out, log_density
 
     def marginal(self, keep: Ints) -> Self:
         d = self.n_numbers

@@ -133,5 +133,8 @@ class Stack(Density, kind="stack"):
     def smoothed(self, columns: Ints) -> Density:
         return Stack(tuple(member.smoothed(columns) for member in self.members), self.log_weights)
 
+    def thinned(self) -> Density:
+        return Stack(tuple(member.thinned() for member in self.members), self.log_weights)
+
     def landmarks(self, column: int) -> Floats:
         return np.unique(np.concatenate([member.landmarks(column) for member in self.members]))

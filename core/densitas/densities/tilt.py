@@ -1,6 +1,7 @@
 """A base measure tilted by a kernel expansion: p = q₀·exp(f)/Z, the form of both SME and AME."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -9,26 +10,30 @@ import numpy as np
 from scipy.special import ndtr
 
 from densitas.arrays import Floats, Ints
-from densitas.densities.base import Derivatives, bump_landmarks, without
-from densitas.densities.continuous import ContinuousDensity
-from densitas.densities.distributions import Distributions, Histograms, Interleaved
+from densitas.densities.base import Density, Derivatives, bump_landmarks, without
+from densitas.densities.continuous import Answers, ContinuousDensity
+from densitas.densities.distributions import Distributions, Interleaved, Reweighted
 from densitas.densities.expansion import Expansion
+from densitas.densities.gap_integrals import GapIntegrals
+from densitas.densities.marginal import Marginal
 from densitas.densities.mixture import Mixture
 from densitas.densities.partition import TOLERANCE, Nodes, Proposal, adapt, log_partition, quadrature_nodes
+from densitas.limits import MOST_FITTED_COLUMNS
 from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.regression import fit_log_ratio
 from densitas.numerics.statistics import effective_size, log_sum_exp, robust_scale, systematic
 
 _DRAWS = 40_000  # weighted samples behind a marginal or a rejection ceiling: they give a marginal to about 0.3%
-_FEWEST_DRAWS, _FULL_DRAWS_UNEVENNESS = (
-    3000,
-    0.1,
-)  # behind a marginal: 25 for each of its kernels; and when it needs all
+_FEWEST_DRAWS = 3000  # behind a marginal: 25 for each of its kernels
+_FULL_DRAWS_UNEVENNESS = 0.1  # from which it needs them all
+# A row's gaps are integrated out with these draws for each unit of the proposal's unevenness, and within these limits.
+_GAP_DRAWS_PER_UNEVENNESS, _GAP_DRAWS = 64, (16, 512)
 _MILD_UNEVENNESS = 0.25  # under which q₀'s own samples are worth four fifths of their number, and need no guide
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
 _SPARE_SHARE, _SPARE_DRAWS = 1.1, 50  # drawn beyond what rejection should need, so that one batch is usually enough
 _BATCH_FLOATS, _FLOATS_PER_DRAW = 4e6, 20  # that a batch may hold, and that each draw needs beside its columns
 _VIEW_NS_PER_DRAW, _VIEW_EVALUATIONS_PER_DRAW = 5000, 8  # of a marginal: the fit of its kernels, and the points scored
+_NS_PER_GAP_DRAW = 300  # beside f: to make it, and to score it under the proposal
 _GLANCED_DRAWS = 50  # which tell a slight tilt from a strong one soon enough for an estimate of cost
 
 _MARGINAL_ORDER, _MARGINAL_NS = 6, 1e9  # of the quadrature behind a marginal of two columns, and its budget of work
@@ -40,12 +45,16 @@ _NOISE_PENALTY, _LEAST_PENALTY = 10, 1e-9  # on its kernels: for each unit of th
 # A mild tilt's conditional is tabulated between these levels of its base's, at the levels halfway between them.
 _SCORES = np.linspace(-5, 5, 127)
 _LEVELS, _MIDDLE_LEVELS = np.r_[0, ndtr(_SCORES[1::2]), 1], ndtr(_SCORES[::2])
-_LEAST_LEVEL = 1e-15  # that the base is asked for
 
 
 def _marginal_draws(unevenness: float) -> int:
     """The less p/q₀ varies, the fewer samples show its effect on a marginal to the same accuracy."""
     return int(np.clip(_DRAWS * unevenness / _FULL_DRAWS_UNEVENNESS, _FEWEST_DRAWS, _DRAWS))
+
+
+def _gap_draws(unevenness: float) -> int:
+    """Likewise for one row's gaps. They come in pairs."""
+    return 2 * int(np.clip(_GAP_DRAWS_PER_UNEVENNESS * unevenness, *_GAP_DRAWS) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +82,19 @@ class Tilt(ContinuousDensity, kind="tilt"):
         return self.base.cost + self.f.cost
 
     @cached_property
+    def _rough_unevenness(self) -> float:
+        """For an estimate of cost. Where q₀ misses the mass, f may be flat at its samples, but not near log Z."""
+        log_ratios = self.f(self.base.sample(_GLANCED_DRAWS, np.random.default_rng(0))) - self.log_partition
+        return float((log_ratios**2).mean())
+
+    @property
+    def gap_cost(self) -> float:
+        return self.base.derivatives_cost + _gap_draws(self._rough_unevenness) * (self.f.cost + _NS_PER_GAP_DRAW)
+
+    @property
     def view_cost(self) -> float:
         """A marginal weighs its samples, is fitted to them, and is then normalised."""
-        unevenness = float(self.f(self.base.sample(_GLANCED_DRAWS, np.random.default_rng(0))).var())
-        draws = _marginal_draws(unevenness) if self.n_numbers > 2 else _DRAWS
+        draws = _marginal_draws(self._rough_unevenness) if self.n_numbers > 2 else _DRAWS
         return draws * (_VIEW_NS_PER_DRAW + _VIEW_EVALUATIONS_PER_DRAW * self.cost) + self.base.view_cost
 
     def log_pdf(self, x: Floats) -> Floats:
@@ -106,6 +124,26 @@ class Tilt(ContinuousDensity, kind="tilt"):
             Proposal(self.base, self.base, 1.0) if self._is_mild else adapt(self.base, self.f, np.random.default_rng(0))
         )
 
+    def _log_ratio(self, x: Floats) -> Floats:
+        """log of p over the proposal, at complete rows."""
+        if self._is_mild:
+            return self.f(x) - self.log_partition
+        return self.log_pdf(x) - self._proposal.mixture.log_density(x)
+
+    @cached_property
+    def _gap_integrals(self) -> GapIntegrals:
+        masses = np.exp(self._draw(_FEWEST_DRAWS)[1])
+        draws = _gap_draws(len(masses) / effective_size(masses) - 1)
+        return GapIntegrals(self, self._proposal.mixture, self._log_ratio, draws)
+
+    def _by_pattern(self, x: Floats) -> Iterator[tuple[Ints, Ints, Answers]]:
+        observed = (~np.isnan(x)).sum(axis=1)
+        is_sampled = (observed > MOST_FITTED_COLUMNS) & (observed < self.n_numbers)
+        if is_sampled.any():
+            yield np.flatnonzero(is_sampled), np.arange(self.n_numbers), self._gap_integrals
+        if len(others := np.flatnonzero(~is_sampled)):
+            yield from ((others[rows], columns, marginal) for rows, columns, marginal in super()._by_pattern(x[others]))
+
     def _draw(self, count: int) -> tuple[Nodes, Floats]:
         nodes = self._proposal.draw(count, np.random.default_rng(1))
         return nodes, self._log_masses(nodes)
@@ -128,11 +166,13 @@ class Tilt(ContinuousDensity, kind="tilt"):
             count += len(kept[-1])
         return np.concatenate(kept)[rng.permutation(count)[:n]]
 
-    def marginal(self, keep: Ints) -> Self:
-        """Another tilt: a mixture's marginal, times a kernel expansion fitted to the weighted nodes."""
+    def marginal(self, keep: Ints) -> Density:
+        """In one or two columns it is another tilt: a mixture's marginal, times kernels fitted to weighted nodes."""
         if len(keep) == self.n_numbers:
             f = self.f.restricted(keep[:0], np.empty(0), keep)
             return type(self)(self.base.marginal(keep), f, self.log_partition, self.log_partition_se)
+        if len(keep) > MOST_FITTED_COLUMNS:
+            return Marginal(self, keep)
         exact = quadrature_nodes(self.base, self.f, _MARGINAL_ORDER, _MARGINAL_NS)
         nodes, log_masses = (
             self._draw(_marginal_draws(self._unevenness)) if exact is None else (exact, self._log_masses(exact))
@@ -142,14 +182,8 @@ class Tilt(ContinuousDensity, kind="tilt"):
         if np.minimum(masses, base_masses).sum() < _LEAST_OVERLAP and not self._is_mild:
             base = self._proposal.mixture
             base_masses = np.exp(nodes.log_volumes + base.log_density(nodes.points))
-        points = nodes.points[:, keep].copy()
-        f = self._fit_log_ratio(points, masses, base_masses, exact is not None)
-        if len(keep) <= 2 or not self._is_mild:
-            return self.normalised(base.marginal(keep), f)
-        # Quadrature is out of reach, and the points are already the samples that Z would be found from.
-        ratios = np.exp(f(points))
-        error = float(ratios.std() / ratios.mean()) / math.sqrt(len(ratios))
-        return type(self)(base.marginal(keep), f, math.log(ratios.mean()), error)
+        f = self._fit_log_ratio(nodes.points[:, keep].copy(), masses, base_masses, exact is not None)
+        return self.normalised(base.marginal(keep), f)
 
     def _fit_log_ratio(self, points: Floats, masses: Floats, base_masses: Floats, is_exact: bool) -> Expansion:
         """The f that turns `base_masses` at the points into `masses`. They are quadrature's if `is_exact`."""
@@ -171,13 +205,16 @@ class Tilt(ContinuousDensity, kind="tilt"):
         return tilt, evidence + tilt.log_partition - self.log_partition
 
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
-        """A mild tilt only reweights its base's conditionals, which are exact, and quicker to find than a table.
-
-        That needs all of a row's other cells.
-        """
+        """Given all its other cells, a mild tilt only reweights a row's exact conditional under the base."""
         x, log_evidence, parts, numbers = without(x, column), np.empty(len(x)), [], []
-        is_quick = (np.isnan(x).sum(axis=1) == 1) & self._is_mild
-        for chosen, predict in ((is_quick, self._reweight_base), (~is_quick, super().predict_number)):
+        observed = (~np.isnan(x)).sum(axis=1)
+        is_full = observed == self.n_numbers - 1
+        is_quick, is_sampled = is_full & self._is_mild, ~is_full & (observed + 1 > MOST_FITTED_COLUMNS)
+        for chosen, predict in (
+            (is_quick, self._reweight_base),
+            (is_sampled, lambda x, column: self._gap_integrals.predict_number(x, column)),
+            (~is_quick & ~is_sampled, super().predict_number),
+        ):
             if len(rows := np.flatnonzero(chosen)):
                 part, log_evidence[rows] = predict(x[rows], column)
                 parts.append(part)
@@ -188,28 +225,12 @@ class Tilt(ContinuousDensity, kind="tilt"):
         n, count = len(x), len(_MIDDLE_LEVELS)
         of_base, log_evidence = self.base.predict_number(x, column)
         middles = of_base.quantile(np.repeat(np.arange(n), count), np.tile(_MIDDLE_LEVELS, n)).reshape(n, count)
-        log_masses = np.tile(np.log(np.diff(_LEVELS))[:, None], n)
+        log_ratios = np.empty((count, n))
         for level, values in enumerate(middles.T):
             x[:, column] = values
-            log_masses[level] += self.f(x)
-        log_totals = log_sum_exp(log_masses)
-        cumulative = np.pad(np.cumsum(np.exp(log_masses - log_totals).T, axis=1), ((0, 0), (1, 0)))
-        of_levels = Histograms(_LEVELS, cumulative / cumulative[:, -1:])
-        return _Reweighted(of_base, of_levels), log_evidence + log_totals - self.log_partition
+            log_ratios[level] = self._log_ratio(x)
+        reweighted, log_means = Reweighted.of(of_base, _LEVELS, log_ratios)
+        return reweighted, log_evidence + log_means
 
     def landmarks(self, column: int) -> Floats:
         return np.union1d(self.base.landmarks(column), bump_landmarks(self.f.centres[:, column], self.f.width / 2))
-
-
-@dataclass(frozen=True)
-class _Reweighted(Distributions):
-    """Distributions under which the cdf of `base` at a value is not uniform, but follows `levels`."""
-
-    base: Distributions
-    levels: Distributions
-
-    def cdf(self, rows: Ints, x: Floats) -> Floats:
-        return self.levels.cdf(rows, self.base.cdf(rows, x))
-
-    def quantile(self, rows: Ints, levels: Floats) -> Floats:
-        return self.base.quantile(rows, self.levels.quantile(rows, levels).clip(_LEAST_LEVEL, 1 - _LEAST_LEVEL))

@@ -121,6 +121,9 @@ class Warped(Density, kind="warped"):
     def smoothed(self, columns: Ints) -> Density:
         return replace(self, latent=self.latent.smoothed(columns))
 
+    def thinned(self) -> Density:
+        return replace(self, latent=self.latent.thinned())
+
     def landmarks(self, column: int) -> Floats:
         return self.warp.select(np.array([column])).landmarks(self.latent.landmarks(column))
 

@@ -57,6 +57,11 @@ class Weigher:
         return inverses(self._factors)
 
     @cached_property
+    def precisions(self) -> Floats:
+        """(K, d, d): the inverses of the scale matrices."""
+        return np.asarray(self._whitenings.swapaxes(1, 2) @ self._whitenings)
+
+    @cached_property
     def tiles(self) -> Tiles:
         """For the careful way, on complete rows."""
         return Tiles.of(self._log_weights, self._means, self._whitenings, self._dofs)

@@ -1,5 +1,7 @@
 """The peaks of a density of numbers, found by climbing from its own samples."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from densitas.answers import Mode
@@ -38,6 +40,10 @@ def modes(view: View) -> list[Mode]:
     count = int(np.clip(_SWEEP_NANOSECONDS / view.cost, _FEWEST_CLIMBERS, _MOST_CLIMBERS))
     points, mass = view.sample(count, np.random.default_rng(0)), np.full(count, 1 / count)
     terrain = _terrain(view, points)
+    if (sketch := terrain.view.thinned()).density.kernels < terrain.view.density.kernels:
+        # Most of the way is quicker on fewer kernels, and climbers that meet there go on as one.
+        peaks, mass = _peaks(replace(terrain, view=sketch), points, mass, _STAGES[0][0])
+        points = peaks.points
     for tolerance, dip_share, least_mass in _STAGES:
         peaks, mass = _peaks(terrain, points, mass, tolerance)
         mass = _merge_ripples(terrain, peaks, mass, dip_share).round(12)

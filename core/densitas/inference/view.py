@@ -190,6 +190,10 @@ class View:
         heaped: Ints = np.flatnonzero([column.is_heaped for column in self.schema.numbers])
         return replace(self, density=self.density.smoothed(heaped))
 
+    def thinned(self) -> "View":
+        """Nearly the same, with fewer kernels if it has very many."""
+        return replace(self, density=self.density.thinned())
+
 
 def _from_table(part: Density, x: Floats) -> Floats:
     if not part.is_smooth:

@@ -59,7 +59,7 @@ def scene_of(
     if is_heatmap and arrangement != "pair":
         raise InputError(f"a heat map shows two columns, not {len(whole.columns)}; choose them with columns or given")
     view = whole.marginal(whole.columns[:MOST_COLUMNS])
-    marginals = [view.marginal([name]) for name in view.columns]
+    marginals = [view.marginal([name]).thinned() for name in view.columns]
     rng = np.random.default_rng(0)
     few = view.sample(_FRAME_SAMPLES, rng).T.copy()
     frames = [

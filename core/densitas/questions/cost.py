@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from densitas.arrays import Bools, Ints
+from densitas.limits import MOST_FITTED_COLUMNS
 
 if TYPE_CHECKING:
     from densitas.model import Model
@@ -32,7 +33,8 @@ _SMOOTH_KERNEL_DERIVATIVES, _COMPACT_KERNEL_DERIVATIVES = 0.8, 5
 _TILT_CONDITIONAL_EVALUATIONS = 384  # a density with no closed form is tabulated along the column
 # A mild tilt answers a complete row in about a third of that time, and a strong one does not. Finding out which it is
 # would take too long for an estimate, so this lies between the two.
-_COMPLETE_ROW_SHARE = 0.6
+_TABULATED_SHARE = 0.6
+_GAPPY_CONDITIONAL_INTEGRALS = 2  # a row with other gaps takes their integral, and the exact conditional that it weighs
 _SAMPLED_ROWS = 1000  # that are searched for patterns of gaps, since an estimate must itself be quick
 
 
@@ -80,7 +82,7 @@ def marginalising(query: "Query[Any]") -> Work:
     """The log-densities of the cells that the query's rows have."""
     gaps, levels = _gaps(query)
     if _integrated_share(query.model):
-        return Work(evaluations=len(gaps), seconds=count_patterns(gaps) * view_seconds(query.model))
+        return Work(evaluations=len(gaps), seconds=integrating_seconds(query.model, gaps))
     gappy = int(gaps.any(axis=1).sum())
     return Work(len(gaps) - gappy, gappy + float(gaps.sum(axis=0) @ levels) * _DERIVATIVES_PER_BLANK_LEVEL)
 
@@ -93,10 +95,10 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
     count = int(per_row.sum())
     mixture_evaluations = count * (_CONDITIONAL_EVALUATIONS + quantiles * _QUANTILE_EVALUATIONS)
     if share := _integrated_share(model):
-        gappy, asked_columns = int(per_row[is_gappy].sum()), 1 if column else int(gaps.any(axis=0).sum())
-        tabulated = _TILT_CONDITIONAL_EVALUATIONS * (gappy + (count - gappy) * _COMPLETE_ROW_SHARE)
-        marginals = count_patterns(gaps[is_gappy]) + asked_columns * (1 if gappy else _COMPLETE_ROW_SHARE)
-        return Work(mixture_evaluations + tabulated * share, seconds=marginals * view_seconds(model))
+        tabulated = _TILT_CONDITIONAL_EVALUATIONS * int(per_row[~is_gappy].sum())
+        seconds = (1 if column else int(gaps.any(axis=0).sum())) * view_seconds(model) * _TABULATED_SHARE
+        seconds += integrating_seconds(model, gaps[is_gappy], per_row[is_gappy] * _GAPPY_CONDITIONAL_INTEGRALS)
+        return Work(mixture_evaluations + tabulated * _TABULATED_SHARE * share, seconds=seconds)
     if model.holds_rows:
         is_smooth = all(part.is_smooth for part in model.view().density.parts)
         each = (1 + quantiles) * (_SMOOTH_KERNEL_DERIVATIVES if is_smooth else _COMPACT_KERNEL_DERIVATIVES)
@@ -106,6 +108,19 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
     if column is not None:  # a category's own levels are summed over too
         derivatives += count * len(model.description.by_name[column].levels or ()) * _DERIVATIVES_PER_BLANK_LEVEL
     return Work(mixture_evaluations, derivatives, seconds=_VIEW_SECONDS)
+
+
+def integrating_seconds(model: "Model", gaps: Bools, repeats: Ints | float = 1) -> float:
+    """What the parts with no closed form take over the rows' `gaps`, each so many times.
+
+    Rows with few cells left share a marginal for their pattern instead.
+    """
+    gap_cost = sum(part.gap_cost for part in model.view().density.parts if not part.has_closed_form)
+    if not gap_cost:
+        return 0.0
+    is_fitted = (~gaps).sum(axis=1) <= MOST_FITTED_COLUMNS
+    integrals = ((gaps.any(axis=1) & ~is_fitted) * repeats).sum()
+    return float(integrals * gap_cost * 1e-9 + count_patterns(gaps[is_fitted]) * view_seconds(model))
 
 
 def drawing(model: "Model", rows: int, width: int) -> Work:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from densitas.answers import Outliers
 from densitas.questions.base import EXAMPLE_POINTS, Query, Question
-from densitas.questions.cost import Work, count_patterns, marginalising
+from densitas.questions.cost import Work, count_patterns, integrating_seconds
 from densitas.questions.options import RowOptions
 from densitas.questions.writing import Figures, Table, floats
 
@@ -74,13 +74,15 @@ class FindOutliers(Question[OutliersOptions, Outliers]):
         return query.model.outliers(query.points, query.options.rate)
 
     def work(self, query: Query[OutliersOptions]) -> Work:
-        n = query.n_points
+        assert query.points is not None
+        n, gaps = query.n_points, np.isnan(query.points.values)
+        controls = _CONTROL_ROWS * count_patterns(gaps) / max(gaps.any(axis=1).sum(), 1)  # for each row with blanks
         trials = max(n * query.options.rate, 1) * len(query.columns) * _TRIALS_PER_CELL if query.model.holds_rows else 0
         return Work(
             evaluations=n + trials,
             derivatives=surprise_derivatives(query, _CONTROL_ROWS),
             numbers=n * _NUMBERS_PER_ROW,
-            seconds=_FIXED_SECONDS + n * _SECONDS_PER_ROW + marginalising(query).seconds,  # a tilt's marginals
+            seconds=_FIXED_SECONDS + n * _SECONDS_PER_ROW + integrating_seconds(query.model, gaps, 1 + controls),
         )
 
     def to_json(self, result: Outliers, query: Query[OutliersOptions]) -> dict[str, Any]:

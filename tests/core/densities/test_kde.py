@@ -82,3 +82,11 @@ def test_conditionals_under_any_gaps_are_those_of_the_same_mixture():
     assert np.isnan(x[:, [0, 2]]).all(axis=1).any()
     assert evidence == pytest.approx(its_evidence, abs=1e-9)
     assert found.quantile(rows, levels) == pytest.approx(expected.quantile(rows, levels), abs=1e-6)
+
+
+def test_thinning_hardly_changes_one_columns_density():
+    rng = np.random.default_rng(0)
+    rows, x = rng.gamma(3, size=(100_000, 1)), np.linspace(0.5, 7, 40)[:, None]
+    density = KernelDensity(rows, np.array([[0.05]]), rng.dirichlet(np.ones(len(rows))))
+    assert density.thinned().kernels < density.kernels / 3
+    assert density.thinned().log_density(x) == pytest.approx(density.log_density(x), abs=0.01)

@@ -150,3 +150,18 @@ def test_sampled_states_have_their_probabilities(case):
     drawn = mixture.sample(60_000, np.random.default_rng(0))[:, D:].astype(int)
     counts = np.bincount(np.ravel_multi_index(drawn.T, SIZES), minlength=len(EVERY_STATE))
     assert stats.chisquare(counts, len(drawn) * probabilities @ np.exp(mixture.log_weights)).pvalue > 0.001
+
+
+@pytest.mark.parametrize("dof", [3.0, 12.0, np.inf])
+def test_completions_follow_the_conditional(dof):
+    rng = np.random.default_rng(0)
+    factors = np.tril(rng.normal(size=(4, 6, 6)), -1) + np.eye(6)
+    mixture = Mixture(np.log([0.1, 0.2, 0.3, 0.4]), rng.normal(size=(4, 6)), factors, np.full(4, dof))
+    x = np.where(rng.random((5, 6)).argsort(axis=1) < 3, np.nan, mixture.sample(5, rng))
+    completed, log_density = mixture.completions(x, 4000)
+    assert log_density == pytest.approx(mixture.log_density(x))
+    for row, draws in zip(x, completed.swapaxes(0, 1), strict=True):
+        given, gaps = np.flatnonzero(~np.isnan(row)), np.flatnonzero(np.isnan(row))
+        exact, direction = mixture.conditional(given, row[given])[0].sample(20_000, rng), rng.normal(size=3)
+        assert (draws[:, given] == row[given]).all()
+        assert stats.ks_2samp(draws[:, gaps] @ direction, exact @ direction).statistic < 0.03

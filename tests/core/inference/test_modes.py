@@ -165,3 +165,11 @@ def test_the_highest_peak_stands_for_a_host_of_small_ones():
     rows = np.random.default_rng(0).normal(size=(400, 20))
     (mode,) = bumps(rows, 0.1).modes()
     assert np.abs(rows - mode.point).max(axis=1).min() < 1e-6
+
+
+def test_very_many_kernels_end_at_the_peaks_of_their_exact_sum():
+    rng = np.random.default_rng(0)
+    model = bumps(rng.normal(size=(40_000, 2)) + np.repeat([[0, 0], [5, 0]], [28_000, 12_000], axis=0), 0.5)
+    modes = model.modes()
+    assert [mode.mass for mode in modes] == pytest.approx([0.7, 0.3], abs=0.05)
+    assert np.abs(model.score(points(modes))).max() < 1e-6

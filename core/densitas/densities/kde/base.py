@@ -9,9 +9,10 @@ import numpy as np
 
 from densitas.arrays import Floats, Ints
 from densitas.densities.base import Density, blurred, bump_landmarks
-from densitas.numerics.statistics import robust_scale
+from densitas.numerics.statistics import robust_scale, systematic
 from densitas.numerics.triangular import refactor
 
+THINNED_KERNELS = 30_000  # a kernel of a usual width then covers hundreds of others, and their sum is smooth
 _VIEW_NS = 40  # for each cell of the rows, to copy them and lay them out again for the sums
 
 
@@ -76,6 +77,16 @@ class KernelSum(Density):
         if not len(columns):
             return self
         return replace(self, factor=blurred(self.factor, columns, robust_scale(self.rows, self.row_weights)[1]))
+
+    def thinned(self) -> Self:
+        """The kernels are taken evenly along the first column, so one column's density hardly changes at all."""
+        if len(self.rows) <= THINNED_KERNELS:
+            return self
+        order = np.argsort(self.rows[:, 0])
+        kept = order[systematic(self.row_weights[order], THINNED_KERNELS)]
+        return replace(
+            self, rows=self.rows[kept], weights=None, widths=None if self.widths is None else self.widths[kept]
+        )
 
     def landmarks(self, column: int) -> Floats:
         width = float(np.linalg.norm(self.factor[column]))

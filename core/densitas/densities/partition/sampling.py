@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,9 +39,11 @@ class Proposal:
     guide: Mixture
     base_share: float
 
-    @property
+    @cached_property
     def mixture(self) -> Mixture:
         """The proposal's own density."""
+        if self.base_share == 1:
+            return self.base
         return Mixture.join([self.base, self.guide], [self.base_share, 1 - self.base_share])
 
     def draw(self, n: int, rng: np.random.Generator) -> Nodes:
