@@ -15,11 +15,6 @@ from tests.core.selection.helpers import training_rows
 KDEPY_NAMES = {"epanechnikov": "epa", "triangular": "tri", "uniform": "box", "biweight": "biweight"}
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_a_grid_is_cross_validated_exactly_as_given(rng):
     x, grid = rng.normal(size=(200, 2)), [0.1, 0.4, 2.0]
     folds = k_folds(training_rows(x, masses_are_states=False, transform="none"), 5)

@@ -9,11 +9,6 @@ import densitas
 THESIS_BASE = {"mean": 0, "variance": 100}
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize(
     ("method", "criterion"),
     [

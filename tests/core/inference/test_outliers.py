@@ -11,11 +11,6 @@ from densitas.schema import NumberColumn, Schema
 QUICK = {"components": 4, "covariance": "full", "warp": "power", "tries": 1}
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def assert_calibrated(p_values, rows):
     for rate in (0.02, 0.1, 0.5):
         error = np.sqrt(rate * (1 - rate) * (1 / rows + 1 / len(p_values)))

@@ -4,11 +4,6 @@ import pytest
 from densitas.schema.ties import ColumnTies
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_the_resolution_follows_significant_digits(rng):
     ties = ColumnTies.of(np.array([float(f"{value:.1e}") for value in rng.lognormal(2, 1.5, 5000)]))
     assert np.interp([0.8, 4, 30], ties.values, ties.widths) == pytest.approx([0.01, 0.1, 1])

@@ -5,11 +5,6 @@ from scipy import stats
 import densitas
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_auto_compares_every_method_and_keeps_few(rng):
     candidates = densitas.fit(rng.normal(size=(300, 2))).metrics().cv.candidates
     assert {candidate.method for candidate in candidates} == {"mixture", "kde", "sme", "ame"}
