@@ -1,21 +1,13 @@
-"""Sixteen small KDE, SME and AME cases, worked out at 50 digits."""
-
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import densitas
-
-CASES = json.loads((Path(__file__).parents[1] / "golden.json").read_text())
+from tests.golden import CASES
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_fixed_parameters_give_exactly_the_estimator(case):
-    params, expected, points = dict(case["params"]), case["expected"], case["points"]
-    if "base_variance" in params:
-        params["base"] = {"mean": 0, "variance": params.pop("base_variance")}
+    params, expected, points = case["params"], case["expected"], case["points"]
     model = densitas.fit(case["data"], case["method"], params)
     score, laplacian = model.derivatives(points)
     assert score == pytest.approx(np.array(expected["gradient"]), abs=1e-8)

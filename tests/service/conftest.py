@@ -1,7 +1,10 @@
+import io
 import shutil
+import sys
 
 import pytest
 
+from densitas_service.command import main
 from densitas_service.registry import Registry
 from densitas_service.settings import Settings
 from densitas_service.storage.setup import prepare
@@ -34,3 +37,18 @@ def idle_registry(idle_settings):
     registry = Registry(idle_settings)
     yield registry
     registry.stores.engine.dispose()
+
+
+@pytest.fixture
+def run(monkeypatch, capsysbinary):
+    """Run the command in this process, and return its exit code or message, its output, and its standard error."""
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["densitas", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsysbinary.readouterr()
+        return stop.value.code, out, err.decode()
+
+    return run

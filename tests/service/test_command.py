@@ -11,26 +11,10 @@ import pytest
 import densitas
 from densitas.questions.options import ViewOptions
 from densitas.questions.shape import PlotOptions
-from densitas_service.command import main
 from densitas_service.command.flags import read_flags
 from tests.harness import COMMAND
 
 TABLE = Path(__file__).parents[2] / "examples" / "deliveries.csv"
-
-
-@pytest.fixture
-def run(monkeypatch, capsysbinary):
-    """Run the command in this process, and return its exit code or message, its output, and its standard error."""
-
-    def run(*arguments, stdin=b""):
-        monkeypatch.setattr(sys, "argv", ["densitas", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsysbinary.readouterr()
-        return stop.value.code, out, err.decode()
-
-    return run
 
 
 @pytest.fixture(scope="module")

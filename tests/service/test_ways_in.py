@@ -1,14 +1,12 @@
 """The library, the client, the command and plain HTTP read the same awkward files alike, from end to end."""
 
 import io
-import sys
 
 import numpy as np
 import pytest
 
 import densitas
 from densitas_service.client import Client
-from densitas_service.command import main
 
 METHOD, PARAMS = "mixture", {"components": 1, "covariance": "full", "warp": "linear", "tries": 1}
 ROWS = [
@@ -23,17 +21,6 @@ FILE = f"North\n{TABLE}\n\nSouth\n{TABLE}\n".encode()
 RANGES = [(92.251, 2186), (950, 3e9), (0.5, 4.5), (6.5, 143.9), (20.25, 23.98), (-9.99, 6.75), (None, None)]
 
 
-@pytest.fixture
-def command(monkeypatch, capsysbinary):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["densitas", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, capsysbinary.readouterr().out
-
-    return run
-
-
 @pytest.fixture(scope="module")
 def local():
     return densitas.fit(FILE, METHOD, PARAMS)
@@ -46,13 +33,13 @@ def remote(server):
 
 
 @pytest.fixture
-def ways(local, remote, server, command, tmp_path):
+def ways(local, remote, server, run, tmp_path):
     """For each way in, a function from a query's bytes to its log-densities."""
     local.save(saved := tmp_path / "model.joblib")
 
     def by_command(query):
         (path := tmp_path / "query").write_bytes(query)
-        code, out = command("density", saved, path)
+        code, out, _ = run("density", saved, path)
         if code:
             raise densitas.InputError(code)
         return np.genfromtxt(io.BytesIO(out), delimiter=",", names=True, ndmin=1)["log_density"]
@@ -66,7 +53,7 @@ def ways(local, remote, server, command, tmp_path):
     return [local.log_density, remote.log_density, by_command, by_http]
 
 
-def test_each_way_fits_the_same_cells(local, remote, command, tmp_path):
+def test_each_way_fits_the_same_cells(local, remote, run, tmp_path):
     assert [(column.min, column.max) for column in local.description.columns] == RANGES
     assert (local.columns, local.description.rows) == (NAMES, 24)
     for told in ("read as one", "flagged", "limit", "-9.99"):
@@ -74,7 +61,7 @@ def test_each_way_fits_the_same_cells(local, remote, command, tmp_path):
     remote.save(tmp_path / "remote.joblib")
     (tmp_path / "table.csv").write_bytes(FILE)
     flags = [f"-p{name}={value}" for name, value in PARAMS.items()]
-    assert command("fit", tmp_path / "table.csv", "--method", METHOD, *flags, "-o", tmp_path / "command.joblib")[0] == 0
+    assert run("fit", tmp_path / "table.csv", "--method", METHOD, *flags, "-o", tmp_path / "command.joblib")[0] == 0
     for way in ("remote", "command"):
         assert densitas.load(tmp_path / f"{way}.joblib").description == local.description
 

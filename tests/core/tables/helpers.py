@@ -55,6 +55,11 @@ def warnings_of(dataset):
     return " ".join(dataset.description.warnings)
 
 
+def as_file(cells, separator=","):
+    """A file whose column v has these cells, quoted, beside a column of numbers."""
+    return f"v{separator}n\n" + "".join(f'"{cell}"{separator}{row % 7}\n' for row, cell in enumerate(cells))
+
+
 def npy(array):
     file = io.BytesIO()
     np.save(file, array)

@@ -6,11 +6,7 @@ import numpy as np
 import pytest
 
 from densitas import InputError
-from tests.core.tables.helpers import ask, columns_of, ignored, read, warnings_of
-
-
-def as_file(cells, separator=","):
-    return f"v{separator}n\n" + "".join(f'"{cell}"{separator}{row % 7}\n' for row, cell in enumerate(cells))
+from tests.core.tables.helpers import as_file, ask, columns_of, ignored, read, warnings_of
 
 
 def seconds(text):

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 from densitas import InputError
-from tests.core.tables.helpers import ask, columns_of, kinds_of, read, warnings_of, whole
-from tests.core.tables.test_cells import as_file
+from tests.core.tables.helpers import as_file, ask, columns_of, kinds_of, read, warnings_of, whole
 
 
 @pytest.mark.parametrize(

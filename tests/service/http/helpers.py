@@ -1,5 +1,3 @@
-from io import BytesIO
-
 import numpy as np
 
 
@@ -17,12 +15,6 @@ def detail(response, status):
 def answer(response):
     assert response.status_code == 200, response.text
     return response.json()
-
-
-def npy(array):
-    file = BytesIO()
-    np.save(file, array)
-    return file.getvalue()
 
 
 def csv(rows, header="a,b"):

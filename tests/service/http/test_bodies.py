@@ -6,7 +6,8 @@ import zlib
 import numpy as np
 import pytest
 
-from tests.service.http.helpers import answer, csv, detail, npy
+from tests.core.tables.helpers import npy
+from tests.service.http.helpers import answer, csv, detail
 
 POINTS = [[5.0, -2.0], [4.0, -1.5]]
 OBJECTS = [{"b": b, "a": a} for a, b in POINTS]

@@ -1,19 +1,13 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 
+from tests.golden import CASES
 from tests.service.http.helpers import answer
-
-CASES = json.loads((Path(__file__).parents[2] / "golden.json").read_text())
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
 def test_answers_match_cases_worked_out_at_fifty_digits(server, case):
-    params, expected, points = dict(case["params"]), case["expected"], {"points": case["points"]}
-    if "base_variance" in params:
-        params["base"] = {"mean": 0, "variance": params.pop("base_variance")}
+    params, expected, points = case["params"], case["expected"], {"points": case["points"]}
     path = f"/models/{server.fit(case['data'], method=case['method'], params=params)['id']}"
     log_density = np.array(answer(server.http.post(f"{path}/density", json=points))["log_density"])
     score = answer(server.http.post(f"{path}/score", json=points))

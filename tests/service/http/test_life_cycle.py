@@ -7,9 +7,8 @@ import pytest
 import densitas
 from densitas_service.client import Client
 from densitas_service.errors import ConflictError
+from tests.fits import QUICK
 from tests.service.http.helpers import answer, csv, detail
-
-FIXED = {"method": "kde", "params": {"bandwidth": 0.5}}
 
 
 @pytest.fixture
@@ -40,7 +39,7 @@ def test_an_object_of_columns_may_have_one_called_label(server, rows):
 
 
 def test_a_patch_changes_only_what_it_names_and_search_follows(server, rows, word):
-    model_id = server.submit(rows, names=[f"{word}_km", "b"], label="Straße 100%", tags={"team": "risk"}, **FIXED)
+    model_id = server.submit(rows, names=[f"{word}_km", "b"], label="Straße 100%", tags={"team": "risk"}, **QUICK)
     path = f"/models/{model_id}"
     for search in (word.upper(), f"STRASSE {word}", f"{word} team=risk 0%"):
         assert found(server, search) == [model_id]
@@ -82,7 +81,7 @@ def test_the_client_retrains_moves_an_alias_and_rolls_it_back(server, rows, kde,
         client.set_alias(word, new)
         new.save(tmp_path / "model")
         local = densitas.load(tmp_path / "model")
-        assert (local.label, local.tags, local.options.params) == ("monday.csv", {"k": word}, FIXED["params"])
+        assert (local.label, local.tags, local.options.params) == ("monday.csv", {"k": word}, QUICK["params"])
 
         narrow = client.fit(rows, like=new, columns=["a"], progress=False)
         with pytest.raises(ConflictError, match=r"no column .b."):

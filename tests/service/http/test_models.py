@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 import densitas
+from tests.fits import QUICK
 from tests.service.http.helpers import answer, csv, detail
-
-FIXED = {"method": "kde", "params": {"bandwidth": 0.5}}
 
 
 def test_a_fit_is_accepted_with_its_location_and_what_was_read(server):
     data = {"a": [1.0, 2.5, None, 4.0], "b": [3.0, 1.0, 2.0, 8.0], "note": ["w", "x", "y", "z"]}
-    response = server.http.post("/models", json={"data": data, **FIXED})
+    response = server.http.post("/models", json={"data": data, **QUICK})
     model = response.json()
     assert response.status_code == 202
     assert response.headers["location"] == f"/models/{model['id']}"
@@ -22,7 +21,7 @@ def test_a_fit_is_accepted_with_its_location_and_what_was_read(server):
 
 @pytest.mark.parametrize("prefer", ["wait=60", "respond-async, WAIT = 60", "wait=" + "9" * 400])
 def test_prefer_wait_holds_the_answer_until_the_model_is_ready(server, rows, prefer):
-    response = server.http.post("/models", json={"data": rows.tolist(), **FIXED}, headers={"Prefer": prefer})
+    response = server.http.post("/models", json={"data": rows.tolist(), **QUICK}, headers={"Prefer": prefer})
     assert (response.status_code, response.json()["status"]) == (201, "ready")
     assert response.json()["progress"]["fraction"] == 1
 
@@ -66,7 +65,7 @@ def test_a_whole_table_comes_through_the_queue_as_the_library_reads_it(server, r
 
 
 def test_pages_list_each_model_once_newest_first(server, rows):
-    made = [server.submit(rows, **FIXED) for _ in range(3)]
+    made = [server.submit(rows, **QUICK) for _ in range(3)]
     first = answer(server.http.get("/models", params={"limit": 2}))
     second = answer(server.http.get("/models", params={"limit": 1, "cursor": first["next_cursor"]}))
     assert [model["id"] for model in first["items"] + second["items"]] == made[::-1]
@@ -74,7 +73,7 @@ def test_pages_list_each_model_once_newest_first(server, rows):
 
 
 def test_an_alias_answers_for_its_model_moves_and_protects_it(server, rows, kde):
-    other, alias = server.fit(rows + 1, names=["a", "b"], **FIXED)["id"], f"alias-{uuid.uuid4().hex[:8]}"
+    other, alias = server.fit(rows + 1, names=["a", "b"], **QUICK)["id"], f"alias-{uuid.uuid4().hex[:8]}"
     for model_id in (kde.id, other):
         curl_d = {"Content-Type": "application/x-www-form-urlencoded"}
         answer(server.http.put(f"/aliases/{alias}", content=f'{{"model_id": "{model_id}"}}', headers=curl_d))

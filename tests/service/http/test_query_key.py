@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from densitas.questions import QUESTIONS
-from tests.service.http.helpers import answer, csv, detail, npy
+from tests.core.tables.helpers import npy
+from tests.service.http.helpers import answer, csv, detail
 
 QUERY = {"Authorization": "Bearer query-secret"}
 BANDWIDTH = 0.5

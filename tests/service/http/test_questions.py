@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.service.http.helpers import answer, detail, npy
+from tests.core.tables.helpers import npy
+from tests.service.http.helpers import answer, detail
 
 POINTS = [[5.0, -2.0], [4.0, -1.0], [30.0, -2.0]]
 CSV = {"Accept": "text/csv"}

@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import sys
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from io import BytesIO
@@ -18,13 +17,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.core.tables.helpers import xlsx
+from tests.fits import QUICK
 from tests.harness import Server, until
 from tests.service.http.helpers import answer, csv, detail
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="memory is capped on Linux alone")
 
 POINTS = [[5.0, -2.0], [4.0, -1.5]]
-KDE = {"method": "kde", "params": {"bandwidth": 0.5}}
 FIELDS = {"method": "kde", "params.bandwidth": "0.5"}
 GZIP = {"Content-Encoding": "gzip"}
 MEBIBYTE = 2**20
@@ -42,21 +42,6 @@ def arrow(columns):
     return file.getvalue()
 
 
-def workbook(cells):
-    """The least that is an xlsx file, with these numbers at these addresses, one row after another."""
-    schemas = "http://schemas.openxmlformats.org"
-    relations = f"{schemas}/officeDocument/2006/relationships"
-    link = f'<Relationships xmlns="{schemas}/package/2006/relationships"><Relationship Id="r1" Type="{relations}/{{}}" Target="{{}}"/></Relationships>'  # noqa: E501
-    sheet = "".join(f'<row r="{at[1:]}"><c r="{at}"><v>{value}</v></c></row>' for at, value in cells.items())
-    with zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("_rels/.rels", link.format("officeDocument", "xl/workbook.xml"))
-        archive.writestr("xl/_rels/workbook.xml.rels", link.format("worksheet", "worksheets/sheet1.xml"))
-        sheets = '<sheets><sheet name="rows" sheetId="1" r:id="r1"/></sheets>'
-        archive.writestr("xl/workbook.xml", f'<workbook xmlns:r="{relations}">{sheets}</workbook>')
-        archive.writestr("xl/worksheets/sheet1.xml", f"<worksheet><sheetData>{sheet}</sheetData></worksheet>")
-    return file.getvalue()
-
-
 def wide(**first_columns):
     """450,000 rows of 250 boolean columns, which are 358 KB as Parquet and 900 MB as floats."""
     names = ["a", "b", *(f"c{index}" for index in range(248))]
@@ -64,7 +49,7 @@ def wide(**first_columns):
 
 
 SMALL = parquet({"a": [5.0, 4.0], "b": [-2.0, -1.5]})
-FAR_CELL = workbook({"A1": 1, "O1048576": 2})
+FAR_CELL = xlsx(data='<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="O1048576"><v>2</v></c></row>')
 
 
 def children_of(pid):
@@ -90,7 +75,7 @@ def is_gone(pid):
 def service(tmp_path_factory, rows):
     """A server of its own, since these tests stop and kill its processes."""
     with Server(tmp_path_factory.mktemp("parsing"), workers=1) as server:
-        path = f"/models/{server.fit(rows, names=['a', 'b'], **KDE)['id']}/density"
+        path = f"/models/{server.fit(rows, names=['a', 'b'], **QUICK)['id']}/density"
 
         def http_process():
             answer(server.http.get("/aliases"))
@@ -152,7 +137,7 @@ def test_a_child_reads_text_cells_as_this_process_does(service):
 
 
 def test_a_child_reads_options_and_its_errors_reach_the_caller(service):
-    found = answer(service.post(service.path, content=workbook({"A1": 5, "A2": 4}), params={"given": "b:-2"}))
+    found = answer(service.post(service.path, content=xlsx(data=[[5], [4]]), params={"given": "b:-2"}))
     assert found == answer(service.post(service.path, json={"points": [5, 4], "given": {"b": -2}}))
     assert "no column 'b'" in detail(service.post(service.path, content=parquet({"a": [1.0], "c": [1.0]})), 422)
     assert "did you mean" in detail(service.post(service.path, content=SMALL, params={"colums": "a"}), 422)
