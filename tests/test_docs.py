@@ -10,7 +10,7 @@ import pytest
 from tests.harness import COMMAND, Server, environment
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```(python|sh|bash)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|sh|bash)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 ADDRESS = re.compile(r"(localhost|127\.0\.0\.1):8000")
 ELSEWHERE = re.compile(r"\w://(?!(localhost|127\.0\.0\.1):8000)")
 USES_DENSITAS = re.compile(r"\b(curl|densitas) ")

@@ -35,7 +35,7 @@ def test_many_tiny_models_are_bounded_too():
 def test_forgetting_frees_the_bytes_and_every_alias():
     cache = filled(10, a=4, b=4)
     cache.put("live", cache.get("b"))
-    assert cache.get("live")[0] == "b"
+    assert cache.get("live").id == "b"
     cache.update({"b": True})
     cache.put("c", loaded("c", 4))
     assert cache.ids() == {"b", "c"}

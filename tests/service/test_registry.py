@@ -174,17 +174,17 @@ def test_a_cached_model_needs_no_database(registry, add_ready):
     found = registry.model("live")
     statements = []
     sa.event.listen(registry.stores.engine, "before_cursor_execute", lambda *event: statements.append(event))
-    assert registry.cached("live") == registry.cached(found[0]) == registry.model("live") == found
+    assert registry.cached("live") == registry.cached(found.id) == registry.model("live") == found
     assert statements == []
 
 
 def test_a_change_reaches_a_servers_other_caches_at_once(registry, add_ready, idle_settings):
     other, old, new = Registry(idle_settings), add_ready(), add_ready()
     registry.set_alias("live", old)
-    assert other.model("live")[0] == old
+    assert other.model("live").id == old
     registry.set_alias("live", new)
     assert other.cached("live") is None
-    assert other.model("live")[0] == new
+    assert other.model("live").id == new
     for expose_rows in (True, False):
         registry.update(new, Marks(expose_rows=expose_rows))
         assert other.cached(new) is None

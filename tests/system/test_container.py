@@ -118,6 +118,6 @@ def test_the_image_runs_as_any_user_on_the_code_that_it_was_built_with(buildah, 
         client.headers.update({"Authorization": "Bearer k", "Prefer": "wait=60"})
         model = client.post("/models", json={"data": rows().tolist(), **QUICK}).headers["Location"]
         assert client.get(f"{model}/plot").status_code == 200
-        program = "from densitas.fitting.pipeline import warm_up; from numba.core import event\n"
-        program += "with event.install_recorder('numba:compile') as compiled: warm_up()\nprint(len(compiled.buffer))"
-        assert run(*inside, "python", "-c", program) == "0"
+        script = "from densitas.fitting.pipeline import warm_up; from numba.core import event\n"
+        script += "with event.install_recorder('numba:compile') as compiled: warm_up()\nprint(len(compiled.buffer))"
+        assert run(*inside, "python", "-c", script) == "0"

@@ -56,9 +56,8 @@ def test_the_answers_agree(column, method):
     if step is None:
         points = np.setdiff1d(quantiles, x)
         widths = 1e-6 * np.minimum(np.abs(points), 1e3)
-        is_resolved = (widths > 1e3 * np.spacing(np.abs(points))) & (
-            widths * model.density(points) > 1e-13
-        )  # by floats
+        # Floats must resolve both the step along the column and the rise of the cdf.
+        is_resolved = (widths > 1e3 * np.spacing(np.abs(points))) & (widths * model.density(points) > 1e-13)
         points, widths = points[is_resolved], widths[is_resolved]
         slopes = (model.cdf(points + widths) - model.cdf(points - widths)) / (2 * widths)
         assert slopes == pytest.approx(model.density(points), rel=0.01, abs=0)
