@@ -1,4 +1,7 @@
-"""Run every benchmark, each in a process of its own: python -m benchmarks [--data DIR]"""
+"""Run the benchmarks, each in a process of its own: python -m benchmarks [--data DIR]
+
+`flows`, `matrix` and `thesis` run only by name.
+"""
 
 import subprocess
 import sys

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from KDEpy import FFTKDE
-from scipy.stats import norm
+from scipy.stats import norm, sem
 
 import densitas
 from benchmarks.distributions import two_gaussians
@@ -33,9 +33,7 @@ def parkinsons(data: Path) -> None:
     table = (table - table.mean(0)) / table.std(0)
     folds = np.array_split(np.random.default_rng(0).permutation(len(table)), 10)
     scores = [densitas.fit(np.delete(table, fold, axis=0)).log_density(table[fold]).mean() for fold in folds]
-    report(
-        "Parkinsons, 10 folds: log-likelihood", np.mean(scores), at_least=RNADE, detail=f"± {np.std(scores) / 3:.2f}"
-    )
+    report("Parkinsons, 10 folds: log-likelihood", np.mean(scores), at_least=RNADE, detail=f"± {sem(scores):.2f}")
 
 
 def marron_wand(data: Path, repeats: int = 5) -> None:

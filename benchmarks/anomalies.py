@@ -13,7 +13,7 @@ import densitas
 from benchmarks.harness import data_folder, report
 
 RATE = 0.01
-LEAD = 0.015  # of mean AUC over the neighbours', that is aimed at
+LEAD = 0.015  # the target: by so much, the mean AUC beats the neighbours'
 BLANK_SHARE, BLANKED_ROWS = 0.2, 500
 
 

@@ -23,7 +23,9 @@ def report(
     name: str, value: float, *, at_least: float | None = None, at_most: float | None = None, detail: str = ""
 ) -> None:
     """Print one figure beside its target, if it has one."""
-    if at_least is not None:
+    if at_least is not None and at_most is not None:
+        verdict = f"target {at_least:g} to {at_most:g}: {'met' if at_least <= value <= at_most else 'MISSED'}"
+    elif at_least is not None:
         verdict = f"target ≥ {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
     elif at_most is not None:
         verdict = f"target ≤ {at_most:g}: {'met' if value <= at_most else 'MISSED'}"

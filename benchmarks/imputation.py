@@ -3,7 +3,6 @@
 Each is fitted to the training rows, blanks and all, and is judged on how it fills the test rows.
 """
 
-import time
 import warnings
 
 import numpy as np
@@ -14,7 +13,8 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 
 import densitas
-from benchmarks.harness import data_folder, report
+from benchmarks.harness import data_folder, report, timed
+from benchmarks.public import mixed_tables
 
 BLANK_SHARE = 0.2
 MOST_LEVELS = 10  # that missForest gets a column of its own for. The rarer levels of a category share one
@@ -55,11 +55,9 @@ def compare(name: str, train: pd.DataFrame, truth: pd.DataFrame) -> float:
     """Report on one table, and return the ratio of the mean absolute errors."""
     rng = np.random.default_rng(0)
     train, test = (rows.mask(rng.random(rows.shape) < BLANK_SHARE) for rows in (train, truth))
-    started = time.perf_counter()
-    imputed = densitas.fit(train).impute(test)
-    middle = time.perf_counter()
-    theirs = miss_forest(train, test)
-    seconds = f"{middle - started:.1f} s against {time.perf_counter() - middle:.1f} s, with the fit"
+    imputed, our_seconds = timed(lambda: densitas.fit(train).impute(test))
+    theirs, their_seconds = timed(lambda: miss_forest(train, test))
+    seconds = f"{our_seconds:.1f} s against {their_seconds:.1f} s, with the fit"
     ours = pd.DataFrame(imputed.rows, columns=imputed.columns)
     (error, accuracy), (their_error, their_accuracy) = (errors(truth, test.isna(), rows) for rows in (ours, theirs))
     is_numeric = np.isnan(accuracy)
@@ -78,9 +76,8 @@ def main() -> None:
         for path in sorted((data / "splits").glob("*.npz"))
     ]
     report("error over missForest's, mean over the numeric tables", np.mean(ratios), at_most=0.92)
-    for path in sorted((data / "mixed").glob("*.train.csv.gz")):
-        name = path.name.partition(".")[0]
-        compare(name, pd.read_csv(path), pd.read_csv(path.with_name(f"{name}.test.csv.gz")))
+    for table in mixed_tables(data):
+        compare(*table)
 
 
 if __name__ == "__main__":

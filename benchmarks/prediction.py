@@ -13,6 +13,7 @@ from sklearn.model_selection import train_test_split
 
 import densitas
 from benchmarks.harness import best_seconds, data_folder, report
+from benchmarks.public import arrays
 
 PROBABILITIES = [0.05, 0.25, 0.5, 0.75, 0.95]
 TIMED_ROWS = 10_000
@@ -21,9 +22,9 @@ MIXED_TARGETS = {"taxis": "fare", "penguins": "body_mass_g"}
 
 def tables(data: Path) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame, str]]:
     """Each table's name, its training and test rows, and the column to predict."""
-    for path in sorted((data / "regression").glob("*.npz")):
-        train, test = (pd.DataFrame(np.load(path)[part]).add_prefix("x") for part in ("train", "test"))
-        yield path.stem, train, test, train.columns[-1]
+    for name, *parts in arrays(data, "regression"):
+        train, test = (pd.DataFrame(part).add_prefix("x") for part in parts)
+        yield name, train, test, train.columns[-1]
     for name, target in MIXED_TARGETS.items():
         train, test = (pd.read_csv(data / "mixed" / f"{name}.{part}.csv.gz") for part in ("train", "test"))
         kinds = {
@@ -84,8 +85,7 @@ def main() -> None:
     losses, speeds, coverages = np.array([compare(*table) for table in tables(data)]).T
     report("pinball loss over LightGBM's, geometric mean", gmean(losses), at_most=1)
     report("speed over LightGBM's, geometric mean", gmean(speeds), at_least=2, detail=f"least {speeds.min():.2f}")
-    report("coverage of the 90% intervals, mean", coverages.mean(), at_least=0.87)
-    report("the same", coverages.mean(), at_most=0.95)
+    report("coverage of the 90% intervals, mean", coverages.mean(), at_least=0.87, at_most=0.95)
 
 
 if __name__ == "__main__":

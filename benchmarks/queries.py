@@ -15,7 +15,7 @@ POINTS = 20_000
 
 
 def tables(data: Path) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Those of 2 to 10 columns."""
+    """The numeric columns of each table that has at most 10 of them, and at least 5,000 training rows."""
     numeric = [*arrays(data, "splits"), *arrays(data, "regression")]
     numeric += [
         (name, *(part.select_dtypes("number").to_numpy() for part in parts)) for name, *parts in mixed_tables(data)

@@ -1,6 +1,6 @@
 """The reader's time and memory, beside pyarrow's: python -m benchmarks.reading [--data DIR]
 
-DIR holds public files and their expected.json, which are then checked too.
+DIR/files holds public files and their expected.json, which are then checked too.
 """
 
 import json
@@ -56,9 +56,9 @@ def small_and_ready(values: np.ndarray) -> None:
     narrow = np.ascontiguousarray(values[:, :2])
     report("array of 1,000,000 × 2, for a fit (ms)", 1e3 * best_seconds(lambda: read_dataset(narrow, OPTIONS), 9))
     description = read_dataset(values[:100, :5], OPTIONS).description
-    for name, point in (("list", values[:1, :5].tolist()), ("array", values[:1, :5].copy())):
+    for name, point in (("a list", values[:1, :5].tolist()), ("an array", values[:1, :5].copy())):
         seconds = best_seconds(lambda point=point: [read_points(point, description) for _ in range(1000)], 9)
-        report(f"one point, as a {name} (µs)", 1e3 * seconds)
+        report(f"one point, as {name} (µs)", 1e3 * seconds)
     batch = Upload(json.dumps(values[:5000, :5].tolist()).encode())
     report("5,000 × 5 points in JSON (ms)", 1e3 * best_seconds(lambda: read_points(batch, description), 9))
 
@@ -111,7 +111,7 @@ def main() -> None:
         mixed_table(Path(scratch, "mixed.csv"))
     small_and_ready(values)
     if folder:
-        public_files(folder / "files" if (folder / "files").is_dir() else folder)
+        public_files(folder / "files")
 
 
 if __name__ == "__main__":
