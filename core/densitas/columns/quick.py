@@ -14,6 +14,7 @@ from densitas.tables.formats.memory import plain_numbers
 from densitas.tables.spelling import PADDING, spelling_of
 
 _MOST_CELLS = 5000  # beyond this, Arrow's work on whole columns is quicker than Python's on each cell
+_MOST_FRAME_ROWS = 50  # of pandas', whose columns are quicker still to take whole
 _EPOCH = datetime.datetime(1970, 1, 1)
 _SHORTEST_TIMESTAMP = len("2024-01-31 12:00")
 
@@ -46,7 +47,10 @@ def has_infinity(values: Floats) -> bool:
 
 
 def quick_rows(data: Any, wanted: Wanted, most: int) -> tuple[Floats, list[str], dict[str, dict[int, str]]] | None:
-    """A few lists or dicts of numbers, words and ISO timestamps, as `values`, `columns` and `spellings` of `Points`."""
+    """A few rows of numbers, words and ISO timestamps, as `values`, `columns` and `spellings` of `Points`."""
+    if hasattr(data, "iloc") and data.ndim == 2 and len(data) <= _MOST_FRAME_ROWS and data.columns.is_unique:
+        headings = data.columns.tolist()
+        data = [dict(zip(headings, row, strict=True)) for row in data.to_numpy(object).tolist()]
     description, records = wanted.description, _as_records(data, wanted, min(most, _MOST_CELLS // len(wanted.names)))
     if not records:
         return None
@@ -124,7 +128,7 @@ def _cycle_code(record: dict[Any, Any], column: Column) -> float | None:
 def plain_value(cell: Any, column: Column) -> float | None:
     """A plain number, a known level's code, or NaN for None. None for any other cell."""
     kind = type(cell)
-    if cell is None:
+    if cell is None or (kind is float and math.isnan(cell)):
         return math.nan
     if column.levels is None:
         return float(cell) if (kind is float or kind is int) and -1e308 < cell < 1e308 else None

@@ -151,6 +151,19 @@ def test_the_short_way_agrees_with_the_long_one():
         assert outcome([row]) == outcome((row,)) == outcome(record) == outcome((record,))
 
 
+def test_a_small_frame_is_read_as_a_large_one_is():
+    rng = np.random.default_rng(0)
+    numbers = [pd.Series([0, 7]), pd.Series([2.5, NAN], dtype="f4"), pd.Series([1, None], dtype="Int64"), ["3", None]]
+    labels = [["cash", None], pd.Categorical([" Card", "new"]), [True, False], [1.0, NAN], [0, 1], ["NA", "true"]]
+    for _ in range(60):
+        columns = (cells[rng.integers(len(cells))] for cells in (numbers, labels, numbers, labels))
+        frame = pd.DataFrame(dict(zip(RECORD, columns, strict=True)))
+        small, large = ask(TRAINED, frame), ask(TRAINED, pd.concat([frame] * 40))
+        np.testing.assert_array_equal(small.values, large.values[:2])
+        spellings = {name: {row: own[row] for row in own if row < 2} for name, own in large.spellings.items()}
+        assert small.spellings == spellings
+
+
 def test_one_mixed_point_imports_no_parser():
     script = f"""
 import sys
