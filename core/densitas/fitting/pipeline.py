@@ -11,6 +11,7 @@ import numpy as np
 
 from densitas.arrays import Floats
 from densitas.columns import Dataset, read_dataset
+from densitas.densities.mixture import Mixture
 from densitas.errors import InputError
 from densitas.estimators import method_of
 from densitas.fitting.checks import bounds_of, check, periods_of, transforms
@@ -192,6 +193,7 @@ def warm_up() -> None:
     model.predict(model.sample(2, seed=0), "a")
     model.outliers(model.impute(mixed).rows)
     compile_ahead()
+    Mixture.round(x, np.ones(2)).completions(x, 2)
     for method, params in (("ame", {"s": 1.0, "lambda": 1.0}), ("kde", {"bandwidth": 1.0})):
         model = fit(x[:4], method, params, transform="auto", bounds={"x0": [0, None]})
         model.derivatives(x * 1e3)

@@ -37,6 +37,7 @@ class Query(Generic[Options]):
         points: The rows, read for this model; or None, if the question takes none.
         others: For each option that names another model, that model with the same rows read for it.
         show_rows: Whether the caller may see training rows in a picture.
+        relative_cost: What one evaluation of the marginal or conditional costs, in those of the whole model.
     """
 
     model: "Model"
@@ -46,12 +47,14 @@ class Query(Generic[Options]):
     points: Points | None = None
     others: dict[str, tuple["Model", Points]] = field(default_factory=dict)
     show_rows: bool = True
+    relative_cost: float = 1.0
 
     @classmethod
     def of(cls, model: "Model", options: Options) -> "Query[Options]":
         """The query, still without its rows. Raises `InputError` if `columns` or `given` does not suit the model."""
-        view = view_keywords(options)
-        return cls(model, options, view, model.view(**view).columns if view else model.columns)
+        keywords = view_keywords(options)
+        view = model.view(**keywords)
+        return cls(model, options, keywords, view.columns, relative_cost=view.cost / model.cost)
 
     @property
     def number_columns(self) -> list[str]:

@@ -47,8 +47,9 @@ class Density(Question[DensityOptions, Floats]):
     def work(self, query: Query[DensityOptions]) -> Work:
         n = query.n_points
         if query.options.marginalize_missing:
-            return replace(marginalising(query), numbers=2 * n)
-        return Work(evaluations=n, numbers=2 * n)
+            work = marginalising(query)
+            return replace(work, evaluations=work.evaluations * query.relative_cost, numbers=2 * n)
+        return Work(evaluations=n * query.relative_cost, numbers=2 * n)
 
     @np.errstate(over="ignore")
     def to_json(self, result: Floats, query: Query[DensityOptions]) -> dict[str, Any]:

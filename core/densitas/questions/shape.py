@@ -30,11 +30,6 @@ _MOST_PANELS = 30  # in an overview
 _USUAL_PIXELS = 1_000_000  # each takes about the time and memory of a number, while a heat map is resampled
 
 
-def _whole_evaluations(count: float, query: Query[Any]) -> float:
-    """The evaluations of the whole model that take as long as `count` of the marginal or conditional that is asked."""
-    return count * query.model.view(**query.view).cost / query.model.cost
-
-
 class GridOptions(ViewOptions, frozen=True):
     """The options of `grid`."""
 
@@ -85,7 +80,7 @@ class DensityGrid(Question[GridOptions, answers.Grid]):
         # One column's densities are read off its table.
         count = len(lengths) * _CDF_EVALUATIONS + (_LEVEL_EVALUATIONS + points if len(lengths) == 2 else 0)
         seconds = len(lengths) * (_AXIS_SECONDS + view_seconds(query.model))
-        return Work(_whole_evaluations(count, query), numbers=3 * points, seconds=seconds)
+        return Work(count * query.relative_cost, numbers=3 * points, seconds=seconds)
 
     def check(self, query: Query[GridOptions], limits: Limits) -> None:
         check_length("the number of grid points (size)", math.prod(_axis_lengths(query)), limits)
@@ -228,8 +223,8 @@ class Plot(PictureQuestion[PlotOptions]):
         seconds = _FIGURE_SECONDS + (shown if len(query.model.columns) > 1 else 0) * view_seconds(query.model)
         if shown <= 2:
             count = _SURFACE_EVALUATIONS if numbers == 2 else _CDF_EVALUATIONS
-            return Work(_whole_evaluations(count, query), numbers=pixels + PAIR_SAMPLES, seconds=seconds)
+            return Work(count * query.relative_cost, numbers=pixels + PAIR_SAMPLES, seconds=seconds)
         seconds += min(shown * (shown + 1) / 2, _MOST_PANELS) * _PANEL_SECONDS
         # Each number's cdf is tabulated from its own marginal, which is cheaper by about the number of them.
         count = _CDF_EVALUATIONS * bool(numbers)
-        return Work(_whole_evaluations(count, query), numbers=pixels + PAIR_SAMPLES * shown, seconds=seconds)
+        return Work(count * query.relative_cost, numbers=pixels + PAIR_SAMPLES * shown, seconds=seconds)

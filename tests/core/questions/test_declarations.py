@@ -110,3 +110,13 @@ def test_a_tilt_is_charged_for_its_marginals_as_a_member_of_auto_too():
     stacked = densitas.fit(rows, "auto", {"members": [tilt]}, cv={"folds": 2})
     query = query_of(questions.DENSITY, stacked, [[0.0, None]], marginalize_missing=True)
     assert cost_of(questions.DENSITY.work(query), query).seconds >= view_seconds(stacked) > 0.05
+
+
+def test_a_wide_marginal_of_a_tilt_is_charged_for_its_integrals():
+    rows = np.random.default_rng(0).normal(size=(60, 4))
+    tilt, points = densitas.fit(rows, "ame", {"s": 0.2, "lambda": 1, "base": "gaussian"}), np.zeros((10_000, 4))
+    whole, part = (
+        query_of(questions.DENSITY, tilt, points),
+        query_of(questions.DENSITY, tilt, points, columns=["x0", "x1", "x3"]),
+    )
+    assert questions.DENSITY.work(part).evaluations > 10 * questions.DENSITY.work(whole).evaluations
