@@ -117,7 +117,8 @@ def tables(arguments: argparse.Namespace) -> Iterator[tuple[str, pd.DataFrame]]:
     for name in arguments.tables:
         if name not in generators:
             yield name, pd.read_csv(name)
-        for n, d in itertools.product(arguments.rows, arguments.columns) if name in generators else ():
+            continue
+        for n, d in itertools.product(arguments.rows, arguments.columns):
             yield name, generators[name](n, d)
 
 

@@ -55,8 +55,8 @@ def wrk(url: str, body: bytes, connections: int) -> Load:
     return Load(*map(float, output.rpartition("result")[2].split()))
 
 
-def one_point(url: str, connections: int = 16) -> Load:
-    load = wrk(url, query(1), connections)
+def one_point(url: str, connections: int = 16, body: bytes | None = None) -> Load:
+    load = wrk(url, body or query(1), connections)
     if load.refused:
         raise RuntimeError(f"{url} refused {load.refused:.0f} one-point requests")
     return load
@@ -102,9 +102,7 @@ def mixed_rate(server: Server, numeric: str) -> None:
     rows = mixed_table(5_000, 10)
     model = server.fit(rows.astype(object).to_dict("list"))
     body = orjson.dumps({"points": rows[:1].to_dict("records")})
-    load, plain = wrk(f"{server.url}/models/{model['id']}/density", body, 16), one_point(numeric)
-    if load.refused:
-        raise RuntimeError(f"{load.refused:.0f} one-point requests were refused")
+    load, plain = one_point(f"{server.url}/models/{model['id']}/density", body=body), one_point(numeric)
     detail = f"{load.rate:,.0f}/s, {plain.rate:,.0f}/s"
     report("One-point requests, a mixed model over a numeric one", load.rate / plain.rate, at_least=0.5, detail=detail)
 

@@ -28,6 +28,13 @@ def memory_bytes() -> int:
     return int(min(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), cgroup_memory()))
 
 
+def give_way(niceness: int) -> None:
+    """Make this process wait for others' turns on a core; and on Linux, be the first killed when memory runs out."""
+    os.nice(niceness)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
 def cgroup_cores(process: Path = Path("/proc/self")) -> float:
     """The tightest CPU quota on a process, rounded up to whole cores; infinite if it has none."""
     quotas = (

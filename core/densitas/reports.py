@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from densitas.columns import Description
 from densitas.options import Criterion
 
 
@@ -31,6 +32,11 @@ class Summary(BaseModel, frozen=True):
     bounds: dict[str, tuple[float | None, float | None]]
     point_masses: list[PointMass]
     warnings: list[str]
+
+
+def all_warnings(description: Description, summary: Summary | None) -> list[str]:
+    """Those from reading the table and, once it has ended, from the fit."""
+    return list(dict.fromkeys(description.warnings + (summary.warnings if summary else [])))
 
 
 class Candidate(BaseModel, frozen=True):

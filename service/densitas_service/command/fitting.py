@@ -8,6 +8,7 @@ from typer import Option
 
 import densitas
 from densitas.options import Criterion
+from densitas.reports import all_warnings
 from densitas.tables import ReadOptions
 from densitas_service.command.arguments import (
     STDIN,
@@ -91,7 +92,7 @@ def show(
     model = densitas.load(model_file)
     if format == "json":
         read, chosen = model.description.model_dump(exclude={"source"}), model.summary.model_dump()
-        warnings = list(dict.fromkeys(read["warnings"] + chosen["warnings"]))
+        warnings = all_warnings(model.description, model.summary)
         own = {"label": model.label, "tags": model.tags, "options": model.options.model_dump()}
         write_json(None, {**own, **read, **chosen, "warnings": warnings, "metrics": model.metrics().model_dump()})
     else:

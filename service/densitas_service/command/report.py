@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from densitas.columns import Column
 from densitas.plots.words import describe, ranked
+from densitas.reports import all_warnings
 from densitas_service.command.output import printable
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def model_lines(model: "Model") -> Iterator[str]:
         ),
         *(f"period: {name} from {start:g} to {end:g}" for name, (start, end) in model.options.periods.items()),
         *(f"point mass: {spike.mass:.1%} of {spike.column} at {spike.value:g}" for spike in chosen.point_masses),
-        *(f"warning: {warning}" for warning in dict.fromkeys(read.warnings + chosen.warnings)),
+        *(f"warning: {warning}" for warning in all_warnings(read, chosen)),
     ]
     if notes:
         yield from ("", *map(printable, notes))

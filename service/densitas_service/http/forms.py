@@ -108,7 +108,8 @@ class Form(Generic[Options]):
 
     def _split(self, body: Body, limits: Limits, columns: Sequence[str]) -> tuple[dict[str, Any], Any]:
         """curl labels any body as a form unless told otherwise, so the bytes decide what is JSON."""
-        most = limits.max_rows if self.rows == "data" else limits.max_points
+        is_fit = self.rows == "data"
+        most = limits.max_rows if is_fit else limits.max_points
         if self.rows is None:
             if not _OPENS_AS_JSON.match(body.content) or not isinstance(
                 whole := parse_json(body.content, limits, most), dict

@@ -36,7 +36,7 @@ class Problem(BaseModel):
     type: str = Field(examples=["about:blank"])
     title: str = Field(examples=["Not Found"])
     status: int = Field(examples=[404])
-    detail: str = Field(description="The cause, and what to do", examples=["no model or alias is called 'trips'"])
+    detail: str = Field(description="The cause, and what to do", examples=["there is no model or alias 'trips'"])
     request_id: str = Field(description="Finds the request in the service's log", examples=["9c1f0b7e5a3d2468"])
     error: str | None = Field(None, description="Under /v2 only: `detail`, as the Open Inference Protocol names it")
     names: list[str] | None = Field(None, description="From /previews only: the table's columns, if it could be read")

@@ -10,7 +10,7 @@ from densitas.columns import Column, IgnoredColumn
 from densitas.labels import Labels
 from densitas.options import FitOptions
 from densitas.questions.options import NoOptions
-from densitas.reports import PointMass
+from densitas.reports import PointMass, all_warnings
 from densitas_service.records import Marks, Record, Status
 
 
@@ -127,7 +127,7 @@ class Model(BaseModel):
             ignored_columns=read.ignored_columns,
             bounds=summary.bounds if summary else options.bounds,
             point_masses=summary.point_masses if summary else [],
-            warnings=list(dict.fromkeys(read.warnings + (summary.warnings if summary else []))),
+            warnings=all_warnings(read, summary),
             error=record.error,
             created_at=record.created_at,
             finished_at=record.finished_at,

@@ -18,10 +18,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 
 from densitas.errors import DensitasError
 from densitas.fitting.pipeline import fit_dataset
+from densitas.machine import give_way
 from densitas_service.jobs.rows import unpack_rows
 from densitas_service.records import Record
 from densitas_service.storage.catalog import encode
@@ -96,9 +96,7 @@ class Fitters:
 
     def serve(self) -> None:
         """In a fitter: take fits until one has grown this process. If the worker dies, the next beat fails."""
-        os.nice(_NICENESS)
-        with suppress(OSError):  # when memory runs out, Linux should kill this and not the server
-            Path("/proc/self/oom_score_adj").write_text("1000")
+        give_way(_NICENESS)
         thread, most_bytes = ThreadPoolExecutor(1), _peak_bytes() + _GROWTH_BYTES
         with suppress(EOFError, OSError):
             while _peak_bytes() < most_bytes:

@@ -90,9 +90,8 @@ def _launch(settings: Settings, stores: Stores, fitters: Fitters, worker_id: str
 
 def _slow_unused_polling(dbos: DBOS) -> None:
     """DBOS has no setting for two polls, for features that go unused here, which are half of an idle worker's work."""
-    with suppress(ImportError, AttributeError):  # a later DBOS may keep them elsewhere, which costs only that time
-        dbos._registry.get_internal_queue()._polling_interval_sec = _UNUSED_POLL_SECONDS
-        vars(import_module("dbos._workflow_commands"))["_BACKGROUND_JOBS_INTERVAL_SEC"] = _TIMEOUTS_POLL_SECONDS
+    dbos._registry.get_internal_queue()._polling_interval_sec = _UNUSED_POLL_SECONDS
+    vars(import_module("dbos._workflow_commands"))["_BACKGROUND_JOBS_INTERVAL_SEC"] = _TIMEOUTS_POLL_SECONDS
 
 
 def reconcile(stores: Stores) -> None:

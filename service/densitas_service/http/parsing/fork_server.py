@@ -21,11 +21,11 @@ from typing import NoReturn, cast
 
 import densitas.tables
 from densitas.errors import DensitasError
+from densitas.machine import give_way
 from densitas_service.http.parsing.channel import ENDING, OUT_OF_MEMORY, Call, Reply, receive, send
 from densitas_service.http.parsing.parser import Parser
 
 _PRELOADED = (
-    "densitas.machine",
     "densitas.options",
     "densitas_service.http.forms",
     "densitas_service.http.tensors",
@@ -82,11 +82,9 @@ def _be_child(connection: socket.socket, inherited: list[socket.socket]) -> NoRe
     try:
         for one in inherited:
             one.close()
-        os.nice(_NICENESS)
+        give_way(_NICENESS)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a parser's last words may quote rows, and the log must not
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(OSError):  # when memory runs out, Linux should kill this and not the server
-            Path("/proc/self/oom_score_adj").write_text("1000")
         _answer_calls(connection)
     except MemoryError:
         code = OUT_OF_MEMORY

@@ -234,7 +234,7 @@ async def artifact(request: Request, id: ModelName) -> Response:
     require_full_access(request, "download a model, which holds training rows")
     service = context(request)
     model_id = request.scope["model_id"] = (await run_in_threadpool(service.registry.get, id)).id
-    content = await service.capacity.run(request, _DOWNLOAD_SECONDS, lambda: service.registry.artifact(model_id))
+    content = await service.capacity.run(request, _DOWNLOAD_SECONDS, service.registry.artifact, model_id)
     service.capacity.hold(request, len(content))
     headers = {"Content-Disposition": f'attachment; filename="{model_id}.joblib"', MODEL_ID_HEADER: model_id}
     return ChunkedResponse([content], "application/octet-stream", headers)
