@@ -35,6 +35,14 @@ class Derivatives(NamedTuple):
             return np.asarray(((0.5 * self.gradient**2 + self.curvature) * units**2).sum(1))
 
 
+class IntegrationCosts(NamedTuple):
+    """Rough nanoseconds a row, for a density with no closed form."""
+
+    sample: float
+    gaps: float  # to integrate out its unobserved cells
+    conditional: float  # of one number, given all the others
+
+
 class Density(Stored, ABC):
     """A normalised density. Subclasses are frozen dataclasses of arrays, numbers and other densities.
 
@@ -42,7 +50,6 @@ class Density(Stored, ABC):
     """
 
     is_smooth: ClassVar[bool] = True  # whether it is positive and has no kink, so that a table of polynomials fits it
-    has_closed_form: ClassVar[bool] = True  # whether its marginals and samples are exact, with nothing to integrate
 
     @property
     @abstractmethod
@@ -136,9 +143,9 @@ class Density(Stored, ABC):
         return 4 * max(self.cost, self.kernels)
 
     @property
-    def gap_cost(self) -> float:
-        """Rough nanoseconds of `log_density` for a row with gaps of its own."""
-        return self.derivatives_cost
+    def integration_costs(self) -> IntegrationCosts | None:
+        """None if its samples, marginals and conditionals are exact, with nothing to integrate."""
+        return None
 
     @property
     def view_cost(self) -> float:

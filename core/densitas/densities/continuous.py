@@ -16,7 +16,7 @@ from densitas.numerics.statistics import log_sum_exp
 _CACHED_MARGINALS = 8  # a stream of queries has few patterns of gaps, and a marginal may be as large as the density
 # A conditional is tabulated between these quantiles of its column's marginal, and between its landmarks.
 _LEVELS = expit(np.linspace(-14, 14, 64))  # from 1e-6 to 1 − 1e-6
-_BINS = 384  # in all, at most: each costs one evaluation of the density a row
+BINS = 384  # in all, at most: each costs one evaluation of the density a row
 _BLOCK_POINTS = 200_000  # evaluated at once, which bounds the memory
 
 
@@ -100,4 +100,4 @@ class ContinuousDensity(Density):
     def _bin_edges(self, column: int) -> Floats:
         quantiles = self._marginal_of((column,)).distribution().quantile(np.zeros(len(_LEVELS), np.int64), _LEVELS)
         marks = np.union1d(quantiles, self.landmarks(column))
-        return np.unique(np.interp(np.linspace(0, len(marks) - 1, _BINS + 1), np.arange(len(marks)), marks))
+        return np.unique(np.interp(np.linspace(0, len(marks) - 1, BINS + 1), np.arange(len(marks)), marks))

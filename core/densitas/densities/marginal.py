@@ -1,7 +1,6 @@
 """The marginal of a density that has no simpler form for it."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -14,10 +13,9 @@ from densitas.densities.distributions import Distributions
 class Marginal(Density):
     """The numeric columns `keep` of `whole`, which is asked with its other cells unobserved."""
 
-    has_closed_form: ClassVar[bool] = False
-
     whole: Density
     keep: Ints
+    gap_cost: float  # rough nanoseconds for the whole to integrate out the rest of a row
 
     @property
     def n_numbers(self) -> int:
@@ -25,7 +23,7 @@ class Marginal(Density):
 
     @property
     def cost(self) -> float:
-        return self.whole.gap_cost
+        return self.gap_cost
 
     @property
     def view_cost(self) -> float:

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
 
 from densitas.arrays import Floats, Ints
-from densitas.densities.base import Density, Derivatives, bump_landmarks, without
-from densitas.densities.continuous import Answers, ContinuousDensity
+from densitas.densities.base import Density, Derivatives, IntegrationCosts, bump_landmarks, without
+from densitas.densities.continuous import BINS, Answers, ContinuousDensity
 from densitas.densities.distributions import Distributions, Interleaved, Reweighted
 from densitas.densities.expansion import Expansion
 from densitas.densities.gap_integrals import GapIntegrals
@@ -27,13 +27,16 @@ _DRAWS = 40_000  # weighted samples behind a marginal or a rejection ceiling: th
 _FEWEST_DRAWS = 3000  # behind a marginal: 25 for each of its kernels
 _FULL_DRAWS_UNEVENNESS = 0.1  # from which it needs them all
 # A row's gaps are integrated out with these draws for each unit of the proposal's unevenness, and within these limits.
-_GAP_DRAWS_PER_UNEVENNESS, _GAP_DRAWS = 64, (16, 512)
+# A mild tilt's integral is then within about 0.01 nats.
+_GAP_DRAWS_PER_UNEVENNESS, _GAP_DRAWS = 4000, (16, 512)
 _MILD_UNEVENNESS = 0.25  # under which q₀'s own samples are worth four fifths of their number, and need no guide
 _LOST_MASS = 5e-4  # that rejection sampling may misplace, where the weights pass its ceiling
 _SPARE_SHARE, _SPARE_DRAWS = 1.1, 50  # drawn beyond what rejection should need, so that one batch is usually enough
 _BATCH_FLOATS, _FLOATS_PER_DRAW = 4e6, 20  # that a batch may hold, and that each draw needs beside its columns
 _VIEW_NS_PER_DRAW, _VIEW_EVALUATIONS_PER_DRAW = 5000, 8  # of a marginal: the fit of its kernels, and the points scored
-_NS_PER_GAP_DRAW = 300  # beside f: to make it, and to score it under the proposal
+# For estimates of cost, as benchmarks/costs.py measures them: a draw from the proposal, beside f; one of the base's
+# quantiles; and the most proposals that are reckoned for one sample.
+_NS_PER_DRAW, _NS_PER_QUANTILE, _MOST_PROPOSALS = 500, 1200, 200
 _GLANCED_DRAWS = 50  # which tell a slight tilt from a strong one soon enough for an estimate of cost
 
 _MARGINAL_ORDER, _MARGINAL_NS = 6, 1e9  # of the quadrature behind a marginal of two columns, and its budget of work
@@ -61,8 +64,6 @@ def _gap_draws(unevenness: float) -> int:
 class Tilt(ContinuousDensity, kind="tilt"):
     """The `base` q₀, the function `f`, and log Z with its standard error."""
 
-    has_closed_form: ClassVar[bool] = False
-
     base: Mixture
     f: Expansion
     log_partition: float
@@ -88,8 +89,14 @@ class Tilt(ContinuousDensity, kind="tilt"):
         return float((log_ratios**2).mean())
 
     @property
-    def gap_cost(self) -> float:
-        return self.base.derivatives_cost + _gap_draws(self._rough_unevenness) * (self.f.cost + _NS_PER_GAP_DRAW)
+    def integration_costs(self) -> IntegrationCosts:
+        unevenness, draw = self._rough_unevenness, self.f.cost + _NS_PER_DRAW
+        is_mild = unevenness < _MILD_UNEVENNESS
+        return IntegrationCosts(
+            sample=min(1 + 2 * unevenness, _MOST_PROPOSALS) * draw,
+            gaps=self.base.derivatives_cost + _gap_draws(unevenness) * draw,
+            conditional=len(_MIDDLE_LEVELS) * (draw + _NS_PER_QUANTILE) if is_mild else BINS * self.cost,
+        )
 
     @property
     def view_cost(self) -> float:
@@ -136,13 +143,20 @@ class Tilt(ContinuousDensity, kind="tilt"):
         draws = _gap_draws(len(masses) / effective_size(masses) - 1)
         return GapIntegrals(self, self._proposal.mixture, self._log_ratio, draws)
 
+    @property
+    def _integrates_gaps(self) -> bool:
+        """Otherwise every pattern of gaps has a fitted marginal, and they are few enough to keep."""
+        return self.n_numbers - 1 > MOST_FITTED_COLUMNS
+
     def _by_pattern(self, x: Floats) -> Iterator[tuple[Ints, Ints, Answers]]:
-        observed = (~np.isnan(x)).sum(axis=1)
-        is_sampled = (observed > MOST_FITTED_COLUMNS) & (observed < self.n_numbers)
-        if is_sampled.any():
-            yield np.flatnonzero(is_sampled), np.arange(self.n_numbers), self._gap_integrals
-        if len(others := np.flatnonzero(~is_sampled)):
-            yield from ((others[rows], columns, marginal) for rows, columns, marginal in super()._by_pattern(x[others]))
+        if not self._integrates_gaps:
+            yield from super()._by_pattern(x)
+            return
+        gaps, columns = np.isnan(x).sum(axis=1), np.arange(self.n_numbers)
+        if len(complete := np.flatnonzero(gaps == 0)):
+            yield complete, columns, self
+        if len(partial := np.flatnonzero((gaps > 0) & (gaps < self.n_numbers))):
+            yield partial, columns, self._gap_integrals
 
     def _draw(self, count: int) -> tuple[Nodes, Floats]:
         nodes = self._proposal.draw(count, np.random.default_rng(1))
@@ -172,7 +186,7 @@ class Tilt(ContinuousDensity, kind="tilt"):
             f = self.f.restricted(keep[:0], np.empty(0), keep)
             return type(self)(self.base.marginal(keep), f, self.log_partition, self.log_partition_se)
         if len(keep) > MOST_FITTED_COLUMNS:
-            return Marginal(self, keep)
+            return Marginal(self, keep, self.integration_costs.gaps)
         exact = quadrature_nodes(self.base, self.f, _MARGINAL_ORDER, _MARGINAL_NS)
         nodes, log_masses = (
             self._draw(_marginal_draws(self._unevenness)) if exact is None else (exact, self._log_masses(exact))
@@ -207,9 +221,8 @@ class Tilt(ContinuousDensity, kind="tilt"):
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
         """Given all its other cells, a mild tilt only reweights a row's exact conditional under the base."""
         x, log_evidence, parts, numbers = without(x, column), np.empty(len(x)), [], []
-        observed = (~np.isnan(x)).sum(axis=1)
-        is_full = observed == self.n_numbers - 1
-        is_quick, is_sampled = is_full & self._is_mild, ~is_full & (observed + 1 > MOST_FITTED_COLUMNS)
+        is_full = np.isnan(x).sum(axis=1) == 1
+        is_quick, is_sampled = is_full & self._is_mild, ~is_full & self._integrates_gaps
         for chosen, predict in (
             (is_quick, self._reweight_base),
             (is_sampled, lambda x, column: self._gap_integrals.predict_number(x, column)),

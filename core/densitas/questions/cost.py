@@ -10,6 +10,7 @@ from densitas.arrays import Bools, Ints
 from densitas.limits import MOST_FITTED_COLUMNS
 
 if TYPE_CHECKING:
+    from densitas.densities.base import IntegrationCosts
     from densitas.model import Model
     from densitas.questions.base import Query
 
@@ -21,7 +22,7 @@ _SECONDS_PER_NUMBER = 2e-8  # to copy it, and to write it as text
 _SECONDS_PER_KERNEL = 1e-8  # to lay out a KDE's rows, which any question may be the first to need
 _VIEW_SECONDS = 0.002  # to read `given`, and to select a schema's columns
 _PATTERN_SECONDS = 0.001  # to lay out a KDE's rows for one pattern of blanks
-_PROPOSALS_PER_DRAW = 8  # from a density with no closed form, each of which is evaluated
+_REJECTION_EVALUATIONS = 50_000  # for a density with no closed form to find the ceiling that it rejects under
 _SECONDS_PER_DRAWN_CELL = 2e-7  # to draw it, to undo its warp, and to round it
 # What one row's conditional takes, as benchmarks/costs.py measures it.
 _CONDITIONAL_EVALUATIONS = 4  # for a mixture to weigh its components, and to pick those that matter
@@ -30,10 +31,6 @@ _GAPPY_CONDITIONAL_DERIVATIVES = 2.5  # if other cells are missing, since each c
 _DERIVATIVES_PER_BLANK_LEVEL = 0.1  # to sum over each level of a category that a row lacks
 # For a sum over training rows, and as much again for each quantile. Compact kernels are summed anew for each cdf.
 _SMOOTH_KERNEL_DERIVATIVES, _COMPACT_KERNEL_DERIVATIVES = 0.8, 5
-_TILT_CONDITIONAL_EVALUATIONS = 384  # a density with no closed form is tabulated along the column
-# A mild tilt answers a complete row in about a third of that time, and a strong one does not. Finding out which it is
-# would take too long for an estimate, so this lies between the two.
-_TABULATED_SHARE = 0.6
 _GAPPY_CONDITIONAL_INTEGRALS = 2  # a row with other gaps takes their integral, and the exact conditional that it weighs
 _SAMPLED_ROWS = 1000  # that are searched for patterns of gaps, since an estimate must itself be quick
 
@@ -81,7 +78,7 @@ def view_seconds(model: "Model") -> float:
 def marginalising(query: "Query[Any]") -> Work:
     """The log-densities of the cells that the query's rows have."""
     gaps, levels = _gaps(query)
-    if _integrated_share(query.model):
+    if _integrated(query.model):
         return Work(evaluations=len(gaps), seconds=integrating_seconds(query.model, gaps))
     gappy = int(gaps.any(axis=1).sum())
     return Work(len(gaps) - gappy, gappy + float(gaps.sum(axis=0) @ levels) * _DERIVATIVES_PER_BLANK_LEVEL)
@@ -94,11 +91,12 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
     per_row, is_gappy = (blanks, blanks > 1) if column is None else (np.ones_like(blanks), blanks > 0)
     count = int(per_row.sum())
     mixture_evaluations = count * (_CONDITIONAL_EVALUATIONS + quantiles * _QUANTILE_EVALUATIONS)
-    if share := _integrated_share(model):
-        tabulated = _TILT_CONDITIONAL_EVALUATIONS * int(per_row[~is_gappy].sum())
-        seconds = (1 if column else int(gaps.any(axis=0).sum())) * view_seconds(model) * _TABULATED_SHARE
+    if parts := _integrated(model):
+        seconds = int(per_row[~is_gappy].sum()) * sum(part.conditional for part in parts) * 1e-9
         seconds += integrating_seconds(model, gaps[is_gappy], per_row[is_gappy] * _GAPPY_CONDITIONAL_INTEGRALS)
-        return Work(mixture_evaluations + tabulated * _TABULATED_SHARE * share, seconds=seconds)
+        # A strong tilt's table needs each asked column's marginal, and a mild one takes part of that to be found so.
+        seconds += (1 if column else int(gaps.any(axis=0).sum())) * view_seconds(model) / 2
+        return Work(mixture_evaluations, seconds=seconds)
     if model.holds_rows:
         is_smooth = all(part.is_smooth for part in model.view().density.parts)
         each = (1 + quantiles) * (_SMOOTH_KERNEL_DERIVATIVES if is_smooth else _COMPACT_KERNEL_DERIVATIVES)
@@ -111,23 +109,19 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
 
 
 def integrating_seconds(model: "Model", gaps: Bools, repeats: Ints | float = 1) -> float:
-    """What the parts with no closed form take over the rows' `gaps`, each so many times.
-
-    Rows with few cells left share a marginal for their pattern instead.
-    """
-    gap_cost = sum(part.gap_cost for part in model.view().density.parts if not part.has_closed_form)
-    if not gap_cost:
-        return 0.0
-    is_fitted = (~gaps).sum(axis=1) <= MOST_FITTED_COLUMNS
-    integrals = ((gaps.any(axis=1) & ~is_fitted) * repeats).sum()
-    return float(integrals * gap_cost * 1e-9 + count_patterns(gaps[is_fitted]) * view_seconds(model))
+    """What parts with no closed form take over each row's `gaps`, so many times; or in few columns, each pattern."""
+    gap_cost = sum(part.gaps for part in _integrated(model))
+    if gap_cost and len(model.columns) - 1 <= MOST_FITTED_COLUMNS:
+        return count_patterns(gaps) * view_seconds(model)
+    return float((gaps.any(axis=1) * repeats).sum() * gap_cost * 1e-9)
 
 
 def drawing(model: "Model", rows: int, width: int) -> Work:
     """Samples of that many rows and columns."""
     seconds = FIRST_USE_SECONDS + rows * width * _SECONDS_PER_DRAWN_CELL
-    proposals = rows * _PROPOSALS_PER_DRAW * _integrated_share(model)
-    return Work(evaluations=proposals, numbers=rows * width, seconds=seconds)
+    parts = _integrated(model)
+    seconds += rows * sum(part.sample for part in parts) * 1e-9
+    return Work(len(parts) * _REJECTION_EVALUATIONS, numbers=rows * width, seconds=seconds)
 
 
 def count_patterns(gaps: Bools) -> float:
@@ -140,9 +134,9 @@ def count_patterns(gaps: Bools) -> float:
     return float(len(counts) * (len(gaps) / len(some)) ** (counts == 1).mean())
 
 
-def _integrated_share(model: "Model") -> float:
-    """The share of its cost that is due to parts with no closed form, such as a tilt, alone or in a stack."""
-    return sum(part.cost for part in model.view().density.parts if not part.has_closed_form) / model.cost
+def _integrated(model: "Model") -> list["IntegrationCosts"]:
+    """Of its parts with no closed form, such as a tilt, alone or in a stack."""
+    return [costs for part in model.view().density.parts if (costs := part.integration_costs)]
 
 
 def _gaps(query: "Query[Any]", without: str | None = None) -> tuple[Bools, Ints]:

@@ -90,6 +90,15 @@ def test_the_slope_of_a_row_with_gaps_is_that_of_the_integral(height, error):
     assert np.abs(errors).mean() < error
 
 
+@STRENGTHS
+@pytest.mark.parametrize("keep", [[2], [0, 3]])
+def test_rows_of_few_cells_agree_with_the_fitted_marginal(height, error, keep):
+    tilt = tilt_of_five(height)
+    x = tilt.sample(30, np.random.default_rng(0))
+    rows = np.where(np.isin(np.arange(5), keep), x, np.nan)
+    assert np.abs(tilt.log_density(rows) - tilt.marginal(np.array(keep)).log_density(x[:, keep].copy())).mean() < error
+
+
 def test_a_wide_marginal_answers_as_rows_with_gaps_do():
     tilt, keep = tilt_of_five(0.2), np.array([3, 0, 4, 1])
     marginal = tilt.marginal(keep)
