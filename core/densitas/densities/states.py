@@ -15,7 +15,8 @@ from densitas.stored import Stored
 
 _NS_PER_FACTOR = 0.4  # to multiply one column's factor into one component
 _NS_PER_EDGE = 15  # to find it
-_REMEMBERED_FLOATS = 250_000  # 2 MB for each marginal: the hundred commonest rows of a large model
+# Of rows, for each marginal; or as much as its factors take, since wide trees have more distinct rows, each dearer.
+_REMEMBERED_BYTES = 2 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,7 @@ class StateTrees(Stored, kind="state_trees"):
         """
         arrays, log_evidence = self._arrays, self.log_evidence
 
-        @lru_cache(max(_REMEMBERED_FLOATS // len(log_evidence), 1))
+        @lru_cache(max(_REMEMBERED_BYTES, self.factors.nbytes) // log_evidence.nbytes)
         def summed_out(row: bytes) -> Floats:
             values = -log_evidence[None]
             messages.add_log_probabilities(*arrays, np.frombuffer(row, np.int64)[None].copy(), values)
