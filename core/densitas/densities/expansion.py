@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.base import Derivatives
 from densitas.numerics.compiled import compiled, exp
 from densitas.numerics.kernel import LEAST_EXPONENT, kernel_matrices, squared_distances
@@ -18,6 +18,7 @@ from densitas.stored import Stored
 
 _BLOCK_PAIRS = 24_000  # of a point and a centre, handled at once: their two matrices then fit the L2 cache
 _FEWEST_BLOCK_ROWS = 32  # for BLAS to run at speed
+_VANISHING = 8  # kernel widths, at which a kernel is 1e-14
 _REACH = 30  # kernel widths. Every kernel is 0 by then, and farther on its polynomial could overflow
 
 
@@ -96,6 +97,11 @@ class Expansion(Stored, kind="expansion"):
             3 * self.cost,
         )
         return Derivatives(out[:, -1], out[:, :d], out[:, d:-1])
+
+    def vanishes(self, x: Floats) -> Bools:
+        """Whether each row has a cell so far from the centres that f is 0, whatever any unobserved cells hold."""
+        room = _VANISHING * self.width
+        return np.asarray(((x < self.centres.min(axis=0) - room) | (x > self.centres.max(axis=0) + room)).any(axis=1))
 
     def restricted(self, given: Ints, values: Floats, rest: Ints) -> Self:
         """f of the columns `rest`, with the others held. The kernel factorises, so the form is kept."""

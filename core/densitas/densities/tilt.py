@@ -1,7 +1,7 @@
 """A base measure tilted by a kernel expansion: p = q₀·exp(f)/Z, the form of both SME and AME."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.base import Density, Derivatives, IntegrationCosts, bump_landmarks, without
 from densitas.densities.continuous import BINS, Answers, ContinuousDensity
 from densitas.densities.distributions import Distributions, Interleaved, Reweighted
@@ -85,7 +85,7 @@ class Tilt(ContinuousDensity, kind="tilt"):
     @cached_property
     def _rough_unevenness(self) -> float:
         """For an estimate of cost. Where q₀ misses the mass, f may be flat at its samples, but not near log Z."""
-        log_ratios = self.f(self.base.sample(_GLANCED_DRAWS, np.random.default_rng(0))) - self.log_partition
+        log_ratios = self._log_tilt(self.base.sample(_GLANCED_DRAWS, np.random.default_rng(0)))
         return float((log_ratios**2).mean())
 
     @property
@@ -112,7 +112,7 @@ class Tilt(ContinuousDensity, kind="tilt"):
         return Derivatives(value - self.log_partition, gradient, curvature)
 
     def _log_masses(self, nodes: Nodes) -> Floats:
-        return nodes.log_base_masses + self.f(nodes.points) - self.log_partition
+        return nodes.log_base_masses + self._log_tilt(nodes.points)
 
     @cached_property
     def _unevenness(self) -> float:
@@ -131,11 +131,13 @@ class Tilt(ContinuousDensity, kind="tilt"):
             Proposal(self.base, self.base, 1.0) if self._is_mild else adapt(self.base, self.f, np.random.default_rng(0))
         )
 
+    def _log_tilt(self, x: Floats) -> Floats:
+        """log(p/q₀) at complete rows."""
+        return self.f(x) - self.log_partition
+
     def _log_ratio(self, x: Floats) -> Floats:
-        """log of p over the proposal, at complete rows."""
-        if self._is_mild:
-            return self.f(x) - self.log_partition
-        return self.log_pdf(x) - self._proposal.mixture.log_density(x)
+        """The same, for p over the proposal."""
+        return self._log_tilt(x) if self._is_mild else self.log_pdf(x) - self._proposal.mixture.log_density(x)
 
     @cached_property
     def _gap_integrals(self) -> GapIntegrals:
@@ -148,6 +150,14 @@ class Tilt(ContinuousDensity, kind="tilt"):
         """Otherwise every pattern of gaps has a fitted marginal, and they are few enough to keep."""
         return self.n_numbers - 1 > MOST_FITTED_COLUMNS
 
+    def _integrals_for(self, x: Floats, chosen: Bools) -> Iterator[tuple[Ints, GapIntegrals]]:
+        """The `chosen` rows in groups. Far from the centres p is q₀, whose tails the proposal's would overshoot."""
+        is_far = self.f.vanishes(x)
+        if len(far := np.flatnonzero(chosen & is_far)):
+            yield far, GapIntegrals(self, self.base, self._log_tilt, _gap_draws(0))
+        if len(near := np.flatnonzero(chosen & ~is_far)):
+            yield near, self._gap_integrals
+
     def _by_pattern(self, x: Floats) -> Iterator[tuple[Ints, Ints, Answers]]:
         if not self._integrates_gaps:
             yield from super()._by_pattern(x)
@@ -155,8 +165,8 @@ class Tilt(ContinuousDensity, kind="tilt"):
         gaps, columns = np.isnan(x).sum(axis=1), np.arange(self.n_numbers)
         if len(complete := np.flatnonzero(gaps == 0)):
             yield complete, columns, self
-        if len(partial := np.flatnonzero((gaps > 0) & (gaps < self.n_numbers))):
-            yield partial, columns, self._gap_integrals
+        for rows, integrals in self._integrals_for(x, (gaps > 0) & (gaps < self.n_numbers)):
+            yield rows, columns, integrals
 
     def _draw(self, count: int) -> tuple[Nodes, Floats]:
         nodes = self._proposal.draw(count, np.random.default_rng(1))
@@ -222,13 +232,15 @@ class Tilt(ContinuousDensity, kind="tilt"):
         """Given all its other cells, a mild tilt only reweights a row's exact conditional under the base."""
         x, log_evidence, parts, numbers = without(x, column), np.empty(len(x)), [], []
         is_full = np.isnan(x).sum(axis=1) == 1
-        is_quick, is_sampled = is_full & self._is_mild, ~is_full & self._integrates_gaps
-        for chosen, predict in (
-            (is_quick, self._reweight_base),
-            (is_sampled, lambda x, column: self._gap_integrals.predict_number(x, column)),
-            (~is_quick & ~is_sampled, super().predict_number),
-        ):
-            if len(rows := np.flatnonzero(chosen)):
+        is_sampled = (~is_full & self._integrates_gaps) | self.f.vanishes(x)
+        is_quick = is_full & self._is_mild & ~is_sampled
+        ways: list[tuple[Ints, Callable[[Floats, int], tuple[Distributions, Floats]]]] = [
+            (np.flatnonzero(is_quick), self._reweight_base),
+            (np.flatnonzero(~is_quick & ~is_sampled), super().predict_number),
+            *((rows, integrals.predict_number) for rows, integrals in self._integrals_for(x, is_sampled)),
+        ]
+        for rows, predict in ways:
+            if len(rows):
                 part, log_evidence[rows] = predict(x[rows], column)
                 parts.append(part)
                 numbers.append(rows)
@@ -241,7 +253,7 @@ class Tilt(ContinuousDensity, kind="tilt"):
         log_ratios = np.empty((count, n))
         for level, values in enumerate(middles.T):
             x[:, column] = values
-            log_ratios[level] = self._log_ratio(x)
+            log_ratios[level] = self._log_tilt(x)
         reweighted, log_means = Reweighted.of(of_base, _LEVELS, log_ratios)
         return reweighted, log_evidence + log_means
 

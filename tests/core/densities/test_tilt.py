@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.integrate import cumulative_trapezoid
+from scipy.special import ndtr
 
 from densitas.densities.expansion import Expansion
 from densitas.densities.mixture import Mixture
@@ -111,3 +112,12 @@ def test_a_wide_marginal_answers_as_rows_with_gaps_do():
     conditional, evidence = marginal.conditional(np.array([1]), x[0, 1:2])
     joint = conditional.log_density(x[:1, [0, 2, 3]].copy()) + evidence
     assert joint == pytest.approx(marginal.log_density(x[:1]), abs=0.03)
+
+
+def test_a_far_row_with_gaps_follows_the_base_however_strong_the_tilt():
+    rng, base = np.random.default_rng(0), Mixture.round(np.zeros((1, 5)), np.full(5, 2.0))
+    tilt = Tilt.normalised(base, Expansion.of_kernels(rng.normal(size=(20, 5)), 0.3, np.ones(20)))
+    x = np.array([[300, np.nan, np.nan, np.nan, 1]])
+    assert tilt.log_density(x) == pytest.approx(base.log_density(x) - tilt.log_partition, abs=1e-6)
+    quantiles = tilt.predict_number(x, 2)[0].quantile(np.zeros(2, int), ndtr(np.array([0.0, 1.0])))
+    assert quantiles == pytest.approx([0, 2], abs=1e-3)
