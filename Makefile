@@ -28,6 +28,7 @@ $(BIN)/uv:
 
 .venv/.installed: pyproject.toml requirements-dev.lock | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirements requirements-dev.lock --editable .
+	$(BIN)/python -m compileall -q core service
 	$(BIN)/python -c "from densitas.fitting.pipeline import warm_up; warm_up()"
 	touch $@
 

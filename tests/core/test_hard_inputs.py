@@ -177,7 +177,7 @@ def test_far_apart_modes_keep_their_weights_and_shapes(rng, method):
 
 
 @every_method
-@pytest.mark.parametrize("shape", [(10, 1), (10, 3), (12, 256)])
+@pytest.mark.parametrize("shape", [(10, 1), (10, 3), pytest.param((12, 256), marks=pytest.mark.system)])
 def test_tiny_tables_fit_and_the_density_keeps_falling(rng, method, shape):
     model = densitas.fit(rng.normal(size=shape), method)
     far = model.log_density(np.outer([10, 1e3, 1e6, 1e12, 1e100], np.ones(shape[1])))

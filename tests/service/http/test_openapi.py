@@ -70,6 +70,7 @@ def fuzz(server, folder, *arguments):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+@pytest.mark.system
 def test_schemathesis_finds_no_server_error_and_no_answer_off_the_schema(server, tmp_path):
     fuzz(server, tmp_path, "--phases", "fuzzing", "--max-examples", "5", "--exclude-operation-id", "plot")
 

@@ -14,6 +14,7 @@ from tests.fits import QUICK, ask, quick_log_density, rows, start_endless, statu
 from tests.harness import Server, environment, until
 
 
+@pytest.mark.system
 def test_a_killed_server_leaves_no_orphan_and_loses_nothing_and_ctrl_c_stops_the_next(tmp_path):
     with Server(tmp_path, "--workers", 2, fit_workers=1) as server:
         ready = server.fit(rows(), **QUICK)["id"]

@@ -160,6 +160,7 @@ def test_small_files_reuse_a_child_and_the_fork_server_has_no_threads(service):
     assert [status(pid, "Threads") for pid in children_of(service.pid())] == ["1"]
 
 
+@pytest.mark.system
 def test_small_files_that_unfold_are_refused_and_the_server_does_not_grow(service):
     def four_at_once(path, **request):
         with ThreadPoolExecutor(4) as callers:
