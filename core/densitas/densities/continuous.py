@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -11,7 +11,6 @@ from scipy.special import expit
 from densitas.arrays import Floats, Ints, has_nan
 from densitas.densities.base import Density, Derivatives, without
 from densitas.densities.distributions import Distributions, Histograms
-from densitas.numerics.statistics import log_sum_exp
 
 _CACHED_MARGINALS = 8  # a stream of queries has few patterns of gaps, and a marginal may be as large as the density
 # A conditional is tabulated between these quantiles of its column's marginal, and between its landmarks.
@@ -79,23 +78,19 @@ class ContinuousDensity(Density):
 
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
         """By evaluating the density along the column, for each row."""
-        if (edges := self._known_edges.get(column)) is None:
-            edges = self._known_edges[column] = self._bin_edges(column)
-        middles, log_widths = edges[:-1] + np.diff(edges) / 2, np.log(np.diff(edges))
-        cumulative, log_evidence = np.zeros((len(x), len(edges))), np.empty(len(x))
-        x = without(x, column)
+        edges, x = self._edges_of(column), without(x, column)
+        middles = edges[:-1] + np.diff(edges) / 2
+        log_densities = np.empty((len(x), len(middles)))
         order = np.lexsort(np.isnan(x).T)  # so that a block has few patterns of gaps
         for rows in np.array_split(order, 1 + len(x) * len(middles) // _BLOCK_POINTS):
             points = np.repeat(x[rows], len(middles), axis=0)
             points[:, column] = np.tile(middles, len(rows))
-            log_masses = self.log_density(points).reshape(len(rows), len(middles)) + log_widths
-            log_evidence[rows] = log_sum_exp(log_masses.T)
-            cumulative[rows, 1:] = np.cumsum(np.exp(log_masses - log_evidence[rows, None]), axis=1)
-        return Histograms(edges, cumulative / cumulative[:, -1:]), log_evidence
+            log_densities[rows] = self.log_density(points).reshape(len(rows), len(middles))
+        return Histograms.of(edges, log_densities.T)
 
     @cached_property
-    def _known_edges(self) -> dict[int, Floats]:
-        return {}
+    def _edges_of(self) -> Callable[[int], Floats]:
+        return cache(self._bin_edges)
 
     def _bin_edges(self, column: int) -> Floats:
         quantiles = self._marginal_of((column,)).distribution().quantile(np.zeros(len(_LEVELS), np.int64), _LEVELS)

@@ -80,6 +80,14 @@ class Histograms(Distributions):
     edges: Floats  # (m,)
     cumulative: Floats  # (n, m), rising from 0 to 1
 
+    @classmethod
+    def of(cls, edges: Floats, log_densities: Floats) -> tuple[Self, Floats]:
+        """From an unnormalised log-density in each bin, (bins, n). Also returns the logarithm of each row's total."""
+        log_masses = log_densities + np.log(np.diff(edges))[:, None]
+        log_totals = log_sum_exp(log_masses)
+        cumulative = np.pad(np.cumsum(np.exp(log_masses - log_totals).T, axis=1), ((0, 0), (1, 0)))
+        return cls(edges, cumulative / cumulative[:, -1:]), log_totals
+
     def cdf(self, rows: Ints, x: Floats) -> Floats:
         places = np.interp(x, self.edges, np.arange(len(self.edges)))
         below = np.nan_to_num(places).astype(np.int64).clip(max=len(self.edges) - 2)
@@ -105,10 +113,8 @@ class Reweighted(Distributions):
     @classmethod
     def of(cls, base: Distributions, edges: Floats, log_ratios: Floats) -> tuple[Self, Floats]:
         """`base` times a ratio in each bin between its levels `edges`, (bins, n); and log of each row's mean ratio."""
-        log_masses = log_ratios + np.log(np.diff(edges))[:, None]
-        log_means = log_sum_exp(log_masses)
-        cumulative = np.pad(np.cumsum(np.exp(log_masses - log_means).T, axis=1), ((0, 0), (1, 0)))
-        return cls(base, Histograms(edges, cumulative / cumulative[:, -1:])), log_means
+        levels, log_means = Histograms.of(edges, log_ratios)
+        return cls(base, levels), log_means
 
     def cdf(self, rows: Ints, x: Floats) -> Floats:
         return self.levels.cdf(rows, self.base.cdf(rows, x))

@@ -12,7 +12,7 @@ from densitas.densities.base import Density, blurred, bump_landmarks
 from densitas.numerics.statistics import robust_scale, systematic
 from densitas.numerics.triangular import refactor
 
-THINNED_KERNELS = 30_000  # a kernel of a usual width then covers hundreds of others, and their sum is smooth
+_THINNED_KERNELS = 30_000  # a kernel of a usual width then covers hundreds of others, and their sum is smooth
 _VIEW_NS = 40  # for each cell of the rows, to copy them and lay them out again for the sums
 
 
@@ -80,10 +80,10 @@ class KernelSum(Density):
 
     def thinned(self) -> Self:
         """The kernels are taken evenly along the first column, so one column's density hardly changes at all."""
-        if len(self.rows) <= THINNED_KERNELS:
+        if len(self.rows) <= _THINNED_KERNELS:
             return self
         order = np.argsort(self.rows[:, 0])
-        kept = order[systematic(self.row_weights[order], THINNED_KERNELS)]
+        kept = order[systematic(self.row_weights[order], _THINNED_KERNELS)]
         return replace(
             self, rows=self.rows[kept], weights=None, widths=None if self.widths is None else self.widths[kept]
         )
