@@ -7,6 +7,9 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from densitas_service.registry import Registry
+from densitas_service.settings import Settings
+from densitas_service.storage.setup import prepare
 from tests.fits import QUICK, ask, files_of, rows, start_endless
 from tests.harness import Server, Worker, until
 from tests.system.parts import fill
@@ -43,6 +46,22 @@ def test_a_full_disk_is_reported_and_can_be_emptied(small_disk, restart):
         (small_disk / "filler").unlink()
         assert server.unready() == ""
         server.fit(rows(), **QUICK)
+
+
+def test_a_disk_that_fills_while_no_process_is_connected_is_still_read_and_emptied(small_disk):
+    with Server(small_disk) as server:
+        models = [server.fit(rows(seed), **QUICK)["id"] for seed in range(8)]
+    settings = Settings(data_dir=small_disk)
+    prepare(settings)
+    for model_id in models:
+        assert not list(small_disk.glob("*-shm"))  # as between a start's set-up and its first request
+        fill(small_disk)
+        registry = Registry(settings)
+        assert registry.loader.model(model_id).id == model_id
+        fill(small_disk)
+        registry.delete(model_id)
+        assert files_of(server, model_id) == []
+        registry.stores.engine.dispose()
 
 
 def test_a_full_storage_folder_is_reported(tmp_path, small_disk):

@@ -26,6 +26,7 @@ _SQLITE_SESSION = (
     "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
     f"PRAGMA wal_autocheckpoint={WAL_BYTES // _SQLITE_PAGE_BYTES}"
 )
+_SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)  # no room for a page, or for the log's index
 # A vanished server is noticed in seconds, not after TCP's default of a quarter of an hour or more.
 _POSTGRES = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
 # Our transactions take milliseconds, so one that is silent for seconds, or leaves its answer unread, is a frozen
@@ -100,10 +101,15 @@ def reaching_database(engine: sa.Engine) -> Iterator[None]:
     except (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.TimeoutError, driver.OperationalError) as error:
         cause = getattr(error, "orig", error)
         log.warning("the database is unavailable", extra={"cause": str(cause)})
-        sqlite_code, postgres_code = getattr(cause, "sqlite_errorcode", None), getattr(cause, "sqlstate", None)
-        if sqlite_code == sqlite3.SQLITE_FULL or postgres_code == _POSTGRES_DISK_FULL:
+        if is_disk_full(cause):
             raise DatabaseFullError from error
         raise UnavailableError("the database cannot be reached, or is busy; try again later") from error
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Whether an error of the database's driver says that there is no room."""
+    sqlite_code, postgres_code = getattr(error, "sqlite_errorcode", None), getattr(error, "sqlstate", None)
+    return sqlite_code in _SQLITE_DISK_FULL or postgres_code == _POSTGRES_DISK_FULL
 
 
 def allow_pauses(connection: sa.Connection, seconds: int) -> None:

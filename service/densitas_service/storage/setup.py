@@ -29,7 +29,6 @@ def prepare(settings: Settings) -> None:
     stores = Stores(settings)
     try:
         with explaining_failures():
-            stores.reserve.release_if_full()
             migrate_queue(stores.engine)
             with stores.engine.begin() as connection:
                 migrate(connection)
