@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import socket
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -66,6 +67,8 @@ def _started(settings: Settings) -> Iterator[ExitStack]:
     logs.configure(settings)
     log.info("starting")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # as process 1 of a container, it would be ignored
+    # The files hold users' rows. The group keeps its rights, as a container may come back as another user of it.
+    os.umask(os.umask(stat.S_IRWXO) | stat.S_IRWXO)
     _follow_cpu_quota()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         yield stack

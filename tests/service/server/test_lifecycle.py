@@ -37,6 +37,17 @@ def test_a_killed_server_leaves_no_orphan_and_loses_nothing_and_ctrl_c_stops_the
         assert all(line.startswith("{") and '"level":"error"' not in line for line in server.log().splitlines())
 
 
+@pytest.mark.system
+def test_what_is_written_in_an_open_folder_is_closed_to_other_users(tmp_path):
+    data, storage = tmp_path / "data", tmp_path / "storage"
+    data.mkdir(0o755)
+    with Server(data, under=["sh", "-c", 'umask 002; exec "$@"', "sh"], storage_url=storage.as_uri()) as server:
+        server.fit(rows(), **QUICK)
+        files = [path for path in (*data.iterdir(), *storage.rglob("*")) if path.suffix in (".sqlite", ".joblib")]
+        assert [path.stat().st_mode & 0o047 for path in files] == [0o040] * 2  # the group may still read them
+        assert storage.stat().st_mode & 0o777 == 0o770
+
+
 def test_a_port_in_use_is_explained():
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(StartupError, match="another --port"):
         bind(*taken.getsockname())
