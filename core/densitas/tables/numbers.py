@@ -159,9 +159,10 @@ class WrittenNumbers(Written):
         mark = custom or trained or "."
         if not (custom or trained) or (trained and trained != mark and separator in (";", ",")):
             self.require(unmarked, 'could be in thousands or have three decimals; set `decimal` to "." or ","')
-        if "," in cell:
-            role = "the decimal mark" if mark == "," else "a thousands separator"
-            self.column.note(f"has {shown(cell)}, whose comma was read as {role}. Set `decimal` if that is wrong.")
+        if "," in cell or (separator == ";" and not trained):  # semicolons often go with points between thousands
+            name = "comma" if "," in cell else "point"
+            role = "the decimal mark" if mark in cell else "a thousands separator"
+            self.column.note(f"has {shown(cell)}, whose {name} was read as {role}. Set `decimal` if that is wrong.")
         return mark
 
     def _require_numbers(self, good: Bools, what: str) -> None:

@@ -50,7 +50,7 @@ def test_spellings_of_numbers(cells, numbers):
 def test_a_mark_that_reads_both_ways_follows_the_separator(cells, separator, numbers):
     dataset = read(as_file(cells, separator))
     assert columns_of(dataset)["v"] == numbers
-    assert ("`decimal`" in warnings_of(dataset)) == ("," in cells[0])
+    assert ("`decimal`" in warnings_of(dataset)) == ("," in cells[0] or separator == ";")
 
 
 @pytest.mark.parametrize("data", [as_file(["1,234", "567"], "\t"), as_file(["1,234", "567"], ";"), ["1,234", "567"]])
