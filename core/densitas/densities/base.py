@@ -12,9 +12,10 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.curve import Curve
 from densitas.densities.distributions import Distributions
+from densitas.densities.predictions import Predictions, only_column
 from densitas.numerics.triangular import refactor
 from densitas.stored import Stored
 
@@ -86,13 +87,21 @@ class Density(Stored, ABC):
     def conditional(self, given: Ints, values: Floats) -> tuple["Density", float]:
         """The density of the other columns where the `given` ones have those values, and the values' log-density."""
 
-    @abstractmethod
+    def predict_cells(self, x: Floats, wanted: Bools) -> Predictions:
+        """The distribution of each `wanted` cell. Those are unobserved, and every row has one at least.
+
+        A subclass overrides this or, if it takes one column at a time, `predict_number`.
+        """
+        out = Predictions({}, {}, np.empty(len(x)))
+        for column in np.flatnonzero(wanted.any(axis=0)).tolist():
+            rows = wanted[:, column]
+            out.numbers[column], out.log_evidence[rows] = self.predict_number(x[rows], column)
+        return out
+
     def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
         """For each row, a numeric column's distribution given the other observed cells, and their log-density."""
-
-    def predict_state(self, x: Floats, column: int) -> tuple[Floats, Floats]:
-        """For each row, the probabilities of a discrete column's states, and the other cells' log-density."""
-        raise NotImplementedError("this density has no states")
+        found = self.predict_cells(without(x, column), only_column(x, column))
+        return found.numbers[column], found.log_evidence
 
     def log_densities_without_each(self, x: Floats) -> Floats:
         """(n, columns): each row's log-density with one cell after another taken as unobserved."""

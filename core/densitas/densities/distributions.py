@@ -42,14 +42,14 @@ class StudentMixtures(Distributions):
     """Mixtures of Student-t components."""
 
     components: student.RowMixtures
-    tables: Floats  # one `student.cdf_table` for each value of the degrees of freedom
+    tables: Floats  # from `student.cdf_tables`
 
     @classmethod
-    def join(cls, parts: Sequence[student.RowMixtures], dofs: Floats) -> Self:
-        """From consecutive blocks of rows, whose table numbers index `dofs`."""
+    def join(cls, parts: Sequence[student.RowMixtures], tables: Floats) -> Self:
+        """From consecutive blocks of rows."""
         starts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum()
         fields = [np.concatenate(field) for field in list(zip(*parts, strict=True))[1:]]
-        return cls(student.RowMixtures(starts, *fields), np.array([student.cdf_table(dof) for dof in dofs.tolist()]))
+        return cls(student.RowMixtures(starts, *fields), tables)
 
     @property
     def _cost(self) -> float:

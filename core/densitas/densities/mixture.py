@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from densitas.arrays import Floats, Ints
-from densitas.densities.base import Density, Derivatives, blurred, bump_landmarks, without
-from densitas.densities.distributions import Distributions, Interleaved, StudentMixtures
+from densitas.arrays import Bools, Floats, Ints
+from densitas.densities.base import Density, Derivatives, blurred, bump_landmarks
+from densitas.densities.distributions import Interleaved, StudentMixtures
+from densitas.densities.predictions import Predictions
 from densitas.densities.states import StateTrees
 from densitas.densities.weighing import Places, Weighed, Weigher
 from densitas.numerics import components, student
@@ -121,32 +122,37 @@ class Mixture(Density, kind="mixture"):
             self._weigher.weigh(x, take, resp=True)
         return out
 
-    def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
-        """Each component's conditional is a Student-t, with one more degree of freedom for each observed number."""
-        x, log_evidence, numbers = without(x, column), np.empty(len(x)), np.arange(len(x))
+    def predict_cells(self, x: Floats, wanted: Bools) -> Predictions:
+        """A row's components are weighed once, for all its cells.
+
+        In each, a number's conditional is a Student-t, with one more degree of freedom for each observed number.
+        """
+        d, states, every_row, log_evidence = self.n_numbers, self.states, np.arange(len(x)), np.empty(len(x))
         dofs, dof_numbers = np.unique(self.dofs, return_inverse=True)
-        extras, extra_numbers = np.unique((~np.isnan(x[:, : self.n_numbers])).sum(axis=1), return_inverse=True)
-        table_numbers, blocks = dof_numbers * len(extras), []
+        extras, extra_numbers = np.unique((~np.isnan(x[:, :d])).sum(axis=1), return_inverse=True)
+        table_numbers = dof_numbers * len(extras)
+        blocks: dict[int, list[tuple[Ints, Any]]] = {j: [] for j in np.flatnonzero(wanted.any(axis=0)).tolist()}
 
         def take(rows: Places, weights: Weighed) -> None:
             log_evidence[rows] = weights.log_density
-            parts = weights.resp, weights.locations, weights.squared_scales
-            blocks.append((numbers[rows], student.keep_leading(*parts, table_numbers, extra_numbers[rows])))
+            for j in np.flatnonzero(wanted[rows].any(axis=0)).tolist():
+                own = every_row[rows][wanted[rows, j]]
+                resp = weights.resp if len(own) == len(weights.resp) else weights.resp[wanted[rows, j]]
+                if j < d:
+                    found = student.keep_leading(resp, *weights.conditionals[j], table_numbers, extra_numbers[own])
+                    blocks[j].append((own, found))
+                elif states is not None:
+                    blocks[j].append((own, states.posterior(x[own, d:], j - d, resp)))
 
-        self._weigher.weigh(x, take, resp=True, target=column)
-        mixtures = StudentMixtures.join([part for _, part in blocks], np.add.outer(dofs, extras).ravel())
-        return Interleaved([mixtures], [np.concatenate([rows for rows, _ in blocks])]), log_evidence
-
-    def predict_state(self, x: Floats, column: int) -> tuple[Floats, Floats]:
-        states, d = self.states, self.n_numbers
-        assert states is not None
-        x, log_evidence, out = without(x, column), np.empty(len(x)), np.empty((len(x), states.size(column - d)))
-
-        def take(rows: Places, weights: Weighed) -> None:
-            log_evidence[rows], out[rows] = weights.log_density, states.posterior(x[rows, d:], column - d, weights.resp)
-
-        self._weigher.weigh(x, take, resp=True)
-        return out, log_evidence
+        self._weigher.weigh(x, take, resp=True, targets=wanted[:, :d])
+        out, tables = Predictions({}, {}, log_evidence), student.cdf_tables(np.add.outer(dofs, extras).ravel())
+        for j, found in blocks.items():
+            rows, parts = np.concatenate([own for own, _ in found]), [part for _, part in found]
+            if j < d:
+                out.numbers[j] = Interleaved([StudentMixtures.join(parts, tables)], [rows])
+            else:
+                out.states[j] = np.concatenate(parts)[np.argsort(rows)]
+        return out
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         counts = rng.multinomial(n, np.exp(self.log_weights - log_sum_exp(self.log_weights)))
@@ -161,9 +167,10 @@ class Mixture(Density, kind="mixture"):
         return np.take(draws, rng.permutation(n), axis=0)
 
     def completions(self, x: Floats, count: int) -> tuple[Floats, Floats]:
-        """For a mixture of numbers alone: an even `count` of draws for each row's gaps; and its `log_density`.
+        """For a mixture of numbers alone: `count` draws for each row's gaps; and its `log_density`.
 
-        The draws are (count, n, d), and are spread evenly over the row's conditional, to integrate with.
+        The draws are (count, n, d), and are spread evenly over the row's conditional, to integrate with. They come in
+        pairs, of which there must be two or more.
         """
         out, log_density = np.empty((count, *x.shape)), np.empty(len(x))
         parameters = self.means, self._weigher.precisions, self.dofs, normal_scores(count // 2, self.n_numbers)

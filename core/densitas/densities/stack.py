@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.base import Density, Derivatives
 from densitas.densities.distributions import AveragedDistributions, Distributions
 from densitas.densities.mixture import Mixture
+from densitas.densities.predictions import Predictions, averaged
 from densitas.numerics import roots
 from densitas.numerics.statistics import log_sum_exp
 
@@ -116,15 +117,9 @@ class Stack(Density, kind="stack"):
         shares, evidence = self._posterior([np.array([evidence]) for evidence in evidences])
         return Stack.of(members, shares[:, 0].tolist()), float(evidence[0])
 
-    def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
-        parts, evidences = zip(*(member.predict_number(x, column) for member in self.members), strict=True)
-        shares, evidence = self._posterior(evidences)
-        return AveragedDistributions(parts, shares), evidence
-
-    def predict_state(self, x: Floats, column: int) -> tuple[Floats, Floats]:
-        parts, evidences = zip(*(member.predict_state(x, column) for member in self.members), strict=True)
-        shares, evidence = self._posterior(evidences)
-        return np.einsum("mn,mns->ns", shares, parts), evidence
+    def predict_cells(self, x: Floats, wanted: Bools) -> Predictions:
+        parts = [member.predict_cells(x, wanted) for member in self.members]
+        return averaged(parts, wanted, *self._posterior([part.log_evidence for part in parts]))
 
     def distribution(self) -> Distributions:
         parts = [member.distribution() for member in self.members]

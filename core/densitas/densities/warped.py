@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densitas.arrays import Floats, Ints
-from densitas.densities.base import Density, Derivatives, without
+from densitas.arrays import Bools, Floats, Ints
+from densitas.densities.base import Density, Derivatives
 from densitas.densities.distributions import Distributions
+from densitas.densities.predictions import Predictions
 from densitas.densities.warp import LOWER, UPPER, Warp
 
 
@@ -105,15 +106,11 @@ class Warped(Density, kind="warped"):
         rest = replace(self, warp=self.warp.select(self.others(given)), latent=latent)
         return rest, evidence + float(log_jacobian[0])
 
-    def predict_number(self, x: Floats, column: int) -> tuple[Distributions, Floats]:
-        z, log_jacobian = self.warp.forward(without(x, column))
-        latent, evidence = self.latent.predict_number(z, column)
-        return _WarpedDistributions(self.warp.select(np.array([column])), latent), evidence + log_jacobian
-
-    def predict_state(self, x: Floats, column: int) -> tuple[Floats, Floats]:
+    def predict_cells(self, x: Floats, wanted: Bools) -> Predictions:
         z, log_jacobian = self.warp.forward(x)
-        probabilities, evidence = self.latent.predict_state(z, column)
-        return probabilities, evidence + log_jacobian
+        numbers, states, log_evidence = self.latent.predict_cells(z, wanted)
+        numbers = {j: _WarpedDistributions(self.warp.select(np.array([j])), latent) for j, latent in numbers.items()}
+        return Predictions(numbers, states, log_evidence + log_jacobian)
 
     def distribution(self) -> Distributions:
         return _WarpedDistributions(self.warp, self.latent.distribution())

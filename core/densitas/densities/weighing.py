@@ -6,11 +6,12 @@ way, in `numerics/components.py`, takes any rows, and serves wherever the quick 
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.states import StateTrees
 from densitas.numerics import components
 from densitas.numerics.components import Tiles
@@ -29,6 +30,7 @@ _LEAST_TOTAL = 1e-200  # of a quick sum, under which some of its terms may have 
 _ROW_NS, _POWER_NS, _LOG_EXP_NS, _MULTIPLY_ADD_NS = 30, 1.2, 5, 0.055
 
 Places = slice | Ints
+_Marginal = tuple[Quadratics, dict[int, Regressions]]  # of the observed columns, and for each target column
 
 
 class Weighed(NamedTuple):
@@ -36,11 +38,8 @@ class Weighed(NamedTuple):
 
     log_density: Floats  # (n,)
     resp: Floats  # (n, K), if they were asked for: each component's share of the density
-    locations: Floats  # (n, K), if there is a target: of that column, given the row's observed numbers
-    squared_scales: Floats
-
-
-_NOTHING = np.empty((0, 0))
+    # For each target column: its locations and squared scales, (rows that want it, K), given their observed numbers.
+    conditionals: dict[int, tuple[Floats, Floats]]
 
 
 class Weigher:
@@ -72,8 +71,8 @@ class Weigher:
         return self.tiles.with_precisions()
 
     @cached_property
-    def _marginals(self) -> Callable[[bytes, int], tuple[Quadratics, Regressions | None]] | None:
-        """For the quick way, from the bytes of a mask of the gaps, and a target column or −1."""
+    def _marginals(self) -> Callable[[bytes], _Marginal] | None:
+        """For the quick way, from the bytes of a mask of the gaps, which a mask of the targets may follow."""
         if self._size < _FEWEST_QUICK_COMPONENTS:
             return None
         precisions = Precisions.of(self._log_weights, self._means, self._factors, self._whitenings, self._dofs)
@@ -81,9 +80,11 @@ class Weigher:
             return None
 
         @lru_cache(_CACHED_MARGINALS)
-        def marginal(gaps: bytes, target: int) -> tuple[Quadratics, Regressions | None]:
-            columns = np.flatnonzero(~np.frombuffer(gaps, bool))
-            return precisions.quadratics(columns), precisions.regressions(columns, target) if target >= 0 else None
+        def marginal(masks: bytes) -> _Marginal:
+            gaps, targets = np.split(np.frombuffer(masks, bool), [self._d])
+            columns = np.flatnonzero(~gaps)
+            regressions = {j: precisions.regressions(columns, j) for j in np.flatnonzero(targets).tolist()}
+            return precisions.quadratics(columns), regressions
 
         return marginal
 
@@ -113,48 +114,46 @@ class Weigher:
             self._states.add_log_probabilities(x[:, self._d :], terms)
         return terms
 
-    def weigh(self, x: Floats, take: Callable[[Places, Weighed], object], resp: bool = False, target: int = -1) -> None:
+    def weigh(
+        self, x: Floats, take: Callable[[Places, Weighed], object], resp: bool = False, targets: Bools | None = None
+    ) -> None:
         """Call `take` with each block of the rows `x`, in any order and perhaps in threads, and with its weights.
 
-        `resp` asks for the responsibilities. A `target` column must be unobserved.
+        `resp` asks for the responsibilities. `targets`, (n, d), marks unobserved numbers whose conditionals are wanted.
         """
-        careful: Places = slice(None)
+        targets = targets if targets is not None and targets.any() else None
+
+        def carefully(rows: Places) -> Weighed:
+            return self._carefully(x[rows], None if targets is None else targets[rows])
+
+        def weigh_group(rows: Places, form: Quadratics, regressions: dict[int, Regressions]) -> None:
+            def work(block: slice) -> None:
+                some = _within(rows, block)
+                take(some, self._quickly(x[some], form, regressions, resp) or carefully(some))
+
+            height = _QUICK_BLOCK_FLOATS // max(self._size * max(len(regressions), 1), len(form.coefficients))
+            for_blocks(work, _count(rows, x), self.quick_cost, max(_FEWEST_BLOCK_ROWS, height))
+
+        rest: Places = slice(None)
         if self._marginals is not None:
-            groups, careful = _common_gaps(np.isnan(x[:, : self._d]))
-            for gaps, rows in groups:
-                self._weigh_group(x, rows, self._marginals(gaps, target), take, resp, target)
-        if len(rest := x[careful]):
-            self.in_careful_blocks(
-                lambda block: take(_within(careful, block), self._carefully(rest[block], target)), len(rest)
-            )
+            gaps = np.isnan(x[:, : self._d])
+            groups, rest = _common_gaps(gaps if targets is None else np.hstack([gaps, targets]))
+            for masks, rows in groups:
+                weigh_group(rows, *self._marginals(masks))
+        if count := _count(rest, x):
+            self.in_careful_blocks(lambda block: take(_within(rest, block), carefully(_within(rest, block))), count)
 
-    def _weigh_group(
-        self,
-        x: Floats,
-        rows: Places,
-        marginal: tuple[Quadratics, Regressions | None],
-        take: Callable[[Places, Weighed], object],
-        resp: bool,
-        target: int,
-    ) -> None:
-        def work(block: slice) -> None:
-            some = _within(rows, block)
-            take(some, self._quickly(x[some], *marginal, resp) or self._carefully(x[some], target))
-
-        height = max(_FEWEST_BLOCK_ROWS, _QUICK_BLOCK_FLOATS // max(self._size, len(marginal[0].coefficients)))
-        for_blocks(work, len(x) if isinstance(rows, slice) else len(rows), self.quick_cost, height)
-
-    def _quickly(self, x: Floats, form: Quadratics, regressions: Regressions | None, resp: bool) -> Weighed | None:
+    def _quickly(self, x: Floats, form: Quadratics, regressions: dict[int, Regressions], resp: bool) -> Weighed | None:
         """None if a row is too far from every component."""
         # One allocation, which the allocator keeps from block to block. It would hand several back to the system.
-        terms, *conditionals = np.empty((1 if regressions is None else 3, len(x), self._size))
-        (locations, squared_scales), totals = conditionals or (_NOTHING, _NOTHING), np.empty(len(x))
+        room, totals = np.empty((1 + 2 * len(regressions), len(x), self._size)), np.empty(len(x))
+        terms, conditionals = room[0], {j: (room[2 * at + 1], room[2 * at + 2]) for at, j in enumerate(regressions)}
         with np.errstate(all="ignore"):
             np.matmul(pairwise_products(x, form.columns, form.centre), form.coefficients, out=terms)
-            if regressions is not None:
+            for j, (locations, squared_scales) in conditionals.items():
                 cells = np.column_stack([np.ones(len(x)), x[:, form.columns] - form.centre])
-                np.matmul(cells, regressions.coefficients, out=locations)
-                np.multiply(terms, regressions.squared_scales, out=squared_scales)
+                np.matmul(cells, regressions[j].coefficients, out=locations)
+                np.multiply(terms, regressions[j].squared_scales, out=squared_scales)
         to_densities(terms, form.peaks, form.run_starts, form.exponents, totals)
         if self._states is not None:
             self._states.multiply_by_probabilities(x[:, self._d :], terms)
@@ -163,17 +162,26 @@ class Weigher:
             return None
         if resp:
             terms *= 1 / totals[:, None]
-        return Weighed(np.log(totals) + form.log_scale, terms, locations, squared_scales)
+        return Weighed(np.log(totals) + form.log_scale, terms, conditionals)
 
-    def _carefully(self, x: Floats, target: int) -> Weighed:
-        terms, log_density, locations, scales = self.state_terms(x), np.empty(len(x)), _NOTHING, _NOTHING
-        if target < 0:
+    def _carefully(self, x: Floats, targets: Bools | None) -> Weighed:
+        terms, log_density, conditionals = self.state_terms(x), np.empty(len(x)), {}
+        if targets is None:
             components.add_log_terms(x, self.precise_tiles if np.isnan(x[:, : self._d]).any() else self.tiles, terms)
         else:
-            locations, scales = np.empty((2, *terms.shape))
-            components.condition(x, self.precise_tiles, target, terms, locations, scales)
+            ends = np.cumsum(targets.T).reshape(targets.T.shape)  # the targets are numbered column by column
+            locations, squared_scales = np.empty((2, ends[-1, -1], terms.shape[1]))
+            lines = np.ascontiguousarray(np.where(targets, ends.T - 1, -1))
+            components.condition(x, self.precise_tiles, lines, terms, locations, squared_scales)
+            for j, (start, end) in enumerate(pairwise([0, *ends[:, -1].tolist()])):
+                if end > start:
+                    conditionals[j] = locations[start:end], squared_scales[start:end]
         components.responsibilities(terms, log_density)
-        return Weighed(log_density, terms, locations, scales**2)
+        return Weighed(log_density, terms, conditionals)
+
+
+def _count(rows: Places, x: Floats) -> int:
+    return len(x) if isinstance(rows, slice) else len(rows)
 
 
 def _within(rows: Places, block: slice) -> Places:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Bools, Floats, Ints
 from densitas.densities.base import without
-from densitas.densities.distributions import AveragedDistributions, Distributions
+from densitas.densities.distributions import Distributions
+from densitas.densities.predictions import Predictions, averaged, only_column
 from densitas.inference.column_distribution import ColumnDistribution
 from densitas.inference.view import View
 from densitas.machine import cpu_count
@@ -16,12 +17,13 @@ from densitas.numerics.parallel import SerialBlas, parallel_map
 from densitas.numerics.statistics import log_sum_exp
 from densitas.schema import NumberColumn
 
-# The rows whose conditionals a core holds at once. A row may keep every component of a mixture, whose cost is a few
+# The cells whose conditionals a core holds at once. A cell may keep every component of a mixture, whose cost is a few
 # nanoseconds for each; so a block of this cost holds some tens of megabytes at worst.
 _BLOCK_NS = 6e6
-_FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 256, 5000  # under the first, Python's overhead would show
+_FEWEST_BLOCK_CELLS, _MOST_BLOCK_CELLS = 256, 5000  # under the first, Python's overhead would show
+_MOST_COUNTED_COLUMNS = 4  # each wanted column adds that overhead, so the fewest grows with them, as memory allows
 _BLOCK_FIGURES = 500_000  # quantiles or probabilities in the blocks held at once. Each has a dozen working copies
-_BLOCK_KERNELS = 2_000_000  # that those blocks' rows may keep between them, since each may keep all of a KDE's: 100 MB
+_BLOCK_KERNELS = 2_000_000  # that those blocks' cells may keep between them, since each may keep all of a KDE's: 100 MB
 _DIRECTIONS = 16  # the quantiles that are averaged, to find the side of a circle on which a distribution lies
 _LEAST_DRAW = 1e-12  # keeps a draw off the quantile at 0, which may be infinite
 
@@ -46,8 +48,8 @@ def predict(view: View, values: Floats, j: int, probabilities: Floats) -> Predic
 
     def fill(rows: Ints) -> None:
         some = values[rows]
-        conditionals, log_evidence = _conditionals(view, some, j)
-        is_possible = log_evidence > -np.inf
+        by_column, log_evidence = _conditionals(view, without(some, j), only_column(some, j))
+        conditionals, is_possible = by_column[j], log_evidence > -np.inf
         known = np.flatnonzero(is_possible & ~np.isnan(some[:, j]))
         if isinstance(conditionals, ColumnDistribution):
             out.prediction[rows], out.distribution[rows] = _median_and_quantiles(conditionals, probabilities)
@@ -58,7 +60,7 @@ def predict(view: View, values: Floats, j: int, probabilities: Floats) -> Predic
         out.prediction[rows[~is_possible]] = out.distribution[rows[~is_possible]] = np.nan
 
     with SerialBlas():
-        parallel_map(fill, _blocks(view, values, np.arange(n), max(width, column.n_states), cpu_count()))
+        parallel_map(fill, _blocks(view, values, only_column(values, j), max(width, column.n_states)))
     return out
 
 
@@ -68,61 +70,77 @@ def impute(view: View, values: Floats, rng: np.random.Generator | None) -> Float
     Draws are made a column at a time, each given those before it, so a row's draws are one from their joint. A cell
     outside the bounds is left as it is, and tells nothing of the others.
     """
-    filled = values.copy()
-    known = values if rng is None else filled
-    with SerialBlas():
-        for j, column in enumerate(view.schema.columns):
-            for rows in _blocks(view, known, np.flatnonzero(np.isnan(values[:, j])), column.n_states):
-                conditionals = _conditionals(view, known[rows], j)[0]
-                filled[rows, j] = _likeliest(conditionals) if rng is None else _draws(conditionals, rng)
+    filled, blanks = values.copy(), np.isnan(values)
+    if rng is None:
+        _fill(view, filled, blanks, None)
+        return filled
+    for j in np.flatnonzero(blanks.any(axis=0)).tolist():
+        _fill(view, filled, blanks & only_column(values, j), rng.uniform(_LEAST_DRAW, 1, len(values)))
     return filled
 
 
-def _blocks(view: View, values: Floats, rows: Ints, width: int, at_once: int = 1) -> list[Ints]:
-    """`rows` in even blocks of bounded memory. Those that lack the same numbers go together, to share a marginal."""
-    size = int(np.clip(_BLOCK_NS / view.cost, _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS))
+def _fill(view: View, values: Floats, wanted: Bools, levels: Floats | None) -> None:
+    """Set each `wanted` cell to its prediction or, given a level for each row, to that quantile."""
+
+    def fill(rows: Ints) -> None:
+        for j, conditionals in _conditionals(view, values[rows], wanted[rows])[0].items():
+            own = rows[wanted[rows, j]]
+            values[own, j] = _likeliest(conditionals) if levels is None else _quantiles(conditionals, levels[own])
+
+    width = max((view.schema.columns[j].n_states for j in np.flatnonzero(wanted.any(axis=0)).tolist()), default=0)
+    with SerialBlas():
+        parallel_map(fill, _blocks(view, values, wanted, width))
+
+
+def _blocks(view: View, values: Floats, wanted: Bools, width: int) -> list[Ints]:
+    """The rows with a `wanted` cell, in even blocks of bounded memory. Each such cell has `width` figures.
+
+    Rows that lack the same numbers go together, to share a marginal.
+    """
+    counts, fewest = wanted.sum(axis=1), _FEWEST_BLOCK_CELLS * min(wanted.any(axis=0).sum(), _MOST_COUNTED_COLUMNS)
+    size, cores = int(np.clip(_BLOCK_NS / view.cost, fewest, _MOST_BLOCK_CELLS)), cpu_count()
     kernels = sum(part.kernels for part in view.density.parts if part.is_smooth)  # compact ones are summed on demand
-    size = max(min(size, _BLOCK_FIGURES // max(width * at_once, 1), _BLOCK_KERNELS // max(kernels * at_once, 1)), 1)
-    if len(rows) > size and (count := len(view.schema.numbers)):
+    size = max(min(size, _BLOCK_FIGURES // max(width * cores, 1), _BLOCK_KERNELS // max(kernels * cores, 1)), 1)
+    rows, total = np.flatnonzero(counts), int(counts.sum())
+    if total <= size:
+        return [rows] if total else []
+    if numbers := len(view.schema.numbers):
         batches = (view.schema.encode(values[rows[some]])[0] for some in view.blocks(len(rows)))
-        gaps = np.concatenate([np.packbits(np.isnan(batch[:, :count]), axis=1) for batch in batches])
+        gaps = np.concatenate([np.packbits(np.isnan(batch[:, :numbers]), axis=1) for batch in batches])
         rows = rows[np.lexsort(gaps.T)]
-    return np.array_split(rows, math.ceil(len(rows) / size)) if len(rows) else []
+    block_numbers = (np.cumsum(counts[rows]) - 1) * math.ceil(total / size) // total
+    return np.split(rows, 1 + np.flatnonzero(np.diff(block_numbers)))
 
 
-def _conditionals(view: View, values: Floats, j: int) -> tuple[Conditionals, Floats]:
-    """Column j given each row's other cells, and the log-density of those."""
-    batch, terms = view.schema.encode(without(values, j))
-    column, (number, state) = view.schema.columns[j], view.schema.places[j].tolist()
+def _conditionals(view: View, values: Floats, wanted: Bools) -> tuple[dict[int, Conditionals], Floats]:
+    """By column, each `wanted` cell given its row's observed cells; and the log-density of those. It must be NaN."""
+    (batch, terms), (numbers, states) = view.schema.encode(values), view.schema.places.T
+    asked = np.zeros(batch.shape, bool)
+    asked[:, np.where(states < 0, numbers, states)] = wanted
+    # A number with point masses is also asked for, in a copy of its row that is at none of them.
+    rows, columns = np.nonzero(wanted & (numbers >= 0) & (states >= 0))
+    copies, asked_of_copies = batch[rows], np.arange(batch.shape[1]) == numbers[columns, None]
+    copies[np.arange(len(rows)), states[columns]] = (
+        view.schema.state_sizes[states[columns] - len(view.schema.numbers)] - 1
+    )
+    found = _over_turns(view, np.vstack([batch, copies]), np.vstack([asked, asked_of_copies]))
+
+    out: dict[int, Conditionals] = {}
+    for j in np.flatnonzero(wanted.any(axis=0)).tolist():
+        out[j] = probabilities = found.states[states[j]] if states[j] >= 0 else np.ones((wanted[:, j].sum(), 1))
+        if j in view.numbers:
+            out[j] = ColumnDistribution(view.numbers[j], probabilities, found.numbers.get(numbers[j]))
+    return out, found.log_evidence[: len(values)] + terms.sum(axis=1)
+
+
+def _over_turns(view: View, batch: Floats, wanted: Bools) -> Predictions:
+    """`predict_cells`, averaged over the turns of any periodic columns."""
     turns = [(x, log_weights) for x, log_weights in view.turns(batch) if log_weights.max() == 0]
-    log_weights = np.array([log_weights for _, log_weights in turns])
-    probabilities, of_number, log_evidence = np.ones((len(values), 1)), None, np.zeros(len(values))
-    if number >= 0:
-        if state >= 0:  # the number's distribution is that where the row is at no point mass
-            for x, _ in turns:
-                x[:, state] = column.n_states - 1
-        parts, evidences = zip(*(view.density.predict_number(x, number) for x, _ in turns), strict=True)
-        shares, log_evidence = _shares(np.array(evidences) + log_weights)
-        of_number = _average(parts, shares)
-    if state >= 0:
-        tables, evidences = zip(*(view.density.predict_state(without(x, state), state) for x, _ in turns), strict=True)
-        shares, log_evidence = _shares(np.array(evidences) + log_weights)
-        probabilities = np.einsum("tn,tns->ns", shares, tables)
-    log_evidence = log_evidence + terms.sum(axis=1)
-    if isinstance(column, NumberColumn):
-        return ColumnDistribution(column, probabilities, of_number), log_evidence
-    return probabilities, log_evidence
-
-
-def _shares(log_densities: Floats) -> tuple[Floats, Floats]:
-    """From (turns, n): each turn's share of each row, and the logarithm of their sum. Usually there is just one."""
-    if len(log_densities) == 1:
-        return np.ones(log_densities.shape), log_densities[0]
-    return softmax(log_densities.clip(np.finfo(float).min), axis=0), log_sum_exp(log_densities)
-
-
-def _average(parts: tuple[Distributions, ...], shares: Floats) -> Distributions:
-    return parts[0] if len(parts) == 1 else AveragedDistributions(parts, shares)
+    parts = [view.density.predict_cells(x, wanted) for x, _ in turns]
+    if len(parts) == 1:
+        return parts[0]
+    evidences = np.array([part.log_evidence + log_weights for part, (_, log_weights) in zip(parts, turns, strict=True)])
+    return averaged(parts, wanted, softmax(evidences.clip(np.finfo(float).min), axis=0), log_sum_exp(evidences))
 
 
 def _each_rows_quantiles(conditionals: ColumnDistribution | Distributions, n: int, levels: Floats) -> Floats:
@@ -155,9 +173,8 @@ def _likeliest(conditionals: Conditionals) -> Floats:
     return np.asarray(conditionals.argmax(axis=1), np.float64)
 
 
-def _draws(conditionals: Conditionals, rng: np.random.Generator) -> Floats:
+def _quantiles(conditionals: Conditionals, levels: Floats) -> Floats:
+    """Each row's at its own level. A category's levels are taken in their order."""
     if isinstance(conditionals, ColumnDistribution):
-        n = len(conditionals.state_probabilities)
-        return conditionals.quantile(np.arange(n), rng.uniform(_LEAST_DRAW, 1, n))
-    below = np.cumsum(conditionals, axis=1)[:, :-1] <= rng.random((len(conditionals), 1))
-    return np.asarray(below.sum(axis=1), np.float64)
+        return conditionals.quantile(np.arange(len(levels)), levels)
+    return np.asarray((np.cumsum(conditionals, axis=1)[:, :-1] <= levels[:, None]).sum(axis=1), np.float64)

@@ -68,19 +68,17 @@ def log_constants(dofs: Floats, d: int) -> Floats:
 
 
 @compiled
-def _centred(x: Floats, centre: Floats, last: int) -> tuple[Floats, Ints]:
-    """x − centre with 0 in each gap; and each row's unobserved columns (with `last` last), and then their count."""
+def _centred(x: Floats, centre: Floats) -> tuple[Floats, Ints]:
+    """x − centre with 0 in each gap; and each row's unobserved columns, and then their count."""
     n, d = len(x), len(centre)
     centred, gaps = np.empty((n, d)), np.empty((n, d + 1), np.int64)
     for i in range(n):
         m = 0
         for j in range(d):
-            is_gap = x[i, j] != x[i, j] or j == last
+            is_gap = x[i, j] != x[i, j]
             centred[i, j] = 0.0 if is_gap else x[i, j] - centre[j]
-            if is_gap and j != last:
+            if is_gap:
                 gaps[i, m], m = j, m + 1
-        if last >= 0:
-            gaps[i, m], m = last, m + 1
         gaps[i, d] = m
     return centred, gaps
 
@@ -186,7 +184,7 @@ def _project(centred: Floats, matrices: Floats, out: Floats) -> None:
 @compiled
 def add_log_terms(x: Floats, tiles: Tiles, terms: Floats) -> None:
     """Add each component's log(weight × density) to `terms`, (n, T·B). Columns of `x` past the d-th are ignored."""
-    centred, gaps = _centred(x, tiles.centre, -1)
+    centred, gaps = _centred(x, tiles.centre)
     whitened, distances, factor, shift = _room(gaps, tiles.dofs.shape[1])
     for t in range(len(tiles.dofs)):
         _project(centred, tiles.whitenings[t], whitened)
@@ -194,21 +192,45 @@ def add_log_terms(x: Floats, tiles: Tiles, terms: Floats) -> None:
 
 
 @compiled
-def condition(x: Floats, tiles: Tiles, target: int, terms: Floats, locations: Floats, scales: Floats) -> None:
-    """`add_log_terms` without column `target`; and that column's conditional location and scale, each (n, T·B)."""
-    centred, gaps = _centred(x, tiles.centre, target)
+def _inverse_diagonal(factor: Floats, m: int, g: int, solved: Floats, out: Floats) -> None:
+    """Entry g of the diagonal of P_mm⁻¹, from `_marginalise`'s factor L: the squared length of column g of L⁻¹."""
+    for b in range(len(out)):
+        solved[g, b], out[b] = factor[g, g, b], factor[g, g, b] ** 2
+    for i in range(g + 1, m):
+        for b in range(len(out)):
+            solved[i, b] = 0.0
+        for k in range(g, i):
+            for b in range(len(out)):
+                solved[i, b] -= factor[i, k, b] * factor[i, i, b] * solved[k, b]
+        for b in range(len(out)):
+            out[b] += solved[i, b] ** 2
+
+
+@compiled
+def condition(x: Floats, tiles: Tiles, lines: Ints, terms: Floats, locations: Floats, squared_scales: Floats) -> None:
+    """`add_log_terms`; and some gaps' conditional locations and squared scales, each (those gaps, T·B).
+
+    `lines`, (n, d), has each such gap's line in those, and −1 for any other cell.
+    """
+    centred, gaps = _centred(x, tiles.centre)
     d, width = centred.shape[1], tiles.dofs.shape[1]
     whitened, distances, factor, shift = _room(gaps, width)
+    solved, variances = np.empty((d, width)), np.empty(width)
     for t in range(len(tiles.dofs)):
         _project(centred, tiles.whitenings[t], whitened)
         dofs, first = tiles.dofs[t], np.uint64(t * width)
         for i in range(len(x)):
             row, m = slice(i, i + 1), gaps[i, d]
             _tile_terms(whitened[row], gaps[row], tiles, t, factor, shift, distances, terms[row])
-            for b in range(np.uint64(width)):
-                locations[i, first + b] = tiles.centre[target] + shift[m - 1, b]
-                widening = 1 + (distances[0, b] - (d - m)) / (dofs[b] + (d - m))
-                scales[i, first + b] = factor[m - 1, m - 1, b] * math.sqrt(widening)
+            for g in range(m):
+                line, centre = lines[i, gaps[i, g]], tiles.centre[gaps[i, g]]
+                if line < 0:
+                    continue
+                _inverse_diagonal(factor, g + 1 if tiles.is_diagonal[t] else m, g, solved, variances)
+                for b in range(np.uint64(width)):
+                    locations[line, first + b] = centre + shift[g, b]
+                    widening = 1 + (distances[0, b] - (d - m)) / (dofs[b] + (d - m))
+                    squared_scales[line, first + b] = variances[b] * widening
 
 
 @compiled
@@ -258,7 +280,7 @@ def average_over_components(x: Floats, tiles: Tiles, terms: Floats, leaves_out: 
     log-density last. Before it come the gradient and the diagonal of the Hessian; or, if `leaves_out`, first the
     log-density of the row without each cell in turn. Entries for unobserved cells mean nothing.
     """
-    centred, gaps = _centred(x, tiles.centre, -1)
+    centred, gaps = _centred(x, tiles.centre)
     (n, d), width = centred.shape, tiles.dofs.shape[1]
     whitened, distances, factor, shift = _room(gaps, width)
     slopes, diagonal, resp, per_component = (

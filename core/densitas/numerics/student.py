@@ -21,9 +21,13 @@ _DROPPED_MASS = 2e-4  # of a row's mixture, in components too slight to keep. Le
 _SCALES_PER_LOG_ODDS = 0.6  # about a Student-t's, for a first guess
 
 
+def cdf_tables(dofs: Floats) -> Floats:
+    """A line for each of `dofs`: the standard Student-t's cdf, at equal steps of u from −1 to 1."""
+    return np.array([_cdf_table(dof) for dof in dofs.tolist()])
+
+
 @lru_cache(maxsize=256)
-def cdf_table(dof: float) -> Floats:
-    """The standard Student-t's cdf, at equal steps of u from −1 to 1."""
+def _cdf_table(dof: float) -> Floats:
     u = np.linspace(-1, 1, _PIECES + 1)[1:-1]
     return np.concatenate([[0.0], special.stdtr(min(dof, _MOST_DOF), u / (1 - np.abs(u))), [1.0]])
 

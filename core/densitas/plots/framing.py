@@ -96,7 +96,7 @@ def _category_frame(view: View, about: Column, most: int) -> LevelFrame:
     levels = about.levels or []
     codes = np.arange(len(levels), dtype=np.float64)
     # One pass gives every level's probability, where the log-density would take a pass for each.
-    of_seen = view.density.predict_state(np.full((1, 1), np.nan), 0)[0][0]
+    of_seen = view.density.predict_cells(np.full((1, 1), np.nan), np.ones((1, 1), bool)).states[0][0]
     probabilities = of_seen * (1 - view.schema.columns[0].unseen)
     if about.timestamp:
         return _cycle_frame(about.name, levels, probabilities)

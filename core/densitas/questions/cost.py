@@ -101,10 +101,11 @@ def conditioning(query: "Query[Any]", column: str | None, quantiles: int) -> Wor
         is_smooth = all(part.is_smooth for part in model.view().density.parts)
         each = (1 + quantiles) * (_SMOOTH_KERNEL_DERIVATIVES if is_smooth else _COMPACT_KERNEL_DERIVATIVES)
         return Work(derivatives=count * each, seconds=view_seconds(model) + count_patterns(gaps) * _PATTERN_SECONDS)
-    derivatives = int(per_row[is_gappy].sum()) * _GAPPY_CONDITIONAL_DERIVATIVES
-    derivatives += float(np.einsum("n,nc,c->", per_row, gaps, levels)) * _DERIVATIVES_PER_BLANK_LEVEL
-    if column is not None:  # a category's own levels are summed over too
-        derivatives += count * len(model.description.by_name[column].levels or ()) * _DERIVATIVES_PER_BLANK_LEVEL
+    # A row's components are weighed once, which sums over its blanks' levels. So does each level that is asked for.
+    blank_levels = float(gaps.sum(axis=0) @ levels)
+    asked_levels = blank_levels if column is None else count * len(model.description.by_name[column].levels or ())
+    derivatives = int(is_gappy.sum()) * _GAPPY_CONDITIONAL_DERIVATIVES
+    derivatives += (blank_levels + asked_levels) * _DERIVATIVES_PER_BLANK_LEVEL
     return Work(mixture_evaluations, derivatives, seconds=_VIEW_SECONDS)
 
 

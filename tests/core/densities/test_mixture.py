@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from densitas.densities.base import without
 from densitas.densities.mixture import Mixture
+from densitas.densities.predictions import only_column
 from densitas.densities.states import StateTrees
 from densitas.numerics.states import tree as trees
 
@@ -129,10 +130,33 @@ def test_a_predicted_number_is_the_joint_over_the_evidence(case):
 @pytest.mark.parametrize("column", [D, D + 3])
 def test_a_predicted_state_is_the_joint_over_the_evidence(case, column):
     mixture, x = case[0], rows()
-    probabilities, evidence = mixture.predict_state(x, column)
-    for state, expected in enumerate(probabilities.T):
+    _, states, evidence = mixture.predict_cells(without(x, column), only_column(x, column))
+    for state, expected in enumerate(states[column].T):
         x[:, column] = state
         assert np.exp(mixture.log_density(x) - evidence) == pytest.approx(expected, abs=1e-10)
+
+
+def test_cells_that_are_predicted_together_are_as_each_alone(case):
+    mixture, x = case[0], rows(400)
+    x[::4, [0, 2, D + 1]] = np.nan  # a common pattern, with several numbers
+    x = x[np.isnan(x).any(axis=1)]
+    wanted = np.isnan(x)
+    wanted[(wanted.sum(axis=1) > 3) & (np.arange(len(x)) % 2 == 0), 1] = False  # gaps that are not asked for
+    together = mixture.predict_cells(x, wanted)
+    assert together.log_evidence == pytest.approx(slow_log_density(*case, x), abs=1e-10)
+    assert [*together.numbers, *together.states] == list(range(x.shape[1]))
+    for j, found in together.numbers.items():
+        for place, row in list(enumerate(x[wanted[:, j]]))[::9]:
+            given = np.flatnonzero(~np.isnan(row))
+            alone = mixture.conditional(given, row[given])[0].marginal(np.searchsorted(mixture.others(given), [j]))
+            terms = stats.t.cdf(0.4, alone.dofs, alone.means[:, 0], alone.factors[:, 0, 0])
+            expected = terms @ np.exp(alone.log_weights)
+            assert found.cdf(np.array([place]), np.array([0.4]))[0] == pytest.approx(expected, abs=2e-4)
+    for j, probabilities in together.states.items():
+        filled = x[wanted[:, j]]
+        filled[:, j] = 1
+        expected = np.exp(slow_log_density(*case, filled) - together.log_evidence[wanted[:, j]])
+        assert probabilities[:, 1] == pytest.approx(expected, abs=1e-10)
 
 
 def test_marginals_and_conditionals_agree_with_the_joint(case):

@@ -179,7 +179,7 @@ def test_blocks_change_no_answer_and_bound_the_memory(rides, monkeypatch):
         return np.column_stack([found.quantiles, found.cdf, found.log_density]), peak
 
     whole, whole_peak = predicted()
-    monkeypatch.setattr(prediction, "_MOST_BLOCK_ROWS", 300)
+    monkeypatch.setattr(prediction, "_MOST_BLOCK_CELLS", 300)
     in_blocks, peak = predicted()
     assert_allclose(in_blocks, whole, atol=1e-6)
     assert peak < whole_peak / 3

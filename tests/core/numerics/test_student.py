@@ -25,7 +25,7 @@ def mixtures(seed, unit=1.0, concentration=5.0):
     def exact(rows, x):
         return (weights[rows] * stats.t.cdf(x[:, None], DOFS[tables], locations[rows], scales[rows])).sum(axis=1)
 
-    return StudentMixtures.join([kept], DOFS), exact
+    return StudentMixtures.join([kept], student.cdf_tables(DOFS)), exact
 
 
 @pytest.mark.parametrize("unit", [1e-40, 1.0, 1e40])

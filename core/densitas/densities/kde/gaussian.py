@@ -18,7 +18,7 @@ from densitas.numerics.kernel import TILE_ROWS, Sources, kernel_matrices
 from densitas.numerics.lattice import Lattice
 from densitas.numerics.parallel import for_blocks
 from densitas.numerics.statistics import log_sum_exp
-from densitas.numerics.student import keep_leading
+from densitas.numerics.student import cdf_tables, keep_leading
 from densitas.numerics.triangular import inverses, refactor
 
 LATTICE_ROWS = 50_000  # in two columns, beyond which a lattice's speed is worth its error of 1e-4 nats
@@ -178,5 +178,5 @@ class KernelDensity(KernelSum, ContinuousDensity, kind="kde"):
             kept.locations[:] += np.repeat(points[rows] @ slopes, np.diff(kept.starts))
 
         for_blocks(work, len(values), _CONDITIONAL_NS * size, height)
-        normals = StudentMixtures.join([blocks[start] for start in sorted(blocks)], np.array([np.inf]))
+        normals = StudentMixtures.join([blocks[start] for start in sorted(blocks)], cdf_tables(np.array([np.inf])))
         return normals, log_sums + known._log_constant

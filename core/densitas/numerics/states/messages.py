@@ -19,7 +19,8 @@ _LEAST_BELIEF = 1e-300  # to which one that has underflowed is raised
 _PRODUCT, _LOG, _SUM, _MESSAGE, _SCALES = -1, -2, -3, -4, -5
 # What `_collect` is for, if not for the beliefs of one target column.
 _FOR_PROBABILITY, _FOR_DRAW = -1, -2
-# A column's role. A silent one is observed, or has nothing observed below it. A path leads down to the target.
+# A column's role. A silent one is observed, or has nothing observed below it, or is cut off from the target by one that
+# is observed. A path leads down to the target.
 _SILENT, _BELIEVES, _ON_PATH = 0, 1, 2
 
 
@@ -151,6 +152,10 @@ def _collect(
         parent = layout[j, PARENT]
         if parent >= 0 and row[parent] < 0 and (row[j] >= 0 or roles[j] != _SILENT):
             roles[parent] = max(roles[parent], _BELIEVES)
+    for place in range(columns):
+        j = layout[place, ORDER]
+        if target >= 0 and roles[j] == _BELIEVES and (layout[j, PARENT] < 0 or roles[layout[j, PARENT]] == _SILENT):
+            roles[j] = _SILENT
         if roles[j] != _SILENT:
             _fill(work, layout[j, STATES], layout[j, STATES] + layout[j, SIZE], 1.0)
             _fill(work, _SCALES - j, _SCALES - j + 1, 1.0)
@@ -159,12 +164,12 @@ def _collect(
     for step in range(2 * columns if target >= 0 else columns):  # up from the leaves, and then down to the target
         upward = step < columns
         j = layout[columns - 1 - step if upward else step - columns, ORDER]
-        has_blank_parent = layout[j, PARENT] >= 0 and row[layout[j, PARENT]] < 0
+        parent_believes = layout[j, PARENT] >= 0 and roles[layout[j, PARENT]] != _SILENT
         if (row[j] < 0 and roles[j] == _SILENT) or upward == (roles[j] == _ON_PATH):
             continue
-        if upward and not has_blank_parent and target != _FOR_PROBABILITY:
+        if upward and not parent_believes and target != _FOR_PROBABILITY:
             continue
-        if row[j] < 0 or has_blank_parent:
+        if row[j] < 0 or parent_believes:
             _send(layout, transitions, factors, row, j, upward, first, work)
         else:
             _multiply(layout, transitions, factors, row, j, first, product)
