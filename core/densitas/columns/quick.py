@@ -14,7 +14,7 @@ from densitas.tables.formats.memory import plain_numbers
 from densitas.tables.spelling import PADDING, spelling_of
 
 _MOST_CELLS = 5000  # beyond this, Arrow's work on whole columns is quicker than Python's on each cell
-_MOST_FRAME_ROWS = 50  # of pandas', whose columns are quicker still to take whole
+_MOST_FRAME_ROWS = 50  # of a table that is held by columns, which are quicker still to take whole
 _EPOCH = datetime.datetime(1970, 1, 1)
 _SHORTEST_TIMESTAMP = len("2024-01-31 12:00")
 
@@ -48,9 +48,7 @@ def has_infinity(values: Floats) -> bool:
 
 def quick_rows(data: Any, wanted: Wanted, most: int) -> tuple[Floats, list[str], dict[str, dict[int, str]]] | None:
     """A few rows of numbers, words and ISO timestamps, as `values`, `columns` and `spellings` of `Points`."""
-    if hasattr(data, "iloc") and data.ndim == 2 and len(data) <= _MOST_FRAME_ROWS and data.columns.is_unique:
-        headings = data.columns.tolist()
-        data = [dict(zip(headings, row, strict=True)) for row in data.to_numpy(object).tolist()]
+    data = _by_rows(data)
     description, records = wanted.description, _as_records(data, wanted, min(most, _MOST_CELLS // len(wanted.names)))
     if not records:
         return None
@@ -76,6 +74,20 @@ def quick_rows(data: Any, wanted: Wanted, most: int) -> tuple[Floats, list[str],
                     spellings.setdefault(name, {})[row] = cell.strip(PADDING)
             values.append(value)
     return None if None in values else (np.array(values).reshape(len(records), len(names)), names, spellings)
+
+
+def _by_rows(data: Any) -> Any:
+    """A short frame, array of objects or dict of lists, as a list of its rows. Anything else is returned as it is."""
+    if type(data) is np.ndarray:
+        return data.tolist() if data.dtype == object and data.ndim == 2 and len(data) <= _MOST_FRAME_ROWS else data
+    if type(data) is dict:
+        lengths = {len(cells) if type(cells) is list else math.inf for cells in data.values()}
+        if len(lengths) == 1 and max(lengths) <= _MOST_FRAME_ROWS:
+            return [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
+    elif hasattr(data, "iloc") and data.ndim == 2 and len(data) <= _MOST_FRAME_ROWS and data.columns.is_unique:
+        headings = data.columns.tolist()
+        return [dict(zip(headings, row, strict=True)) for row in data.to_numpy(object).tolist()]
+    return data
 
 
 def _as_records(data: Any, wanted: Wanted, most: int) -> list[dict[Any, Any]] | None:

@@ -149,6 +149,9 @@ def test_the_short_way_agrees_with_the_long_one():
         row = [cells[rng.integers(len(cells))] for cells in (numbers, labels, numbers, labels)]
         record = dict(zip(RECORD, row, strict=True))
         assert outcome([row]) == outcome((row,)) == outcome(record) == outcome((record,))
+        assert outcome(np.array([row], object)) == outcome((row,))
+        columns = {name: [cell, cell] for name, cell in record.items()}
+        assert outcome(columns) == outcome({name: tuple(cells) for name, cells in columns.items()})
 
 
 def test_a_small_frame_is_read_as_a_large_one_is():
