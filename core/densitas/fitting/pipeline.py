@@ -193,7 +193,7 @@ def warm_up() -> None:
     model.predict(model.sample(2, seed=0), "a")
     model.outliers(model.impute(mixed).rows)
     compile_ahead()
-    Mixture.round(x, np.ones(2)).completions(x, 2)
+    Mixture.round(x, np.ones(2)).completions(x, 4)
     for method, params in (("ame", {"s": 1.0, "lambda": 1.0}), ("kde", {"bandwidth": 1.0})):
         model = fit(x[:4], method, params, transform="auto", bounds={"x0": [0, None]})
         model.derivatives(x * 1e3)
