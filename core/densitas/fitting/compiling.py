@@ -17,7 +17,7 @@ from densitas.densities.states import StateTrees
 from densitas.densities.warp import Warp
 from densitas.machine import cpu_count
 from densitas.numerics.compiled import when_compiling
-from densitas.numerics.em import compile_optional_steps
+from densitas.numerics.em import compile_m_step, compile_optional_steps
 from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.pieces import rising_spline
 from densitas.numerics.states.tree import count_factors, fit_tree
@@ -67,21 +67,25 @@ def _second_process() -> Iterator[None]:
 
 
 def compile_ahead() -> None:
-    """Compile what a default fit needs besides EM on complete numbers. What every table needs comes first."""
+    """Compile what a default fit needs, but for the loop of EM and its E step, which the fit itself starts with.
+
+    What every table needs comes first. Beyond that, a fit's last needs come before its first, so that little is
+    compiled twice.
+    """
+    compile_m_step()
     x, states = np.random.default_rng(0).random((_MANY_COMPONENTS, 2)), np.zeros((_MANY_COMPONENTS, 1), np.int64)
     few, many = Mixture.round(x[:2], np.ones(2), 5), Mixture.round(x, np.ones(2), 5)
-    kernels = KernelDensity(x, np.eye(2), None, None)
-    for density in (few, many, kernels):
-        density.log_density(x)
+    few.derivatives(np.full((1, 2), np.nan))
+    Schema((NumberColumn(), NumberColumn())).encode(x)
     kernel_matrices(x, x, 1.0)
+    KernelDensity(x, np.eye(2), None, None).log_density(x)
     unbounded = np.array([[-np.inf, np.inf, 1, 1, 1]])
     Warp.of(unbounded, [rising_spline(np.arange(4.0), np.exp)]).inverse(x)
-    few.log_density(np.full((1, 2), np.nan))
-    few.derivatives(x)
-    Schema((NumberColumn(), NumberColumn())).encode(x)
+    many.log_density(x)
+    few.log_density(x)
 
     tree = fit_tree(states, np.ones(len(x)), np.array([2]), np.zeros((1, 1)))
-    compile_optional_steps(tree)
     mixed = replace(few, states=StateTrees.of(tree, np.ones((count_factors(tree.layout), 2))))
     mixed.log_densities_without_each(np.column_stack([x, states]))
     mixed.log_density(np.full((1, 3), np.nan))
+    compile_optional_steps(tree)

@@ -23,7 +23,8 @@ def test_a_search_says_once_that_it_is_compiling_and_only_if_it_is(caplog):
 def test_the_steps_that_are_compiled_ahead_are_those_that_em_calls():
     x, weights = np.array([[0, 0], [1, 1], [np.nan, 1], [2, np.nan]]), np.ones(4)
     tree = fit_tree(states_of(x, 1), weights, np.array([2]), np.zeros((1, 1)))
+    em.compile_m_step()
     em.compile_optional_steps(tree)
     fit_mixture(x, weights, 2, np.random.default_rng(0), tree=tree)
-    for step in (em.maximise_states, em.add_log_probabilities, em.fill_gaps, em.redraw_gaps):
+    for step in (em.maximise, em.maximise_states, em.add_log_probabilities, em.fill_gaps, em.redraw_gaps):
         assert len(step.signatures) == 1

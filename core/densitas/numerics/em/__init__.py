@@ -29,6 +29,7 @@ from densitas.numerics.em.arrays import (
     Pairs,
     add_up,
     inner_product,
+    zero_components,
 )
 from densitas.numerics.em.expectation import expect, log_constants, sweep
 from densitas.numerics.em.gaps import fill_gaps
@@ -113,7 +114,8 @@ def _iterate(
     while True:
         dof = _DOFS[dof_index] if chooses_dof else dof
         is_last, is_sweep = step == steps or stalls == _PATIENCE, step in _SWEEPS
-        fit = maximise(numbers if step else guessed, pairs, fit, form, reg_covar, priors, work)
+        last, fit = fit, zero_components(size, d)
+        maximise(numbers if step else guessed, pairs, last, form, reg_covar, priors, work, fit)
         if has_states:
             maximise_states(states, pairs, step in _TUNINGS or is_last)
         if is_last:
@@ -133,15 +135,28 @@ def _iterate(
         best, step = max(best, likelihood), step + 1
 
 
+def _one_row() -> tuple[Numbers, Pairs, Floats]:
+    """The smallest table, its pairs, and room to work."""
+    pairs = Pairs(np.arange(2), np.zeros(1, np.uint32), np.ones(1), np.ones(1))
+    return Numbers.of(np.ones((1, 1)))[0], pairs, np.ones((len(WORK_LINES), 1))
+
+
+def compile_m_step() -> None:
+    """Compile the M step, without waiting for the rest."""
+    numbers, pairs, work = _one_row()
+    last, fit = (Components(np.zeros(1), np.zeros(1), np.zeros((1, 1)), np.zeros((1, 1, 1))) for _ in range(2))
+    maximise(numbers, pairs, last, FULL, np.ones(1), np.empty((0, 1, 1)), work, fit)
+
+
 def compile_optional_steps(tree: Tree) -> None:
-    """Compile the steps that only tables with gaps or states need, without waiting for the rest. Any `tree` will do."""
-    rng, one, square = np.random.default_rng(0), np.ones(1), np.ones((1, 1))
-    pairs = Pairs(np.arange(2), np.zeros(1, np.uint32), one, one)
+    """Likewise, the steps that only tables with gaps, states or many rows need. Any `tree` will do."""
+    (numbers, pairs, work), rng, one = _one_row(), np.random.default_rng(0), np.ones(1)
     states = States.of(tree, np.zeros((1, len(tree.layout)), np.int64), 1, rng)
     maximise_states(states, pairs, False)
     add_log_probabilities(states, 0, pairs.rows, one, np.zeros(1))
-    fill_gaps(square, pairs.rows, Numbers.of(square)[0], FULL, one, one, square, np.ones((len(WORK_LINES), 1)))
+    fill_gaps(np.ones((1, 1)), pairs.rows, numbers, FULL, one, one, np.ones((1, 1)), work)
     redraw_gaps(states, pairs, rng)
+    nearest_components(zero_components(1, 1))
 
 
 def expectation_maximisation(

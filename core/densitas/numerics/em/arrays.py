@@ -62,6 +62,12 @@ class Components(NamedTuple):
 
 
 @compiled
+def zero_components(size: int, d: int) -> Components:
+    """Room for that many components."""
+    return Components(np.zeros(size), np.zeros(size), np.zeros((size, d)), np.zeros((size, d, d)))
+
+
+@compiled
 def prior_rows(d: int) -> float:
     """How many rows' worth the prior on a covariance counts for. It grows with d, as the noise in a covariance does."""
     return 0.6 * d + 0.4

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from densitas.arrays import Floats
-from densitas.numerics.compiled import compiled
+from densitas.numerics.compiled import compiled, on_demand
 from densitas.numerics.em.arrays import (
     BLOCK,
     DIAGONAL,
@@ -19,6 +19,7 @@ from densitas.numerics.em.arrays import (
     as_matrix,
     prior_rows,
     residuals,
+    zero_components,
 )
 from densitas.numerics.em.gaps import fill_gaps, find_precision
 from densitas.numerics.triangular import factorise, invert
@@ -28,7 +29,7 @@ from densitas.numerics.triangular import factorise, invert
 def first_guess(numbers: Numbers, pairs: Pairs, reg_covar: Floats) -> Components:
     """The means of the observed cells, and one pooled variance for each column: enough to fill the gaps with."""
     size, d = len(pairs.starts) - 1, len(numbers.values)
-    fit = Components(np.zeros(size), np.zeros(size), np.zeros((size, d)), np.zeros((size, d, d)))
+    fit = zero_components(size, d)
     for j in range(d):
         squares = all_weight = 1.0  # as if from one more row, a standard deviation away
         for k in range(size):
@@ -97,16 +98,22 @@ def _scatter(
         mean[j] += last.means[k, j]
 
 
-@compiled
+@on_demand  # so that another process can compile it, while this one compiles the rest of EM
 def maximise(
-    numbers: Numbers, pairs: Pairs, last: Components, form: int, reg_covar: Floats, priors: Floats, work: Floats
-) -> Components:
-    """New components. Each scale matrix is shrunk toward its prior.
+    numbers: Numbers,
+    pairs: Pairs,
+    last: Components,
+    form: int,
+    reg_covar: Floats,
+    priors: Floats,
+    work: Floats,
+    fit: Components,
+) -> None:
+    """Write new components into `fit`, which holds zeros. Each scale matrix is shrunk toward its prior.
 
     `priors` holds one matrix for each component, or one for all. With none, the pooled covariance is the prior.
     """
     size, d = last.means.shape
-    fit = Components(np.zeros(size), np.zeros(size), np.zeros((size, d)), np.zeros((size, d, d)))
     scatters, pooled, covariance = np.zeros((size, d, d)), np.zeros((d, d)), np.empty((d, d))
     for k in range(size):
         part = slice(pairs.starts[k], pairs.starts[k + 1])
@@ -138,4 +145,3 @@ def maximise(
         if form != DIAGONAL and (form != TIED or k == 0):
             factorise(covariance)
             invert(covariance, whitening)
-    return fit

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from densitas.arrays import Floats, Ints
-from densitas.numerics.compiled import compiled
+from densitas.numerics.compiled import compiled, on_demand
 from densitas.numerics.em.arrays import DIAGONAL, Components
 from densitas.numerics.triangular import factorise, invert_factored
 
@@ -20,6 +20,13 @@ _EMPTY_COUNT = 1e-100  # added to each count, so that a group of empty component
 @compiled
 def nearest_components(fit: Components) -> Ints:
     """Each component's nearest others, (K, a few), by the sum of the Mahalanobis distances both ways."""
+    nearest = np.empty((len(fit.counts), min(_NEIGHBOURS, len(fit.counts) - 1)), np.int64)
+    _find_nearest(fit, nearest)
+    return nearest
+
+
+@on_demand
+def _find_nearest(fit: Components, nearest: Ints) -> None:
     size, d = fit.means.shape
     distances, offsets, whitened = np.zeros((size, size)), np.empty((size, d)), np.empty((d, size))
     for k in range(size):
@@ -30,7 +37,7 @@ def nearest_components(fit: Components) -> Ints:
         for j in range(d):
             for other in range(size):
                 distances[k, other] += whitened[j, other] ** 2
-    nearest, both_ways = np.empty((size, min(_NEIGHBOURS, size - 1)), np.int64), np.empty(size)
+    both_ways = np.empty(size)
     for k in range(size):
         for other in range(size):
             is_candidate = other != k and fit.counts[other] > 0
@@ -40,7 +47,6 @@ def nearest_components(fit: Components) -> Ints:
             for other in range(size):
                 best = other if both_ways[other] < both_ways[best] else best
             nearest[k, rank], both_ways[best] = best, np.inf
-    return nearest
 
 
 @compiled
