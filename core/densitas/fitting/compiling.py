@@ -17,7 +17,7 @@ from densitas.densities.states import StateTrees
 from densitas.densities.warp import Warp
 from densitas.machine import cpu_count
 from densitas.numerics.compiled import when_compiling
-from densitas.numerics.em import compile_m_step, compile_optional_steps
+from densitas.numerics.em.ahead import compile_m_step, compile_optional_steps
 from densitas.numerics.kernel import kernel_matrices
 from densitas.numerics.pieces import rising_spline
 from densitas.numerics.states.tree import count_factors, fit_tree

@@ -31,12 +31,12 @@ from densitas.numerics.em.arrays import (
     inner_product,
     zero_components,
 )
-from densitas.numerics.em.expectation import expect, log_constants, sweep
-from densitas.numerics.em.gaps import fill_gaps
+from densitas.numerics.em.expectation import expect, log_constants
 from densitas.numerics.em.maximisation import first_guess, maximise
 from densitas.numerics.em.priors import harmonic_means, nearest_components
 from densitas.numerics.em.start import first_pairs, with_gaps_guessed
-from densitas.numerics.em.states import States, add_log_probabilities, maximise_states, redraw_gaps
+from densitas.numerics.em.states import States, maximise_states, redraw_gaps
+from densitas.numerics.em.sweeping import sweep
 from densitas.numerics.states.tree import Tree
 
 Covariance = Literal["full", "local", "tied", "diagonal"]
@@ -133,30 +133,6 @@ def _iterate(
         likelihood = inner_product(weights, log_densities) / add_up(weights)
         stalls = stalls + 1 if likelihood < best + tolerance else 0
         best, step = max(best, likelihood), step + 1
-
-
-def _one_row() -> tuple[Numbers, Pairs, Floats]:
-    """The smallest table, its pairs, and room to work."""
-    pairs = Pairs(np.arange(2), np.zeros(1, np.uint32), np.ones(1), np.ones(1))
-    return Numbers.of(np.ones((1, 1)))[0], pairs, np.ones((len(WORK_LINES), 1))
-
-
-def compile_m_step() -> None:
-    """Compile the M step, without waiting for the rest."""
-    numbers, pairs, work = _one_row()
-    last, fit = (Components(np.zeros(1), np.zeros(1), np.zeros((1, 1)), np.zeros((1, 1, 1))) for _ in range(2))
-    maximise(numbers, pairs, last, FULL, np.ones(1), np.empty((0, 1, 1)), work, fit)
-
-
-def compile_optional_steps(tree: Tree) -> None:
-    """Likewise, the steps that only tables with gaps, states or many rows need. Any `tree` will do."""
-    (numbers, pairs, work), rng, one = _one_row(), np.random.default_rng(0), np.ones(1)
-    states = States.of(tree, np.zeros((1, len(tree.layout)), np.int64), 1, rng)
-    maximise_states(states, pairs, False)
-    add_log_probabilities(states, 0, pairs.rows, one, np.zeros(1))
-    fill_gaps(np.ones((1, 1)), pairs.rows, numbers, FULL, one, one, np.ones((1, 1)), work)
-    redraw_gaps(states, pairs, rng)
-    nearest_components(zero_components(1, 1))
 
 
 def expectation_maximisation(

@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from densitas.arrays import Floats, Ints
+from densitas.arrays import Floats
 from densitas.numerics.compiled import compiled, exp, log, student_exponent, student_log_constant
 from densitas.numerics.em.arrays import (
     BLOCK,
@@ -25,17 +24,23 @@ from densitas.numerics.em.gaps import fill_gaps, find_precision
 from densitas.numerics.em.states import States, add_log_probabilities
 
 # A pair is listed once its responsibility passes the first, and dropped under the second. The gap stops it flickering.
-_JOINING_RESP, _STAYING_RESP = 1e-3, 1e-4
-_NEAR_RESP = 1e-5  # for a probe, at which the other rows of its owner are worth trying
-_FEWEST_PROBES = 1.5  # of an owner's rows, and more as their number's root
-_FEWEST_PROBED = 32  # components. Fewer are nearly all near to one another
+JOINING_RESP, _STAYING_RESP = 1e-3, 1e-4
 # What is left of a component without one row is held above these shares: of its weight in the mean, of its variance
 # along that row's direction, and of its count. They bind only for a row that is all but alone in it.
 _LEAST_WEIGHT_LEFT, _LEAST_VARIANCE_LEFT, _LEAST_COUNT_LEFT = 1e-3, 1e-6, 1e-9
 
 
 @compiled
-def _measure(
+def log_height(fit: Components, k: int) -> float:
+    """The logarithm of component k's count, over the root of its scale matrix's determinant."""
+    total = math.log(fit.counts[k])
+    for j in range(fit.means.shape[1]):
+        total += math.log(fit.precisions_cholesky[k, j, j])
+    return total
+
+
+@compiled
+def measure(
     numbers: Numbers,
     rows: RowNumbers,
     fit: Components,
@@ -49,9 +54,7 @@ def _measure(
     """Write each row's squared distance from component k, over its observed cells; and the logarithm of the
     component's count times its density at distance 0, over the same cells."""
     d, whitening = len(numbers.values), fit.precisions_cholesky[k]
-    log_peak = math.log(fit.counts[k])
-    for j in range(d):
-        log_peak += math.log(whitening[j, j])
+    log_peak = log_height(fit, k)
     has_gaps, rotates = len(numbers.gaps) > 0, form != DIAGONAL and d > 1
     for a in range(len(rows)):
         distances[a], log_peaks[a] = 0.0, log_peak + constants[d]
@@ -105,7 +108,7 @@ def expect(
     for k in range(len(fit.counts)):
         first, part = np.uint64(pairs.starts[k]), slice(pairs.starts[k], pairs.starts[k + 1])
         rows, joint = pairs.rows[part], joints[part]
-        _measure(numbers, rows, fit, k, form, constants, distances[part], joint, work)
+        measure(numbers, rows, fit, k, form, constants, distances[part], joint, work)
         per_count, total, resp, scaled_resp = 1 / fit.counts[k], fit.scaled_counts[k], pairs.resp, pairs.scaled_resp
         influence = 1 / (total + prior_rows(d)) if form in (FULL, LOCAL) else 0.0  # of a row on the scale matrix
         for p in range(first, first + np.uint64(len(rows))):
@@ -157,99 +160,3 @@ def _exponentiate(rows: RowNumbers, joints: Floats, n: int) -> tuple[Floats, Flo
         log_densities[i] += log(sums[i])
         sums[i] = 1 / sums[i]
     return log_densities, sums
-
-
-@compiled
-def sweep(
-    numbers: Numbers,
-    states: States,
-    pairs: Pairs,
-    fit: Components,
-    form: int,
-    dof: float,
-    log_densities: Floats,
-    work: Floats,
-    rng: np.random.Generator,
-) -> Pairs:
-    """List the pairs of row and component that now matter. New ones have no responsibility as yet.
-
-    Each row has an owner, the component with most of it. A component is tried on a few rows of each owner, the probes,
-    and then on all the rows of the owners that it came near to.
-    """
-    (d, n), size = numbers.values.shape, len(fit.counts)
-    constants, distances, log_resp, owners = log_constants(dof, d), np.empty(n), np.empty(n), _owners(pairs, n)
-    probes, is_near, candidates = _probes(owners, size, rng), np.empty(size, np.bool_), np.empty(n + 1, np.uint32)
-    # For each pair that is kept: its row, and its place in `pairs`, or −1 if it is new.
-    starts, found, used = np.zeros(size + 1, np.int64), np.empty((0, 2), np.int64), 0
-    for k in range(size):
-        if used + n > len(found):
-            found = _grown(found, used, n)
-        p, last, tried = pairs.starts[k], pairs.starts[k + 1], probes
-        for owner in range(size):
-            is_near[owner] = len(probes) == 0
-        for listed in range(p, last):
-            is_near[owners[pairs.rows[listed]]] = True
-        for stage in range(2 if p < last else 0):  # the probes, and then the candidates
-            _measure(numbers, tried, fit, k, form, constants, distances, log_resp, work)
-            for a in range(len(tried)):
-                distances[a] = student_exponent(distances[a], dof, numbers.n_observed[tried[a]])
-            for a in range(len(tried)):
-                log_resp[a] -= distances[a] + log_densities[tried[a]]
-            if len(states.layout):
-                add_log_probabilities(states, k, tried, log_resp[:0], log_resp)
-            if stage == 0:
-                for a in range(len(tried)):
-                    is_near[owners[tried[a]]] |= log_resp[a] > math.log(_NEAR_RESP)
-                count = np.uint64(0)
-                for i in range(n):
-                    candidates[count] = i
-                    count += np.uint64(is_near[owners[i]])
-                tried = candidates[:count]
-                continue
-            for a in range(len(tried)):
-                is_listed = p < last and pairs.rows[p] == tried[a]
-                if is_listed or log_resp[a] > math.log(_JOINING_RESP):
-                    found[used, 0], found[used, 1] = tried[a], p if is_listed else -1
-                    used, p = used + 1, p + is_listed
-        starts[k + 1] = used
-    rows, resp, scaled_resp = np.empty(used, np.uint32), np.zeros(used), np.zeros(used)
-    for p in range(used):
-        rows[p], origin = found[p, 0], found[p, 1]
-        if origin >= 0:
-            resp[p], scaled_resp[p] = pairs.resp[origin], pairs.scaled_resp[origin]
-    return Pairs(starts, rows, resp, scaled_resp)
-
-
-@compiled
-def _owners(pairs: Pairs, n: int) -> NDArray[np.uint32]:
-    """The component that has most of each row."""
-    owners, largest = np.zeros(n, np.uint32), np.zeros(n)
-    for k in range(len(pairs.starts) - 1):
-        for p in range(pairs.starts[k], pairs.starts[k + 1]):
-            if pairs.resp[p] > largest[pairs.rows[p]]:
-                owners[pairs.rows[p]], largest[pairs.rows[p]] = k, pairs.resp[p]
-    return owners
-
-
-@compiled
-def _probes(owners: NDArray[np.uint32], size: int, rng: np.random.Generator) -> RowNumbers:
-    """A few random rows of each owner, ascending; or none, if the components are too few for probes to pay."""
-    left, probes, count = np.zeros(size), np.empty(len(owners), np.uint32), 0
-    wanted = np.full(size, _FEWEST_PROBES + math.sqrt(len(owners) / size) / 2)
-    for i in range(len(owners)):
-        left[owners[i]] += 1
-    for i in range(len(owners) if size >= _FEWEST_PROBED else 0):
-        if rng.random() * left[owners[i]] < wanted[owners[i]]:
-            probes[count], count = i, count + 1
-            wanted[owners[i]] -= 1
-        left[owners[i]] -= 1
-    return probes[:count]
-
-
-@compiled
-def _grown(values: Ints, used: int, extra: int) -> Ints:
-    """The first `used` lines of `values`, with room for `extra` more at least."""
-    out = np.empty((2 * used + extra, 2), np.int64)
-    for p in range(used):
-        out[p, 0], out[p, 1] = values[p, 0], values[p, 1]
-    return out
