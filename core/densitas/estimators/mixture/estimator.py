@@ -25,6 +25,8 @@ from densitas.selection.rows import Rows, WarpedRows
 # The restarts and the components that a model's mixtures share, by their weights. Each restart smooths the average,
 # and each component slows every query. Restarts matter less as the rows grow, and cost more.
 _RESTARTS, _COMPONENTS, _ROWS_FOR_ALL_RESTARTS, _FEWEST_RESTARTS_SHARE = 24, 3000, 3000, 0.15
+# Restarts differ less in fewer columns, so a narrow table gets fewer components. That costs under 0.02 nats.
+_COMPONENTS_PER_COLUMN, _FEWEST_COMPONENTS = 300, 1500
 _GROWTH, _MOST_GROWTH = 0.45, 25  # the best size grows as this power of the rows, up to that many times the rows
 _TRIES = 5  # starts, of which the likeliest is kept, when the caller asks for one mixture of a given size
 _FEWEST_COMPONENT_ROWS = 3  # on average. With fewer, a component's mean would give a training row away
@@ -128,7 +130,8 @@ class MixtureEstimator(Estimator):
         if self.restarts is not None:
             return self
         restarts = _RESTARTS * min(1, math.sqrt(_ROWS_FOR_ALL_RESTARTS / len(rows)) + _FEWEST_RESTARTS_SHARE)
-        wanted = round(weight * min(restarts, _COMPONENTS / self._size))
+        components = min(max(_COMPONENTS_PER_COLUMN * rows.x.shape[1], _FEWEST_COMPONENTS), _COMPONENTS)
+        wanted = round(weight * min(restarts, components / self._size))
         return self.replace(restarts=1 if self._size == 1 and rows.n_states < 3 else max(1, wanted))
 
     def grown(self, ratio: float, rows: Rows) -> Self:
