@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from densitas.arrays import Floats, Ints
 from densitas.numerics.states import messages
-from densitas.numerics.states.tree import SIZE, TRANSITIONS, Tree
+from densitas.numerics.states.tree import TRANSITIONS, Tree
 from densitas.stored import Stored
 
 _NS_PER_FACTOR = 0.4  # to multiply one column's factor into one component
@@ -125,10 +125,6 @@ class StateTrees(Stored, kind="state_trees"):
         logarithms = np.zeros(out.shape)
         self.add_log_probabilities(states, logarithms)
         out *= np.exp(logarithms)
-
-    def size(self, column: int) -> int:
-        """How many states one of the batch's discrete columns has."""
-        return int(self.layouts[0, self.columns[column], SIZE])
 
     def posterior(self, states: Floats, column: int, resp: Floats) -> Floats:
         """(n, states): the probabilities in an unobserved column, given each row's responsibilities, (n, K or more)."""

@@ -113,16 +113,15 @@ def _blocks(view: View, values: Floats, wanted: Bools, width: int) -> list[Ints]
 
 
 def _conditionals(view: View, values: Floats, wanted: Bools) -> tuple[dict[int, Conditionals], Floats]:
-    """By column, each `wanted` cell given its row's observed cells; and the log-density of those. It must be NaN."""
+    """By column, each `wanted` blank given its row's observed cells; and each row's log-density of those."""
     (batch, terms), (numbers, states) = view.schema.encode(values), view.schema.places.T
     asked = np.zeros(batch.shape, bool)
     asked[:, np.where(states < 0, numbers, states)] = wanted
-    # A number with point masses is also asked for, in a copy of its row that is at none of them.
+    # A number with point masses is also asked for, in a copy of its row at the last state, which is none of them.
     rows, columns = np.nonzero(wanted & (numbers >= 0) & (states >= 0))
     copies, asked_of_copies = batch[rows], np.arange(batch.shape[1]) == numbers[columns, None]
-    copies[np.arange(len(rows)), states[columns]] = (
-        view.schema.state_sizes[states[columns] - len(view.schema.numbers)] - 1
-    )
+    last_states = np.array([column.n_states - 1 for column in view.schema.columns])
+    copies[np.arange(len(rows)), states[columns]] = last_states[columns]
     found = _over_turns(view, np.vstack([batch, copies]), np.vstack([asked, asked_of_copies]))
 
     out: dict[int, Conditionals] = {}

@@ -40,7 +40,8 @@ def compiled(function: F) -> F:
 def on_demand(function: F) -> F:
     """As `compiled`, but its callers do not wait for it: it is compiled once, when a call is first reached.
 
-    It is for large code that many inputs never need. It is never inlined, and must return None.
+    It is for large code that many inputs never need, or that another process can compile meanwhile. It is never
+    inlined, and must return None.
     """
     return cast(F, jit(function, _OPTIONS, on_demand=True))
 
